@@ -1,0 +1,1 @@
+"""How people, animals and classifiers differ in the shape of their errors."""

@@ -1,0 +1,101 @@
+"""The asymmetry measures of Caglar, Mediano and Lin (2026), section 3.3."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from errshape.data import Floats, Record, as_confusion
+
+COLLAPSE_ENTROPY = 1e-3
+COLLAPSE_MAXIMUM = 0.999
+
+
+@dataclass(frozen=True, repr=False)
+class Asymmetry(Record):
+    """How far a confusion matrix is from symmetric. With C the row-normalised counts:
+
+    Attributes
+    ----------
+    asymmetry
+        ``|C0 - C0'| / |C0|`` in the Frobenius norm, where C0 is C with a zero diagonal.
+        It runs from 0 (symmetric) to the root of 2 (every confusion goes one way).
+    pairs
+        Class pairs whose two directions differ.
+    breadth
+        Those pairs as a share of all pairs.
+    strength
+        Mean of ``|Cij - Cji|`` over those pairs.
+    collapsed
+        Each row has nearly all its trials in one response. The paper leaves such blocks out of
+        its frontier statistics.
+    note
+        Why a value is NaN.
+    """
+
+    asymmetry: float
+    pairs: int
+    breadth: float
+    strength: float
+    collapsed: bool
+    note: str = ""
+
+    def __float__(self) -> float:
+        return self.asymmetry
+
+
+def asymmetry(
+    counts: Any, y_pred: ArrayLike | None = None, *, threshold: float = 1e-12
+) -> Asymmetry:
+    """Measure how one-way the confusions are.
+
+    Sampling noise alone raises all of these measures; `asymmetry_test` says by how much.
+
+    Parameters
+    ----------
+    counts
+        A confusion matrix (counts or proportions, true classes in rows), or the true labels.
+    y_pred
+        The predicted labels, when ``counts`` holds the true ones.
+    threshold
+        Two directions differ when their proportions are further apart than this.
+
+    Examples
+    --------
+    >>> round(asymmetry([[8, 2], [0, 10]]).asymmetry, 3)
+    1.414
+    """
+    proportions = as_confusion(counts, y_pred).proportions
+    gaps = np.abs(proportions - proportions.T)[np.triu(np.ones(proportions.shape, bool), 1)]
+    differing = gaps[gaps > threshold]
+    index = float(asymmetry_index(proportions))
+    note = ""
+    if math.isnan(index):
+        note = "no errors, so asymmetry and strength are undefined"
+    elif not differing.size:
+        note = "no pair is asymmetric, so strength is undefined"
+    return Asymmetry(
+        asymmetry=index,
+        pairs=differing.size,
+        breadth=differing.size / gaps.size,
+        strength=float(differing.mean()) if differing.size else math.nan,
+        collapsed=is_collapsed(proportions),
+        note=note,
+    )
+
+
+def asymmetry_index(proportions: Floats) -> Floats:
+    """The Frobenius index of each matrix in a stack of shape (..., K, K); NaN without errors."""
+    errors = proportions * (1 - np.eye(proportions.shape[-1]))
+    one_way = np.square(errors - errors.swapaxes(-1, -2)).sum(axis=(-1, -2))
+    with np.errstate(invalid="ignore"):
+        return np.sqrt(one_way / np.square(errors).sum(axis=(-1, -2)))
+
+
+def is_collapsed(proportions: Floats) -> bool:
+    """The paper's filter (appendix A2.1): rows with next to no entropy."""
+    seen = proportions[proportions > 0]
+    entropy = -np.sum(seen * np.log(seen)) / len(proportions)
+    return bool(entropy < COLLAPSE_ENTROPY or proportions.max(axis=1).mean() > COLLAPSE_MAXIMUM)

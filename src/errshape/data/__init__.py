@@ -1,0 +1,28 @@
+"""The data types. Rows are stimuli and columns are responses, everywhere."""
+
+from errshape.data.arrays import Floats, Integers, read_only
+from errshape.data.block import UNKNOWN, Block, split_blocks
+from errshape.data.confusion import MAX_CLASSES, Confusion, as_confusion
+from errshape.data.labels import label_order, label_text, listed
+from errshape.data.record import Record
+from errshape.data.trials import BLOCK_KEYS, Probabilities, Source, Trials
+
+__all__ = [
+    "BLOCK_KEYS",
+    "MAX_CLASSES",
+    "UNKNOWN",
+    "Block",
+    "Confusion",
+    "Floats",
+    "Integers",
+    "Probabilities",
+    "Record",
+    "Source",
+    "Trials",
+    "as_confusion",
+    "label_order",
+    "label_text",
+    "listed",
+    "read_only",
+    "split_blocks",
+]

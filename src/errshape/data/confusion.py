@@ -1,0 +1,193 @@
+"""A square table of counts that carries its class labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from errshape.data.arrays import Floats, read_only
+from errshape.data.labels import label_order, label_text, listed
+from errshape.errors import InputError
+
+MAX_CLASSES = 5000
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Confusion:
+    """How often each true class (row) got each response (column).
+
+    Parameters
+    ----------
+    counts
+        A square array, or a data frame whose columns are matched to its rows by name.
+        Every row needs at least one trial.
+    labels
+        The classes' names, in the order of the rows. For a frame its index, otherwise 0, 1, ...
+
+    Examples
+    --------
+    >>> Confusion([[8, 2], [1, 9]], labels=["cat", "dog"]).accuracy
+    0.85
+    """
+
+    counts: Floats
+    labels: tuple[str, ...]
+
+    def __init__(self, counts: ArrayLike, labels: Iterable[object] | None = None) -> None:
+        if isinstance(counts, pd.DataFrame):
+            counts = _aligned(counts)
+            labels = counts.index if labels is None else labels
+        try:
+            values = read_only(counts)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Counts must be a square table of numbers: {error}") from error
+        if values.ndim != 2 or values.shape[0] != values.shape[1]:
+            raise InputError(
+                f"Counts must be a square matrix, not of shape {values.shape}. "
+                "For true and predicted labels, use Confusion.from_predictions."
+            )
+        names = tuple(map(label_text, range(len(values)) if labels is None else labels))
+        _check(values, names)
+        object.__setattr__(self, "counts", values)
+        object.__setattr__(self, "labels", names)
+
+    @classmethod
+    def from_predictions(
+        cls, y_true: ArrayLike, y_pred: ArrayLike, *, labels: Iterable[object] | None = None
+    ) -> "Confusion":
+        """Count pairs of true and predicted labels. ``labels`` sets the classes' order."""
+        truth, response = _label_column(y_true, "y_true"), _label_column(y_pred, "y_pred")
+        if len(truth) != len(response):
+            raise InputError(f"y_true has {len(truth):,} labels and y_pred {len(response):,}.")
+        if labels is None:
+            labels = sorted(truth.unique(), key=label_order)
+        names = pd.Index([label_text(label) for label in labels])
+        _check_labels(tuple(names))
+        rows, columns = names.get_indexer(truth), names.get_indexer(response)
+        if strays := sorted({*truth[rows < 0], *response[columns < 0]}):
+            raise InputError(
+                f"{listed(strays)}: not among the true classes ({listed(names)}), so a square "
+                "matrix has no place for them. errshape.analyze accounts for such responses."
+            )
+        size = len(names)
+        counts = np.bincount(rows * size + columns, minlength=size * size)
+        return cls(counts.reshape(size, size), names)
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Trials in each row."""
+        return read_only(self.counts.sum(axis=1))
+
+    @cached_property
+    def proportions(self) -> Floats:
+        """The counts with each row scaled to sum to 1."""
+        return read_only(self.counts / self.totals[:, None])
+
+    @property
+    def accuracy(self) -> float:
+        """Correct trials over all trials."""
+        return float(np.trace(self.counts) / self.totals.sum())
+
+    @property
+    def mean_diagonal(self) -> float:
+        """Accuracy with every class weighted equally."""
+        return float(np.mean(np.diag(self.counts) / self.totals))
+
+    @property
+    def errors(self) -> float:
+        """Trials off the diagonal."""
+        return float(self.counts.sum(where=~np.eye(self.classes, dtype=bool)))
+
+    def to_frame(self) -> pd.DataFrame:
+        whole = bool(np.all(self.counts == np.round(self.counts)))
+        return labelled(self.counts.astype(np.int64) if whole else self.counts, self.labels)
+
+    def __repr__(self) -> str:
+        heading = f"Confusion of {self.classes} classes, accuracy {self.accuracy:.3f}"
+        return f"{heading}\n{self.to_frame()!r}"
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(max_rows=30, max_cols=30)
+
+
+def as_confusion(counts: Any, y_pred: ArrayLike | None = None) -> Confusion:
+    """What the measures accept: a Confusion, a matrix, a frame, or ``y_true, y_pred``."""
+    if y_pred is not None:
+        return Confusion.from_predictions(counts, y_pred)
+    return counts if isinstance(counts, Confusion) else Confusion(counts)
+
+
+def labelled(matrix: ArrayLike, labels: tuple[str, ...]) -> pd.DataFrame:
+    """A class-by-class matrix as a frame whose axes say which is which."""
+    return pd.DataFrame(
+        np.array(matrix),
+        index=pd.Index(labels, name="truth"),
+        columns=pd.Index(labels, name="response"),
+    )
+
+
+def _aligned(frame: pd.DataFrame) -> pd.DataFrame:
+    """Order the columns as the rows. A class that was never a response may lack its column."""
+    frame = frame.rename(index=label_text, columns=label_text)
+    for axis in frame.axes:
+        if axis.has_duplicates:
+            raise InputError(f"Labels occur twice: {listed(axis[axis.duplicated()])}.")
+    if strays := [label for label in frame.columns if label not in frame.index]:
+        raise InputError(
+            f"The columns {listed(strays)} have no row (the rows are {listed(frame.index)}). "
+            "Label both axes alike, or pass frame.to_numpy() to match them by position."
+        )
+    return frame.reindex(columns=frame.index, fill_value=0)
+
+
+def _label_column(values: ArrayLike, name: str) -> pd.Index:
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise InputError(f"{name} must be one label a trial, not of shape {array.shape}.")
+    missing = pd.isna(np.asarray(values, dtype=object))
+    if missing.any():
+        raise InputError(
+            f"{name} has {missing.sum():,} missing labels, the first at position "
+            f"{missing.argmax()}. errshape.analyze accounts for unanswered trials."
+        )
+    codes, distinct = pd.factorize(array)
+    return pd.Index([label_text(value) for value in distinct], dtype=object)[codes]
+
+
+def _check_labels(labels: tuple[str, ...]) -> None:
+    if len(labels) < 2:
+        raise InputError(f"A confusion matrix needs at least two classes; it has {len(labels)}.")
+    if len(labels) > MAX_CLASSES:
+        raise InputError(
+            f"{len(labels):,} classes are over the limit of {MAX_CLASSES:,}. "
+            "Are these ids rather than classes?"
+        )
+    if len(set(labels)) < len(labels):
+        names = pd.Index(labels)
+        raise InputError(f"Labels occur twice: {listed(names[names.duplicated()])}.")
+
+
+def _check(counts: Floats, labels: tuple[str, ...]) -> None:
+    if len(labels) != len(counts):
+        raise InputError(f"There are {len(labels)} labels for {len(counts)} classes.")
+    _check_labels(labels)
+    bad = ~np.isfinite(counts) | (counts < 0)
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        raise InputError(
+            f"The count in row '{labels[row]}', column '{labels[column]}' is "
+            f"{counts[row, column]:g}. Counts must be finite and not negative."
+        )
+    if empty := [labels[row] for row in np.flatnonzero(~counts.any(axis=1))]:
+        raise InputError(
+            f"No trials in the rows of {listed(empty)}. Remove those classes, "
+            "or use errshape.analyze, which does so and says so."
+        )

@@ -1,0 +1,121 @@
+"""Run independent tasks on this machine's cores or on a dask cluster, and report progress."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from errshape.errors import InputError, needs_extra
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, the tasks done and the tasks in all."""
+
+# Enough batches to balance the load and move a progress bar, few enough to cost nothing.
+BATCHES = 128
+
+
+def stream(seed: int, *names: object) -> np.random.Generator:
+    """The random stream of one named task.
+
+    It depends on the seed and the names alone, so neither the number of workers nor the
+    presence of other tasks changes an answer.
+    """
+    digest = hashlib.sha256(repr([str(name) for name in names]).encode()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest[:16])])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers:
+    """Where tasks run.
+
+    Local workers are threads: the solvers and NumPy release the interpreter lock, and threads
+    start at once and share the data.
+
+    Parameters
+    ----------
+    jobs
+        Number of threads; every available core by default.
+    scheduler
+        Address of a dask.distributed scheduler to use instead (the ``cluster`` extra).
+    progress
+        Called as ``progress(stage, done, total)`` while tasks finish.
+    """
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs must be at least 1, not {self.jobs}.")
+
+    @property
+    def threads(self) -> int:
+        if self.jobs is not None:
+            return self.jobs
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+    def local(self) -> "Workers":
+        """The same workers without the cluster, for tasks that need this machine's files."""
+        return Workers(jobs=self.jobs, progress=self.progress)
+
+    def map(
+        self, function: Callable[[Task], Answer], tasks: Sequence[Task], *, stage: str
+    ) -> list[Answer]:
+        """``function`` of each task, in the tasks' order. For a cluster both must pickle."""
+        if not tasks:
+            return []
+        size = -(-len(tasks) // BATCHES)
+        batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
+        run = self._on_cluster if self.scheduler else self._on_threads
+        answers: list[Answer] = []
+        self.report(stage, 0, len(tasks))
+        for batch in run(partial(_run_batch, function), batches):
+            answers.extend(batch)
+            self.report(stage, len(answers), len(tasks))
+        return answers
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        if self.progress is not None:
+            self.progress(stage, done, total)
+
+    def _on_threads(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
+        # Threaded BLAS rounds differently, and would let the core count change an answer.
+        with threadpool_limits(1, "blas"):
+            if self.threads == 1 or len(batches) == 1:
+                yield from map(run, batches)
+                return
+            pool = ThreadPoolExecutor(self.threads)
+            try:
+                yield from pool.map(run, batches)
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _on_cluster(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
+        with needs_extra("cluster"):
+            from distributed import Client
+        try:
+            client = Client(self.scheduler, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No dask scheduler answers at {self.scheduler} ({error}). "
+                "Check the address, or leave out --scheduler to run on this machine."
+            ) from error
+        with client:
+            for future in client.map(run, batches, pure=False):
+                yield future.result()
+
+
+def _run_batch(function: Callable[[Task], Answer], batch: Sequence[Task]) -> list[Answer]:
+    return [function(task) for task in batch]

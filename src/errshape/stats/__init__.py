@@ -1,0 +1,1 @@
+"""Statistics on tables of results: tests, corrections, regressions and rankings."""

@@ -1,0 +1,1 @@
+"""From trials to tables: every analysis that the data support."""
