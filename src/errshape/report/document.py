@@ -1,0 +1,173 @@
+"""A page of sections, and how it becomes one offline HTML file with its figures beside it.
+
+Every ``str`` given here is shown as text. `errshape.report.wording.say` makes text with markup.
+"""
+
+import base64
+import hashlib
+import io
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from errshape.report.lettering import spell_out_missing
+from errshape.report.style import styled, visible
+from errshape.report.wording import cell
+from errshape.version import __version__
+
+PAGE = "report.html"
+FIGURES = "figures"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    entries: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Statements:
+    """Short answers, each under its question."""
+
+    entries: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """A figure, which is also saved as ``figures/<name>.svg`` and ``.pdf``."""
+
+    name: str
+    figure: Figure
+    title: str
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A frame without its index. Numbers get three significant digits; text stays as it is."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Details:
+    """Items that are folded away under a line."""
+
+    summary: str
+    items: Sequence["Item"]
+
+
+@dataclass(frozen=True, eq=False)
+class Widget:
+    """The markup ``assets/<name>.html``, run by ``assets/<name>.js`` on data given as JSON."""
+
+    name: str
+    data: Any
+
+
+Item = Heading | Paragraph | Bullets | Statements | Plot | Table | Details | Widget
+
+
+@dataclass(frozen=True)
+class Section:
+    """A section without items is left out."""
+
+    title: str
+    items: Sequence[Item]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    sections: Sequence[Section]
+    subtitle: str = ""
+
+
+@dataclass(frozen=True)
+class _Saved:
+    number: int
+    stem: str
+    address: str
+    inches: tuple[float, float]
+
+
+def write_document(document: Document, folder: str | Path) -> Path:
+    """Write ``report.html`` and ``figures/`` into a folder, and return the page's path."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+    )
+    environment.filters.update(cell=cell, slug=_slug, json=_embedded)
+    sections = [section for section in document.sections if section.items]
+    widgets = [item for section in sections for item in section.items if isinstance(item, Widget)]
+    script = "".join(_asset(f"{widget.name}.js") for widget in widgets)
+    with styled():
+        page = environment.get_template("page.html").render(
+            document=document,
+            sections=sections,
+            version=__version__,
+            style=Markup(_asset("page.css")),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            kind=lambda item: type(item).__name__,
+            is_numeric=pd.api.types.is_any_real_numeric_dtype,
+            save=partial(_save, folder=folder / FIGURES, taken=set()),
+        )
+    (folder / PAGE).write_text(page, encoding="utf-8", newline="\n")
+    return folder / PAGE
+
+
+def _save(plot: Plot, *, folder: Path, taken: set[str]) -> _Saved:
+    stem = _slug(plot.name)
+    while stem in taken:
+        stem += f"-{len(taken) + 1}"
+    taken.add(stem)
+    folder.mkdir(exist_ok=True)
+    figure, svg = plot.figure, io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    (folder / f"{stem}.svg").write_bytes(svg.getvalue())
+    bounds = "tight" if spell_out_missing(figure) else None
+    figure.savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None}, bbox_inches=bounds)
+    address = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    return _Saved(len(taken), stem, address, tuple(figure.get_size_inches()))
+
+
+def _slug(name: str) -> str:
+    """A name that is safe for a file on any system, and for a link."""
+    return re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "figure"
+
+
+def _embedded(data: Any) -> Markup:
+    """JSON that no label can break out of its script element."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")

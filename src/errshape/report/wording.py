@@ -1,0 +1,85 @@
+"""Numbers, names and lists as they stand in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from errshape.report.style import visible
+
+UNDEFINED = "\N{EN DASH}"
+
+
+def say(template: str, *values: object, **named: object) -> Markup:
+    """Fill a sentence. The template is ours and may hold HTML; what is filled in stays text."""
+    return Markup(template).format(*values, **named)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A number to some significant digits, with its trailing zeros."""
+    if math.isnan(value):
+        return UNDEFINED
+    if value == 0 or math.isinf(value):
+        text = f"{value + 0:g}"
+    elif not 1e-4 <= abs(value) < 1e9:
+        text = f"{value:.{digits - 1}e}"
+    else:
+        decimals = digits - 1 - math.floor(math.log10(abs(value)))
+        text = f"{value:,.{max(decimals, 0)}f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    if math.isnan(value):
+        return UNDEFINED
+    return f"{round(value, decimals) + 0:,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float) -> str:
+    """A share, never rounded to all or to nothing."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def chance(value: float, symbol: str = "p") -> str:
+    """A p or q value with its symbol."""
+    return f"{symbol}\xa0<\xa00.001" if value < 0.001 else f"{symbol}\xa0=\xa0{number(value, 2)}"
+
+
+def estimate(value: float, low: float, high: float) -> str:
+    """A value, with its interval where it has one."""
+    if math.isnan(low) or math.isnan(high):
+        return fixed(value)
+    return f"{fixed(value)}, 95% interval {fixed(low)} to {fixed(high)}"
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def joined(parts: Iterable[str], most: int | None = None, rest: str = "other") -> Markup:
+    """``a, b and c``, or ``a, b and 5 others``."""
+    items = list(parts)
+    if most is not None and len(items) > most + 1:
+        items = [*items[:most], counted(len(items) - most, rest)]
+    if len(items) < 2:
+        return Markup("").join(items)
+    return say("{} and {}", Markup(", ").join(items[:-1]), items[-1])
+
+
+def cell(value: object) -> str:
+    """Any value of a table, as text."""
+    if isinstance(value, str):
+        return value if isinstance(value, Markup) else visible(value)
+    if pd.isna(value):
+        return UNDEFINED
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, int | np.integer):
+        return fixed(int(value), 0)
+    return number(float(value)) if isinstance(value, float | np.floating) else visible(value)
