@@ -1,0 +1,91 @@
+"""Where on its frontier a system works (Caglar, Mediano and Lin 2026, appendix A4.1)."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from errshape.data import Confusion, Record, as_confusion
+from errshape.errors import InputError
+from errshape.ratedistortion.channel import Problem
+from errshape.ratedistortion.fit import CostFit
+
+WIDEST = math.log(1e4)
+"""The search covers inverse temperatures from 1e-4 to 1e4."""
+SAME_RATE = 1e-9
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class OperatingPoint(Record):
+    """The point of the frontier that has the observed mutual information.
+
+    Attributes
+    ----------
+    rate
+        The observed mutual information, in bits.
+    distortion, slope, inverse_temperature
+        The frontier there; ``slope`` is -inverse_temperature / ln 2.
+    note
+        Why a value is NaN.
+    """
+
+    rate: float
+    distortion: float = math.nan
+    slope: float = math.nan
+    inverse_temperature: float = math.nan
+    note: str = ""
+
+
+def operating_point(cost: ArrayLike | CostFit, counts: Any) -> OperatingPoint:
+    """Find where the optimal channel for ``cost`` carries as much information as ``counts``.
+
+    Both rates are taken under the observed class frequencies.
+    """
+    from scipy.optimize import brentq
+
+    confusion = as_confusion(counts)
+    if isinstance(cost, CostFit) and confusion is counts and cost.labels != confusion.labels:
+        raise InputError("The fit and the counts have different classes, or a different order.")
+    observed = mutual_information(confusion)
+    problem = Problem(cost, confusion.totals)
+    if observed <= SAME_RATE:
+        return OperatingPoint(rate=observed, note="no information, so no operating point")
+
+    @cache
+    def point(log_inverse: float) -> tuple[float, float]:
+        rate, distortion, _ = problem.solve(np.array([math.exp(log_inverse)]))
+        return float(rate[0]), float(distortion[0])
+
+    if observed >= point(WIDEST)[0] - SAME_RATE:
+        return OperatingPoint(
+            rate=observed,
+            note="the observed information is at or above the frontier's top, so no operating point",
+        )
+    # A fit's own channel is at inverse temperature 1, so the root is usually close to it.
+    rising = point(0.0)[0] < observed
+    near, far = 0.0, 0.25 if rising else -0.25
+    while (point(far)[0] < observed) == rising:
+        if far <= -WIDEST:
+            return OperatingPoint(rate=observed, note="the operating point is too flat to locate")
+        near, far = far, min(2 * far, WIDEST)
+    root = brentq(lambda at: point(at)[0] - observed, near, far, xtol=1e-8)
+    rate, distortion = point(root)
+    slope = -math.exp(root) / math.log(2)
+    return OperatingPoint(
+        rate=observed,
+        # On a straight stretch of the frontier one temperature stands for many rates.
+        distortion=distortion + (observed - rate) / slope,
+        slope=slope,
+        inverse_temperature=math.exp(root),
+    )
+
+
+def mutual_information(confusion: Confusion) -> float:
+    """The plug-in information between stimulus and response, in bits."""
+    joint = confusion.counts / confusion.totals.sum()
+    seen = joint > 0
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    return max(0.0, float(joint[seen] @ np.log2(joint[seen] / independent[seen])))
