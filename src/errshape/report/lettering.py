@@ -1,8 +1,9 @@
 """What the fonts can do: how wide a label is, and which characters they lack."""
 
+from collections.abc import Iterable
 from functools import cache
 
-from matplotlib import font_manager, ticker
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
@@ -15,25 +16,20 @@ def text_width(text: str, size: float = SMALL_SIZE) -> float:
     return sum(map(_advance, text)) * size / 72
 
 
+def widest(texts: Iterable[str], size: float = SMALL_SIZE) -> float:
+    return max((text_width(text, size) for text in texts), default=0.0)
+
+
 def spell_out_missing(figure: Figure) -> bool:
     """Write characters that no font has as code points, so that labels stay distinct in a PDF.
 
     Returns whether there were any.
     """
     texts = figure.findobj(Text)
-    formatters = [
-        formatter
-        for ax in figure.axes
-        for formatter in (ax.xaxis.get_major_formatter(), ax.yaxis.get_major_formatter())
-        if isinstance(formatter, ticker.FixedFormatter)
-    ]
     used = set("".join(text.get_text() for text in texts)) - {"\n"}
     spelling = {ord(each): f"[U+{ord(each):04X}]" for each in used if not _is_drawable(each)}
-    if spelling:
-        for text in texts:
-            text.set_text(text.get_text().translate(spelling))
-        for formatter in formatters:
-            formatter.seq = [label.translate(spelling) for label in formatter.seq]
+    for text in texts:
+        text.set_text(text.get_text().translate(spelling))
     return bool(spelling)
 
 

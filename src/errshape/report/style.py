@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 WIDTH = 7.2
 """Inches: the two columns of a journal page."""
+TITLE_SIZE = 8.5
 TEXT_SIZE = 8.0
 SMALL_SIZE = 7.0
 INK = "#1a1a1a"
@@ -38,9 +39,8 @@ _WIDER_FONTS = (
 _SETTINGS: dict[Any, Any] = {
     "font.size": TEXT_SIZE,
     "text.color": INK,
-    "axes.titlesize": TEXT_SIZE,
+    "axes.titlesize": TITLE_SIZE,
     "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
     "axes.titlepad": 5,
     "axes.titley": 1.0,
     "axes.labelcolor": INK,
@@ -65,6 +65,7 @@ _SETTINGS: dict[Any, Any] = {
     # Text stays editable text, and ids do not change from run to run.
     "svg.fonttype": "none",
     "svg.hashsalt": "errshape",
+    # Journals refuse Type 3 fonts. Each face takes 0.15 s a file to embed, so none is bold.
     "pdf.fonttype": 42,
 }
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from errshape.report.style import visible
 
+MINUS = "\N{MINUS SIGN}"
 UNDEFINED = "\N{EN DASH}"
 
 
@@ -28,13 +29,13 @@ def number(value: float, digits: int = 3) -> str:
     else:
         decimals = digits - 1 - math.floor(math.log10(abs(value)))
         text = f"{value:,.{max(decimals, 0)}f}"
-    return text.replace("-", "\N{MINUS SIGN}")
+    return text.replace("-", MINUS)
 
 
 def fixed(value: float, decimals: int = 2) -> str:
     if math.isnan(value):
         return UNDEFINED
-    return f"{round(value, decimals) + 0:,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+    return f"{round(value, decimals) + 0:,.{decimals}f}".replace("-", MINUS)
 
 
 def percent(share: float) -> str:
