@@ -62,7 +62,9 @@ class CostFit(Record):
         return labelled(self.cost, self.labels)
 
 
-def fit_cost(counts: Any, y_pred: ArrayLike | None = None, *, prior: Prior | None = None) -> CostFit:
+def fit_cost(
+    counts: Any, y_pred: ArrayLike | None = None, *, prior: Prior | None = None
+) -> CostFit:
     """Fit the cost matrix whose rate-distortion-optimal channel best explains the counts.
 
     The channel is the optimal one at inverse temperature 1 for a uniform source. Each solution

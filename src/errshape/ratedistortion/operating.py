@@ -62,7 +62,7 @@ def operating_point(cost: ArrayLike | CostFit, counts: Any) -> OperatingPoint:
     if observed >= point(WIDEST)[0] - SAME_RATE:
         return OperatingPoint(
             rate=observed,
-            note="the observed information is at or above the frontier's top, so no operating point",
+            note="the observed information reaches the top of the frontier: no operating point",
         )
     # A fit's own channel is at inverse temperature 1, so the root is usually close to it.
     rising = point(0.0)[0] < observed

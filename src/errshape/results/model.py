@@ -87,7 +87,7 @@ class Results:
         """A row per group: its blocks, and the means of the headline measures over them."""
         measures = ["accuracy", "asymmetry", "asymmetry_corrected", "pairs", "strength"]
         grouped = self.blocks.groupby("group", sort=False)
-        means = grouped[[*measures, "sink_strength", "auc"]].mean().astype(float)
+        means = grouped[[m for m in [*measures, "sink_strength", "auc"] if m in self.blocks]].mean()
         means.insert(0, "blocks", grouped.size())
         return means.sort_index(key=lambda names: names != self.reference, kind="stable")
 

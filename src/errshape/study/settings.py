@@ -1,12 +1,15 @@
 """The choices that an analysis depends on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
+from errshape.data import listed
+from errshape.errors import InputError
 from errshape.ratedistortion import Prior
 
 
@@ -56,3 +59,23 @@ class Settings:
     zone: str | None = None
     attributes: pd.DataFrame | None = None
     images: Path | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in {"seed": 0, "draws": 19, "refits": 0, "splits": 1}.items():
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or value < least:
+                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+            object.__setattr__(self, name, int(value))
+        choices = {"convention": ("author", "brainscore"), "correlation": ("pearson", "spearman")}
+        for name, known in choices.items():
+            if getattr(self, name) not in known:
+                raise InputError(f"{name} is one of {listed(known)}, not {getattr(self, name)!r}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings as ``run.json`` records them."""
+        return vars(self) | {
+            "prior": asdict(self.prior),
+            "class_map": None if self.class_map is None else dict(self.class_map),
+            "attributes": None if self.attributes is None else list(map(str, self.attributes)),
+            "images": None if self.images is None else str(self.images),
+        }

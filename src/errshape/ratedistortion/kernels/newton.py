@@ -8,9 +8,9 @@ let F = exp(-r - z) / K and Q = K p F (the channel). The problem is
 
 The second constraint is Blahut-Arimoto's fixed point. A response that was never given has p = 0
 and a free slack; the others have none. Each pair of costs is a shared part plus an excess in either
-direction, all non-negative, which makes the prior linear. These K^2 parts meet the rest only through
-the four unknowns (z, u, a, b) of their two classes, so a step eliminates them pair by pair and
-factors one symmetric matrix of 4K rows, the border. docs/methods/solver.md has the algebra.
+direction, all non-negative, which makes the prior linear. These K^2 parts meet the rest only
+through the four unknowns (z, u, a, b) of their two classes, so a step eliminates them pair by pair
+and factors one symmetric matrix of 4K rows, the border. docs/methods/solver.md has the algebra.
 """
 
 import math

@@ -1,0 +1,5 @@
+"""``python -m errshape``."""
+
+from errshape.cli import main
+
+main()

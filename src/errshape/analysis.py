@@ -1,0 +1,106 @@
+"""The main job in one call: read, analyse, store and draw."""
+
+import json
+import os
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from errshape.data import Trials
+from errshape.errors import InputError
+from errshape.parallel import Progress, Workers
+from errshape.reading import read_trials
+from errshape.results import Results, load, save
+from errshape.results.folder import Location, amending, check_target, publishing
+from errshape.study.analysis import run_study
+from errshape.study.settings import Settings
+
+
+def analyze(
+    inputs: Any,
+    y_pred: ArrayLike | None = None,
+    *,
+    out: Location | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Run every analysis that the data support.
+
+    Parameters
+    ----------
+    inputs
+        `Trials`, or anything that `read_trials` takes: files, folders, frames, matrices, or a
+        mapping from system names to those. Or the true labels, with ``y_pred``.
+    y_pred
+        The predicted labels.
+    out
+        A folder for the tables, figures and report. Nothing is written without it.
+    jobs, scheduler, progress
+        Where the work runs and how it reports; see `Workers`. They never change an answer.
+    **options
+        Those of `read_trials`, such as ``truth=`` and ``where=``, and those of `Settings`, such
+        as ``reference=`` and ``seed=``.
+
+    Examples
+    --------
+    >>> results = analyze({"net": np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])})
+    >>> round(float(results.blocks["asymmetry"][0]), 2)
+    1.04
+    """
+    if y_pred is not None:
+        if isinstance(inputs, str | os.PathLike):
+            raise InputError("Give several inputs as one list, and the results' folder as out=.")
+        inputs = (inputs, y_pred)
+    names = {field.name for field in fields(Settings)}
+    settings = Settings(**{name: value for name, value in options.items() if name in names})
+    reading = {name: value for name, value in options.items() if name not in names}
+    workers = Workers(jobs=jobs, scheduler=scheduler, progress=progress)
+
+    if isinstance(inputs, Trials) and reading:
+        raise InputError(f"These trials are already read, so {', '.join(reading)} cannot apply.")
+    if out is not None:
+        check_target(out)
+    trials = (
+        inputs
+        if isinstance(inputs, Trials)
+        else read_trials(inputs, workers=workers.local(), **reading)
+    )
+    files = [source.path for source in trials.sources if source.sha256]
+    if out is not None:
+        check_target(out, files)
+
+    results = run_study(trials, settings, workers)
+    recorded = results.run["options"] | json.loads(json.dumps(reading, default=_plain))
+    results = replace(results, run={**results.run, "options": recorded})
+    if out is not None:
+        with publishing(out, files) as staging:
+            write_results(results, staging, workers)
+    return results
+
+
+def write_results(results: Results, folder: Path, workers: Workers) -> None:
+    """Fill a folder with the tables, the stored arrays, the figures and the report."""
+    from errshape.report import write_report
+
+    workers.report("Writing the report", 0, 1)
+    save(results, folder)
+    write_report(results, folder)
+    workers.report("Writing the report", 1, 1)
+
+
+def redraw(folder: Location) -> Results:
+    """Draw a results folder's report and figures again from what it stores."""
+    from errshape.report import write_report
+
+    results = load(folder)
+    with amending(folder) as staging:
+        write_report(results, staging)
+    return results
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,35 @@
+"""The command line. A command is a function in the module of its name; it imports lazily."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from errshape.cli.analyze import analyze
+from errshape.cli.demo import demo
+from errshape.cli.report import report
+from errshape.cli.terminal import errors, say
+from errshape.errors import ErrshapeError
+from errshape.version import __version__
+
+app = App(
+    name="errshape",
+    help="How people, animals and classifiers differ in the shape of their errors.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=(), show_default=True),
+    result_action="return_value",
+)
+for position, command in enumerate([analyze, demo, report]):
+    app.command(command, sort_key=position)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. The exit status is 2 when the input or the call is wrong."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except (ErrshapeError, CycloptsError) as error:
+        say(f"errshape: {error}", style="red", to=errors)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,172 @@
+"""``errshape analyze``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from errshape.cli.summary import show_results
+from errshape.cli.terminal import prepare_solver, working
+
+Text = Annotated[str | None, Parameter(allow_leading_hyphen=True, show_default=False)]
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False, json_list=False)]
+File = Annotated[Path | None, Parameter(show_default=False)]
+
+
+@Parameter(name="*", group=Group("Reading", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read the input.
+
+    Parameters
+    ----------
+    truth
+        Column of the true class.
+    response
+        Column of the response.
+    system
+        Column that names the system. Without one, each file is a system.
+    subject
+        Column of the subject, or of a model's seed.
+    experiment
+        Column of the experiment.
+    condition
+        Column of the condition.
+    image
+        Column that names the stimulus.
+    distractor
+        Column of the other choice, in two-choice trials.
+    count
+        Column of the number of trials that a row stands for.
+    where
+        COL=VALUE or COL!=VALUE: keep only such rows. Repeatable; VALUE may be empty.
+    name
+        NAME=GLOB: these files are one system, each a subject. Repeatable.
+    group
+        NAME=GLOB: these systems form a group. Repeatable.
+    labels
+        A,B,C: the classes, in order.
+    rows
+        What the rows of a matrix are, where its own labels do not say.
+    trials_per_class
+        Trials behind each row of a matrix of proportions.
+    sheet
+        Read only this sheet of a workbook.
+    encoding
+        Encoding of text files, where it is not UTF-8, UTF-16 or cp1252.
+    """
+
+    truth: Text = None
+    response: Text = None
+    system: Text = None
+    subject: Text = None
+    experiment: Text = None
+    condition: Text = None
+    image: Text = None
+    distractor: Text = None
+    count: Text = None
+    where: Repeated = ()
+    name: Repeated = ()
+    group: Repeated = ()
+    labels: Text = None
+    rows: Annotated[Literal["truth", "response"] | None, Parameter(show_default=False)] = None
+    trials_per_class: Annotated[int | None, Parameter(show_default=False)] = None
+    sheet: Text = None
+    encoding: Text = None
+
+
+@Parameter(name="*", group=Group("Analysis", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """What to compute.
+
+    Parameters
+    ----------
+    seed
+        Seed of every random draw.
+    draws
+        Draws from each block's symmetric null.
+    by_subject
+        Compare single subjects instead of each system's pool.
+    class_map
+        A table of two columns, class and coarser class: analyse at the coarser labels.
+    prior_sensitivity
+        Refit every block with each prior rate ten times weaker and stronger.
+    refits
+        Resamples for an interval of each block's auc.
+    convention
+        Whose definitions of the signatures and of consistency to use.
+    correlation
+        The correlation behind consistency.
+    splits
+        Random halvings of the trials behind each consistency.
+    zone
+        A second reference pool, such as monkeys, that bounds the reference zone.
+    attributes
+        A table with an image column and a numeric column for each attribute.
+    images
+        Folder of the images, to measure luminance, contrast and spatial frequency.
+    """
+
+    seed: int = 0
+    draws: int = 999
+    by_subject: bool = False
+    class_map: File = None
+    prior_sensitivity: bool = False
+    refits: int = 0
+    convention: Literal["author", "brainscore"] = "author"
+    correlation: Literal["pearson", "spearman"] = "pearson"
+    splits: int = 20
+    zone: Text = None
+    attributes: File = None
+    images: File = None
+
+
+def analyze(
+    inputs: Annotated[list[Path], Parameter(json_list=False)],
+    /,
+    *,
+    out: Path,
+    reference: Text = None,
+    jobs: Annotated[int | None, Parameter(show_default=False)] = None,
+    scheduler: Text = None,
+    reading: Reading | None = None,
+    analysis: Analysis | None = None,
+    prior: Annotated[
+        tuple[float, float, float] | None, Parameter(show_default=False, group="Analysis")
+    ] = None,
+) -> None:
+    """Run every analysis that the data support, and write tables, figures and a report.
+
+    Parameters
+    ----------
+    inputs
+        Files or folders of trials, confusion matrices or probabilities.
+    out
+        Folder for the results: new, empty, or holding earlier results.
+    reference
+        The system that others are compared with. By default humans, where present.
+    jobs
+        Cores to use. By default all.
+    scheduler
+        Address of a dask scheduler to send the work to.
+    prior
+        Three rates of the prior on costs: symmetric, asymmetric and diagonal. By default 0.1
+        (less above 20 classes), 10 and 10.
+    """
+    import errshape
+
+    options = {
+        name: value
+        for name, value in (vars(reading or Reading()) | vars(analysis or Analysis())).items()
+        if value not in (None, ())
+    }
+    if prior is not None:
+        options["prior"] = errshape.Prior(
+            symmetric=prior[0], asymmetric=prior[1], diagonal=prior[2]
+        )
+    prepare_solver()
+    with working(jobs, scheduler) as workers:
+        results = errshape.analyze(inputs, out=out, reference=reference, **vars(workers), **options)
+    show_results(results, out)

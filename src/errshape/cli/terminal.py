@@ -1,0 +1,88 @@
+"""What the commands print. Text from users' files is never taken as markup or control codes."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from errshape.parallel import Workers
+
+console = Console(markup=False, emoji=False, highlight=False)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text that shows its control characters instead of obeying them."""
+    visible = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    return Text(
+        visible.encode(console.encoding, "backslashreplace").decode(console.encoding), style
+    )
+
+
+def say(text: object, *, style: str = "", to: Console = console) -> None:
+    to.print(plain(text, style), soft_wrap=True)
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    """Print a table without its index. Undefined values are blank."""
+    import pandas as pd
+    from rich import box
+    from rich.table import Table
+
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    columns = []
+    for name, column in table.items():
+        numeric = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+        shown.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
+        columns.append(["" if pd.isna(value) else _cell(value) for value in column.tolist()])
+    for row in zip(*columns, strict=True):
+        shown.add_row(*map(plain, row))
+    console.print(shown)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e4 else f"{value:.3g}"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+@contextmanager
+def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator["Workers"]:
+    """Workers that draw a progress bar for each stage, where there is a terminal to draw on."""
+    from rich import progress
+
+    from errshape.parallel import Workers
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=errors,
+        transient=True,
+        disable=not errors.is_terminal,
+    )
+    stages: dict[str, progress.TaskID] = {}
+
+    def advance(stage: str, done: int, total: int) -> None:
+        if stage not in stages:
+            stages[stage] = bars.add_task(stage)
+        bars.update(stages[stage], completed=done, total=total)
+
+    with bars:
+        yield Workers(jobs=jobs, scheduler=scheduler, progress=advance)
+
+
+def prepare_solver() -> None:
+    """Load the solver, and explain the wait if it must be compiled first."""
+    from errshape.ratedistortion import prepare
+
+    prepare(lambda: say("Compiling the solver. This happens once, and takes seconds.", to=errors))

@@ -1,0 +1,159 @@
+"""Putting results in place so that nothing is ever lost.
+
+Results are written beside their target and moved in when whole. A run holds a lock meanwhile, so
+two runs take turns, and whatever a killed run left behind is known to be abandoned.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from errshape.data import listed
+from errshape.errors import InputError
+from errshape.results.manifest import RUN, file_hash, file_hashes, read_run, write_json
+
+# Written by file browsers that merely show a folder.
+LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+Location = str | os.PathLike[str]
+
+
+def check_target(out: Location, inputs: Iterable[Location] = ()) -> None:
+    """Raise now, before the work is done, if `publishing` would refuse ``out``."""
+    with _turn(out) as target:
+        _check(target, inputs)
+
+
+@contextmanager
+def publishing(out: Location, inputs: Iterable[Location] = ()) -> Iterator[Path]:
+    """Yield an empty folder to fill, ``run.json`` included, and then make it ``out``.
+
+    ``out`` must be absent, empty, or earlier results that hold none of ``inputs``.
+    """
+    inputs = list(inputs)
+    with _turn(out) as target:
+        _check(target, inputs)
+        staging = _beside(target, "writing")
+        staging.mkdir()
+        yield staging
+        write_json(staging / RUN, read_run(staging) | {"files": file_hashes(staging)})
+        _flush(staging)
+        _check(target, inputs)
+        if target.exists():
+            shutil.copymode(target, staging)
+            target.rename(_beside(target, "previous"))
+        staging.rename(target)
+
+
+@contextmanager
+def amending(folder: Location) -> Iterator[Path]:
+    """Yield an empty folder, and then move its files into existing results one by one."""
+    with _turn(folder) as target:
+        run = read_run(target)
+        staging = _beside(target, "writing")
+        staging.mkdir()
+        yield staging
+        fresh, known = file_hashes(staging), run.get("files", {})
+        taken = [
+            name
+            for name, digest in fresh.items()
+            if (target / name).exists()
+            and file_hash(target / name) not in (known.get(name), digest)
+        ]
+        if taken:
+            raise InputError(
+                f"{target} holds {listed(taken)}, changed since errshape wrote it. "
+                "Move or delete that first."
+            )
+        write_json(staging / RUN, run | {"files": known | fresh})
+        _flush(staging)
+        for name in [*fresh, RUN]:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / name).replace(target / name)
+
+
+def current(folder: Location) -> Path:
+    """Where the folder's results are: set aside, if a run was killed between its two moves."""
+    target = Path(folder).resolve()
+    previous = _beside(target, "previous")
+    return previous if not target.exists() and previous.exists() else Path(folder)
+
+
+@contextmanager
+def _turn(out: Location) -> Iterator[Path]:
+    target = Path(out).resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(target, "lock")):
+            _tidy(target)
+            try:
+                yield target
+            finally:
+                _tidy(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write results to {out}: {error}. Earlier results are untouched. "
+            "Results are first written beside the target, so its parent needs room and permission."
+        ) from error
+
+
+def _beside(target: Path, purpose: str) -> Path:
+    return target.parent / f".{target.name}.errshape-{purpose}"
+
+
+def _tidy(target: Path) -> None:
+    previous, staging = _beside(target, "previous"), _beside(target, "writing")
+    if previous.exists() and not target.exists():
+        previous.rename(target)
+    for abandoned in (previous, staging):
+        if abandoned.exists():
+            shutil.rmtree(abandoned)
+
+
+def _check(target: Path, inputs: Iterable[Location]) -> None:
+    remedy = "Give --out a new or empty folder."
+    if inside := [path for path in inputs if Path(path).resolve().is_relative_to(target)]:
+        raise InputError(f"The results would replace the input {listed(inside)}. {remedy}")
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise InputError(f"{target} is a file. {remedy}")
+    if Path.cwd().is_relative_to(target) or target.is_mount():
+        raise InputError(
+            f"{target} is the current folder, above it or a mount point, so it cannot be replaced "
+            f"as a whole. Give --out a folder inside it, such as {target / 'results'}."
+        )
+    if foreign := _foreign_files(target):
+        raise InputError(
+            f"{target} holds {listed(foreign, 4)}, which errshape did not write or which changed "
+            f"since. Nothing was removed. {remedy}"
+        )
+
+
+def _foreign_files(target: Path) -> list[str]:
+    entries = {
+        path.relative_to(target).as_posix(): path
+        for path in sorted(target.rglob("*"))
+        if path.name not in LITTER and (path.is_symlink() or not path.is_dir())
+    }
+    if RUN not in entries or b'"errshape_format"' not in entries[RUN].read_bytes():
+        return list(entries)
+    ours = read_run(target).get("files", {})
+    del entries[RUN]
+    return [
+        name
+        for name, path in entries.items()
+        if name not in ours or path.is_symlink() or file_hash(path) != ours[name]
+    ]
+
+
+def _flush(folder: Path) -> None:
+    """A full disk may show only when data reach it, which must be before old results go."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())

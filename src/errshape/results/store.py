@@ -1,0 +1,88 @@
+"""Results to files and back. The CSV tables are for people; `load` reads the exact copies."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from errshape.data import Confusion, read_only
+from errshape.errors import InputError
+from errshape.ratedistortion import CostFit, Frontier
+from errshape.results.folder import Location, current
+from errshape.results.manifest import RUN, file_hash, read_run, write_run
+from errshape.results.model import BlockResult, Results
+from errshape.results.spreadsheet import write_csv
+
+ARRAYS = "data/arrays.parquet"
+MATRICES = {"counts", "cost", "channel"}
+PARTS: dict[str, type] = {"confusion": Confusion, "fit": CostFit, "frontier": Frontier}
+
+
+def save(results: Results, folder: Path) -> None:
+    """Write the tables, arrays and ``run.json`` into the folder that `publishing` yields."""
+    (folder / "data").mkdir()
+    for name, table in results.tables.items():
+        write_csv(table, folder / f"{name}.csv")
+        table.to_parquet(folder / _table_file(name), index=False, compression="zstd")
+    parts = {name: [_flat(getattr(block, name)) for block in results.arrays] for name in PARTS}
+    pq.write_table(pa.table(parts), folder / ARRAYS, compression="zstd", use_dictionary=False)
+    write_run(folder, "analyze", {**results.run, "tables": list(results.tables)})
+
+
+def load(folder: Location) -> Results:
+    """Read back what `analyze` stored, with exact labels and numbers."""
+    folder = current(folder)
+    run = read_run(folder)
+    if "tables" not in run:
+        raise InputError(
+            f"{folder} holds the results of 'errshape {run.get('command')}', not of an analysis. "
+            "Its tables are the CSV files there."
+        )
+    tables = {
+        name: pd.read_parquet(_whole(folder, _table_file(name), run)) for name in run["tables"]
+    }
+    stored = pq.read_table(_whole(folder, ARRAYS, run))
+    parts = [[_rebuilt(kind, cell) for cell in stored[name]] for name, kind in PARTS.items()]
+    arrays = tuple(BlockResult(*block) for block in zip(*parts, strict=True))
+    storage = {"errshape_format", "command", "tables", "files"}
+    return Results(tables, arrays, {key: run[key] for key in run if key not in storage})
+
+
+def _table_file(name: str) -> str:
+    return f"data/{name}.parquet"
+
+
+def _whole(folder: Path, name: str, run: dict[str, Any]) -> Path:
+    path = folder / name
+    if not path.is_file() or file_hash(path) != run.get("files", {}).get(name):
+        raise InputError(
+            f"{path} is missing, or is not the file that {RUN} records. "
+            "Restore it, or run the analysis again."
+        )
+    return path
+
+
+def _flat(part: Any) -> dict[str, Any] | None:
+    if part is None:
+        return None
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    return {name: value.ravel() if name in MATRICES else value for name, value in values.items()}
+
+
+def _rebuilt(kind: type, cell: pa.Scalar) -> Any:
+    if not cell.is_valid:
+        return None
+    values: dict[str, Any] = {}
+    for name, value in cell.items():
+        if name == "labels":
+            values[name] = tuple(value.as_py())
+        elif isinstance(value, pa.ListScalar):
+            shape = (len(cell["labels"]), -1) if name in MATRICES else -1
+            values[name] = read_only(np.reshape(value.values.to_numpy(), shape))
+        else:
+            values[name] = value.as_py()
+    return kind(**values)

@@ -1,0 +1,75 @@
+"""Run every analysis that the trials support, and gather the tables."""
+
+from collections import defaultdict
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from errshape.data import Trials, listed, split_blocks
+from errshape.errors import InputError
+from errshape.parallel import Workers
+from errshape.results import Results
+from errshape.study.coarse import coarsened
+from errshape.study.findings import Findings, Omission
+from errshape.study.geometry import joined, measure_blocks, why_no_fit
+from errshape.study.sensitivity import prior_sensitivity
+from errshape.study.settings import Settings
+from errshape.version import __version__
+
+ACCOUNTS = ["rows", "used", "filtered", "not_a_trial", "duplicate", "unanswered", "off_list"]
+
+
+def run_study(trials: Trials, settings: Settings, workers: Workers) -> Results:
+    """The results of trials that have been read. `errshape.analyze` reads and stores too."""
+    settings = replace(settings, reference=_reference(trials, settings.reference))
+    if settings.class_map is not None:
+        trials = coarsened(trials, settings.class_map)
+    blocks = split_blocks(trials)
+    if not any(block.trials for block in blocks):
+        raise InputError("The input holds no trials.")
+    table, arrays = measure_blocks(blocks, prior=settings.prior, workers=workers)
+    reasons = dict.fromkeys(filter(None, map(why_no_fit, blocks)))
+    steps = [
+        Findings({"blocks": table}, [Omission("cost fit and frontier", why) for why in reasons]),
+        prior_sensitivity(table, arrays, settings, workers),
+    ]
+    run = {
+        "version": __version__,
+        "options": settings.to_dict(),
+        "inputs": [asdict(source) for source in trials.sources],
+        "accounting": {
+            name: sum(getattr(source, name) for source in trials.sources) for name in ACCOUNTS
+        },
+        "notes": list(trials.notes),
+        "omitted": [asdict(omission) for step in steps for omission in step.omitted],
+    }
+    return Results(_gathered(steps), arrays, run)
+
+
+def _reference(trials: Trials, wanted: str | None) -> str | None:
+    """The system of that name, in any letter case; ``humans`` by default, where present."""
+    systems = trials.systems
+    name = "humans" if wanted is None else wanted.strip()
+    matches = [name] if name in systems else [s for s in systems if s.casefold() == name.casefold()]
+    if len(matches) == 1:
+        return matches[0]
+    if wanted is not None:
+        raise InputError(f"No system is called '{wanted}'. The systems are {listed(systems, 30)}.")
+    return None
+
+
+def _gathered(steps: list[Findings]) -> dict[str, pd.DataFrame]:
+    """Tables of one name are stacked, except that parts of ``blocks`` stand side by side."""
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for step in steps:
+        for name, table in step.tables.items():
+            parts[name].append(table.reset_index(drop=True))
+    sides = parts.pop("blocks")
+    blocks = pd.concat([side.drop(columns="note", errors="ignore") for side in sides], axis=1)
+    notes = [side["note"] for side in sides if "note" in side]
+    blocks["note"] = [joined(*row) for row in zip(*notes, strict=True)]
+    stacked = {
+        name: pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+        for name, tables in parts.items()
+    }
+    return {"blocks": blocks} | stacked

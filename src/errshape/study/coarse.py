@@ -1,0 +1,69 @@
+"""Trials relabelled at a coarser set of classes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import Probabilities, Trials, label_text, listed
+from errshape.errors import InputError
+
+
+def coarsened(trials: Trials, class_map: Mapping[str, str]) -> Trials:
+    """The same trials with each class replaced by its coarser class.
+
+    A confusion within a coarser class becomes a correct answer. Every true class must be in the
+    map; a response that is not keeps its name.
+    """
+    table = trials.table
+    if table["distractor"].notna().any():
+        raise InputError(
+            "A class map cannot apply to two-choice trials: both choices may fall in one class."
+        )
+    classes = table["truth"].cat.remove_unused_categories().cat.categories
+    met = classes.union(table["response"].cat.categories)
+    coarser = _matched(class_map, met.union([n for p in trials.probabilities for n in p.labels]))
+    if missing := [name for name in classes if name not in coarser]:
+        raise InputError(f"The class map has no coarser class for {listed(missing)}. Add them.")
+    if len({coarser[name] for name in classes}) < 2:
+        raise InputError("The class map leaves one class; at least two are needed.")
+
+    # 1.png of cats and 1.png of dogs must stay two images once both are animals.
+    ambiguous = bool((table.groupby("image", observed=True)["truth"].nunique() > 1).any())
+    note = f"The class map merged {len(classes)} classes into {len({*map(coarser.get, classes)})}."
+    return Trials(
+        _relabelled(table, coarser, ambiguous),
+        tuple(_summed(part, coarser, ambiguous) for part in trials.probabilities),
+        trials.sources,
+        (*trials.notes, f"{note} Rows are accounted for as they were read, before that."),
+    )
+
+
+def _matched(class_map: Mapping[str, str], labels: pd.Index) -> dict[str, str]:
+    """The map under the trials' own spellings, since labels match in any letter case."""
+    exact = {label_text(fine): label_text(coarse) for fine, coarse in class_map.items()}
+    folded = {fine.casefold(): coarse for fine, coarse in exact.items()}
+    found = {label: exact.get(label, folded.get(label.casefold())) for label in labels}
+    return {label: coarse for label, coarse in found.items() if coarse}
+
+
+def _relabelled(rows: pd.DataFrame, coarser: Mapping[str, str], ambiguous: bool) -> pd.DataFrame:
+    changed = {
+        name: rows[name].map(lambda label: coarser.get(label, label), na_action="ignore")
+        for name in ("truth", "response")
+        if name in rows
+    }
+    if ambiguous:
+        changed["image"] = rows["truth"].astype(str) + "/" + rows["image"].astype(str)
+    return rows.assign(**changed)
+
+
+def _summed(part: Probabilities, coarser: Mapping[str, str], ambiguous: bool) -> Probabilities:
+    codes, labels = pd.factorize(pd.Index([coarser.get(label, label) for label in part.labels]))
+    return replace(
+        part,
+        rows=_relabelled(part.rows, coarser, ambiguous),
+        labels=tuple(labels),
+        values=part.values @ np.eye(len(labels))[codes],
+    )

@@ -1,0 +1,130 @@
+"""The blocks table: each block's counts, asymmetry, cost fit and frontier."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from errshape.asymmetries import asymmetry
+from errshape.data import Block, Confusion, as_confusion, listed
+from errshape.errors import ErrshapeError
+from errshape.parallel import Workers
+from errshape.ratedistortion import Prior, fit_cost, frontier, operating_point, prepare
+from errshape.results import BlockResult
+
+SIGNATURES = ["auc", "slope", "curvature", "slope_weighted", "curvature_weighted"]
+MEASURES = [
+    "mean_diagonal",
+    *["asymmetry", "pairs", "breadth", "strength", "collapsed"],
+    *["log_posterior", *SIGNATURES],
+    *["operating_rate", "operating_distortion", "operating_slope"],
+]
+NOTABLE_OFF_LIST = 0.05
+
+Row = dict[str, Any]
+
+
+def measure_blocks(
+    blocks: Sequence[Block], *, prior: Prior | None = None, workers: Workers | None = None
+) -> tuple[pd.DataFrame, tuple[BlockResult, ...]]:
+    """A row and the arrays for each block. A block that fails keeps its row, with the reason."""
+    fitted = [block for block in blocks if not why_no_fit(block)]
+    if fitted:
+        prepare()
+    answers = (workers or Workers()).map(
+        partial(_geometry, prior=prior),
+        [as_confusion(block.confusion) for block in fitted],
+        stage="Fitting costs",
+    )
+    geometry = dict(zip(fitted, answers, strict=True))
+
+    rows, arrays = [], []
+    for block in blocks:
+        unfitted = ({"note": why_no_fit(block)}, BlockResult(block.confusion))
+        signatures, found = geometry.get(block, unfitted)
+        parts = [_counts(block), _asymmetry(block), signatures]
+        row = {name: value for part in parts for name, value in part.items()}
+        rows.append(row | {"note": joined(*(part.get("note", "") for part in parts))})
+        arrays.append(found)
+    columns = [*(name for name in _counts(blocks[0]) if name != "note"), *MEASURES, "note"]
+    table = pd.DataFrame(rows, columns=columns)
+    types = dict.fromkeys(MEASURES, "float64") | {"collapsed": "boolean"}
+    return table.astype(types), tuple(arrays)
+
+
+def why_no_fit(block: Block) -> str:
+    """Why the block has no cost fit; empty if it can have one."""
+    if block.two_choice:
+        return (
+            "two-choice trials offer only two of the classes, so they are no K-way channel: "
+            "no asymmetry and no cost fit"
+        )
+    if block.confusion is None:
+        return "fewer than two classes have a counted trial, so there is no confusion matrix"
+    if block.unweighted:
+        return "proportions give asymmetry only: --trials-per-class gives them the weight of counts"
+    return ""
+
+
+def joined(*notes: str) -> str:
+    """Several notes as one, each said once."""
+    return "; ".join(dict.fromkeys(part for note in notes for part in note.split("; ") if part))
+
+
+def _counts(block: Block) -> Row:
+    trials, off_list = block.trials, block.off_list
+    commonest = next(iter(off_list), "")
+    tallies = {
+        "trials": trials,
+        "counted": float(block.count[block.counted].sum()),
+        "unanswered": block.unanswered,
+        "off_list": float(sum(off_list.values())),
+    }
+    notes = []
+    if block.absent:
+        notes.append(f"no counted trial of {listed(block.absent)}, left out of the matrix")
+    if tallies["off_list"] > NOTABLE_OFF_LIST * trials:
+        notes.append(
+            f"{tallies['off_list'] / trials:.0%} of responses have no row (mostly '{commonest}'), "
+            "and asymmetry and the cost fit do not see them"
+        )
+    return {
+        "experiment": block.experiment,
+        "condition": block.condition,
+        "system": block.system,
+        "group": block.group,
+        "classes": block.classes,
+        **(dict.fromkeys(tallies, math.nan) if block.unweighted else tallies),
+        "top_off_list": commonest,
+        "accuracy": block.correct / trials if trials and not block.unweighted else math.nan,
+        "note": joined(*notes),
+    }
+
+
+def _asymmetry(block: Block) -> Row:
+    if block.confusion is None:
+        return {}
+    row = {"mean_diagonal": block.confusion.mean_diagonal}
+    return row if block.two_choice else row | asymmetry(block.confusion).to_dict()
+
+
+def _geometry(confusion: Confusion, prior: Prior | None) -> tuple[Row, BlockResult]:
+    row: Row = {}
+    fit = curve = None
+    notes = []
+    try:
+        fit = fit_cost(confusion, prior=prior)
+        row["log_posterior"] = fit.log_posterior
+        notes.append(fit.note)
+        curve = frontier(fit)
+        row |= {name: getattr(curve, name) for name in SIGNATURES}
+        notes.append(curve.note)
+        point = operating_point(fit, confusion)
+        row |= {f"operating_{name}": value for name, value in point.to_dict().items()}
+        notes.append(point.note)
+    except (ErrshapeError, MemoryError) as error:
+        missing = "cost fit" if fit is None else "frontier" if curve is None else "operating point"
+        notes.append(f"no {missing}: {str(error).rstrip('.') or 'out of memory'}")
+    return row | {"note": joined(*notes)}, BlockResult(confusion, fit, curve)
