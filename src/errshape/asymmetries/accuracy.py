@@ -1,0 +1,32 @@
+"""An interval for accuracy that allows for shared images and subjects."""
+
+import numpy as np
+from scipy.special import betaincinv
+
+from errshape.asymmetries.influence import LEVEL, Influence, critical, sampling_covariance
+from errshape.asymmetries.sample import Sample
+
+
+def accuracy_influence(sample: Sample) -> tuple[float, Influence]:
+    """The share of all trials that are correct, and its influence."""
+    correct, trials = sample.row == sample.column, sample.count.sum()
+    accuracy = float(sample.count[correct].sum() / trials)
+    return accuracy, Influence.of(sample, [(correct - accuracy) / trials], by_row=False)
+
+
+def accuracy_interval(sample: Sample) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval at the effective number of trials."""
+    accuracy, influence = accuracy_influence(sample)
+    trials = float(sample.count.sum())
+    if not 0 < accuracy < 1:
+        # No spread to go by, so repeats of an image are taken to add nothing.
+        trials = min(trials, float(sample.units.sum()))
+    elif sample.repeats or len(sample.subjects) > 1:
+        noise = sampling_covariance([influence])
+        spread = accuracy * (1 - accuracy)
+        widening = (critical(noise.dof[0]) / critical(np.inf)) ** 2
+        trials = spread / max(noise.variance[0] * widening, spread / trials)
+    right, wrong = accuracy * trials, (1 - accuracy) * trials
+    low = betaincinv(right, wrong + 1, LEVEL / 2) if right else 0
+    high = betaincinv(right + 1, wrong, 1 - LEVEL / 2) if wrong else 1
+    return float(low), float(high)

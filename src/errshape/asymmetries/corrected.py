@@ -1,0 +1,129 @@
+"""Asymmetry and sink strength with sampling noise taken out, and their intervals.
+
+Both rest on sums of squares that have unbiased estimates. Off the diagonal, with ``same`` the sum
+of Cij^2 and ``opposite`` the sum of Cij Cji, the squared asymmetry is 2 - 2 opposite / same.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from errshape.asymmetries.cells import Cells
+from errshape.asymmetries.influence import Influence, critical, sampling_covariance
+from errshape.asymmetries.offlist import OffList
+from errshape.data import Floats
+
+# Subjects are left out in at most this many groups.
+SUBJECT_FOLDS = 10
+# A sum of squares below this share of its uncorrected size is zero but for rounding.
+ROUNDING = 1e-9
+
+
+class Estimate(NamedTuple):
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+class Squares(NamedTuple):
+    """Unbiased sums of squares; ``sink`` is that of the responses' excess."""
+
+    same: float
+    opposite: float
+    sink: float
+
+
+def squares(cells: Cells) -> Squares:
+    rates, variance = cells.proportions[cells.errors], cells.variance
+    raw = float(rates @ rates)
+    same = raw - float(variance[cells.errors].sum())
+    return Squares(
+        same=same if same > ROUNDING * raw else 0.0,
+        opposite=float(rates @ cells.proportions[cells.reverse[cells.errors]]),
+        sink=float(cells.excess @ cells.excess - variance.sum()),
+    )
+
+
+def squares_influence(cells: Cells) -> Influence:
+    """The influence on the three `Squares`."""
+    sample, cell = cells.sample, cells.of_entry
+    wrong = sample.row != sample.column
+    # A unit's product with itself is the noise that was taken out, so it is left out here too.
+    rest = np.maximum(cells.totals[cell] - sample.size, 1)
+    same = wrong * (cells.counts[cell] - cells.alike) / rest
+    opposite = wrong * cells.proportions[cells.reverse][cell]
+    sink = cells.excess[sample.column]
+    return Influence.of(sample, [sample.influence(2 * part) for part in (same, opposite, sink)])
+
+
+def corrected_measures(cells: Cells, off_list: OffList | None) -> tuple[Estimate, Estimate]:
+    """The corrected asymmetry and the sink strength, each with its 95% interval."""
+    pooled = squares(cells)
+    noise = sampling_covariance([squares_influence(cells)])
+    # Subjects' own leanings do not cancel in a small pool. The intervals span the pool's value
+    # and that of the population, which is what remains when they do.
+    centres = [pooled, *_population_squares(cells, pooled)]
+    asymmetry = Estimate()
+    if pooled.same > 0:
+        t = critical(noise.dof[:2].min())
+        covariance = noise.covariance[:2, :2] + np.diag(_unseen_variance(cells))
+        ends = [_ratio_bounds(centre, covariance, t) for centre in centres]
+        asymmetry = Estimate(*_index([pooled.opposite / pooled.same, np.max(ends), np.min(ends)]))
+
+    # The length of the excess is nearly normal where its square is not.
+    raw = float(cells.excess @ cells.excess)
+    floor = raw - pooled.sink
+    along = noise.variance[2] / (4 * raw) if raw > ROUNDING * floor else 0
+    variance = max(along, floor / (cells.classes - 1)) + 2 * np.mean(1 / cells.sample.units) ** 2
+    reach = critical(noise.dof[2]) * math.sqrt(variance)
+    sinks = [centre.sink for centre in centres]
+    low = max(math.sqrt(max(min(sinks) + floor, 0)) - reach, 0) ** 2 - floor
+    high = (math.sqrt(max(*sinks, 0) + floor) + reach) ** 2 - floor
+    total = np.array([pooled.sink, low, high])
+    if off_list is not None:
+        total += off_list.squared()
+    return asymmetry, Estimate(*np.sqrt(np.maximum(total, 0) / cells.classes).tolist())
+
+
+def _index(ratios: list[float]) -> list[float]:
+    return np.sqrt(2 - 2 * np.clip(ratios, 0, 1)).tolist()
+
+
+def _unseen_variance(cells: Cells) -> Floats:
+    """The variance of ``same`` and ``opposite`` that a few more errors would bring.
+
+    With few errors no confusion may happen to be reversed or repeated. The observed variance is
+    then zero, as a Poisson count of zero has none.
+    """
+    rates, units = cells.proportions[cells.errors], cells.sample.units
+    rows = np.array([cells.row[cells.errors], cells.column[cells.errors]])
+    step = 2 * (1 / units[rows]) @ rates**2 / rates.sum()
+    return np.square(2 * step)
+
+
+def _ratio_bounds(centre: Squares, covariance: Floats, t: float) -> tuple[float, float]:
+    """Fieller's interval for opposite / same, within the range 0 to 1 that the truth has."""
+    same = max(centre.same, 0)
+    point = np.array([same, min(max(centre.opposite, 0), same)])
+    (a, b), (_, c) = np.outer(point, point) - t**2 * covariance
+    # The ratios r with a r^2 - 2 b r + c <= 0.
+    ends = [r for r in (0.0, 1.0) if a * r**2 - 2 * b * r + c <= 0]
+    if a and (discriminant := b**2 - a * c) >= 0:
+        roots = ((b + sign * math.sqrt(discriminant)) / a for sign in (-1, 1))
+        ends += [r for r in roots if 0 <= r <= 1]
+    return min(ends, default=0.0), max(ends, default=1.0)
+
+
+def _population_squares(cells: Cells, pooled: Squares) -> list[Squares]:
+    """The squares of an endless pool, by the jackknife over subjects, where there are several."""
+    sample = cells.sample
+    folds = min(len(sample.subjects), SUBJECT_FOLDS)
+    if folds < 2:
+        return []
+    fold = np.searchsorted(sample.subjects, sample.subject) % folds
+    rests = [sample.subset(fold != left_out) for left_out in range(folds)]
+    if any(rest.totals.min() == 0 for rest in rests):
+        return []
+    mean = np.mean([squares(Cells(rest)) for rest in rests], axis=0)
+    return [Squares(*(folds * np.array(pooled) - (folds - 1) * mean))]

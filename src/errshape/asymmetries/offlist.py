@@ -1,0 +1,57 @@
+"""The commonest off-list response as a sink. It has no row, so whatever it draws is excess."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from errshape.asymmetries.influence import Influence, critical, sampling_covariance
+from errshape.asymmetries.sample import Sample
+from errshape.data import UNKNOWN, Floats
+
+
+@dataclass(frozen=True)
+class OffList:
+    """``excess`` sums, over the classes shown, the share of their answers that it draws."""
+
+    response: str
+    excess: float
+    variance: float
+    dof: float
+    share: float
+    """Of all answers."""
+    p: float
+    """That it draws no more of the errors than each wrong class does on average."""
+
+    def squared(self) -> Floats:
+        """The unbiased square of the excess, and the ends of its 95% interval."""
+        reach = critical(self.dof) * math.sqrt(self.variance)
+        ends = np.square([max(self.excess - reach, 0), self.excess + reach])
+        unbiased = max(self.excess**2 - self.variance, 0)
+        return np.array([unbiased, min(ends[0], unbiased), ends[1]])
+
+
+def commonest_off_list(sample: Sample, classes: int) -> OffList | None:
+    """Measure the commonest response beyond the first ``classes`` labels, if there is one."""
+    outside = sample.column >= classes
+    if not outside.any():
+        return None
+    code = int(np.bincount(sample.column[outside], sample.count[outside]).argmax())
+    answered = sample.subset(sample.column != UNKNOWN)
+    count, drawn = answered.count, answered.column == code
+    noise = sampling_covariance([Influence.of(answered, [answered.influence(drawn * 1.0)])])
+
+    wrong = (answered.column != answered.row) & (answered.column < classes)
+    hits, others = count[drawn].sum(), count[wrong].sum()
+    # Repeats of one error on one image count about once.
+    repeats = np.average(answered.alike(answered.column)[drawn], weights=count[drawn])
+    chance = 1 / max(np.count_nonzero(answered.totals), 2)
+    return OffList(
+        response=sample.labels[code],
+        excess=float((count / answered.totals[answered.row])[drawn].sum()),
+        variance=float(noise.variance[0]),
+        dof=float(noise.dof[0]),
+        share=float(hits / count.sum()),
+        p=float(betainc(hits / repeats, others / repeats + 1, chance)),
+    )

@@ -1,0 +1,79 @@
+"""Which class pairs are confused more one way than the other."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, ndtr
+
+from errshape.asymmetries.cells import Cells
+from errshape.asymmetries.fdr import benjamini_hochberg
+from errshape.data import Floats
+
+PAIR_COLUMNS = {
+    "truth": "str",
+    "response": "str",
+    "forward": float,
+    "backward": float,
+    "forward_rate": float,
+    "backward_rate": float,
+    "p": float,
+    "q": float,
+}
+# Beyond this many possible tables, Fisher's test is replaced by its normal limit.
+MOST_TABLES = 10_000
+
+
+def pair_table(cells: Cells, *, tested: bool = True) -> dict[str, NDArray]:
+    """The columns of a row for each pair with errors, the direction with the higher rate first."""
+    rates, labels = cells.proportions, np.array(cells.sample.labels, object)
+    lead = np.arange(cells.pairs) + cells.pairs * (rates[cells.backward] > rates[cells.forward])
+    p = _pair_p(cells) if tested else np.full(cells.pairs, np.nan)
+    order = np.lexsort((rates[cells.reverse[lead]] - rates[lead], p))
+    lead, back, p = lead[order], cells.reverse[lead[order]], p[order]
+    return {
+        "truth": labels[cells.row[lead]],
+        "response": labels[cells.column[lead]],
+        "forward": cells.counts[lead],
+        "backward": cells.counts[back],
+        "forward_rate": rates[lead],
+        "backward_rate": rates[back],
+        "p": p,
+        "q": benjamini_hochberg(p),
+    }
+
+
+def _pair_p(cells: Cells) -> Floats:
+    """Fisher's test; where images repeat, on counts shrunk by the pair's design effect."""
+    counts = cells.counts[cells.errors].reshape(2, -1)
+    totals = cells.totals[cells.errors].reshape(2, -1)
+    if cells.sample.repeats:
+        fit = cells.symmetric[cells.forward]
+        scatter = cells.scatter(cells.symmetric)[cells.errors].reshape(2, -1).sum(axis=0)
+        binomial = totals.sum(axis=0) * fit * (1 - fit)
+        effect = np.maximum(scatter / np.where(binomial > 0, binomial, 1), 1)
+        counts, totals = counts / effect, totals / effect
+    return fisher_exact(np.round(counts), np.round(totals))
+
+
+def fisher_exact(counts: Floats, totals: Floats) -> Floats:
+    """Two-sided p for each column of two counts out of two totals, both of shape (2, tests)."""
+    (first, second), errors = totals, counts.sum(axis=0)
+    least, most = np.maximum(errors - second, 0), np.minimum(errors, first)
+    p = np.empty(len(errors))
+
+    small = most - least < MOST_TABLES
+    tables = (most - least + 1)[small].astype(np.intp)
+    starts, test = np.cumsum(tables) - tables, np.repeat(np.flatnonzero(small), tables)
+    x = least[test] + np.arange(len(test)) - np.repeat(starts, tables)
+    y = errors[test] - x
+    log = -gammaln(np.array([x, first[test] - x, y, second[test] - y]) + 1).sum(axis=0)
+    observed = np.repeat(log[starts + (counts[0] - least)[small].astype(np.intp)], tables)
+    chance = np.exp(log - np.repeat(np.maximum.reduceat(log, starts), tables))
+    as_rare = chance * (log <= observed + 1e-7)
+    p[small] = np.add.reduceat(as_rare, starts) / np.add.reduceat(chance, starts)
+
+    if not small.all():
+        first, second, errors = first[~small], second[~small], errors[~small]
+        share, rate = first / (first + second), errors / (first + second)
+        gap = np.abs(counts[0, ~small] - errors * share) - 0.5
+        p[~small] = 2 * ndtr(-gap / np.sqrt(errors * (1 - rate) * share * (1 - share)))
+    return np.minimum(p, 1)

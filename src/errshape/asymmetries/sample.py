@@ -1,0 +1,135 @@
+"""Trials arranged by what was sampled independently: images where they are known, else trials."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from errshape.data import UNKNOWN, Block, Floats, Integers
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample:
+    """Entries that each stand for ``count`` trials of class ``row`` with response ``column``.
+
+    A *unit* is an image with all its trials. An entry without an image is a unit by itself that
+    stands for ``count`` independent *copies* of one trial, so a count table is never expanded.
+    """
+
+    labels: tuple[str, ...]
+    row: Integers
+    column: Integers
+    count: Floats
+    image: Integers
+    subject: Integers
+    unit: Integers
+
+    @classmethod
+    def of(cls, block: Block) -> "Sample":
+        """All the trials of a block, unanswered and off-list ones too."""
+        return cls.from_codes(
+            block.labels, block.truth, block.response, block.count, block.image, block.subject
+        )
+
+    @classmethod
+    def from_codes(
+        cls,
+        labels: tuple[str, ...],
+        row: Integers,
+        column: Integers,
+        count: Floats,
+        image: Integers,
+        subject: Integers,
+    ) -> "Sample":
+        """Find the units. An image's code must belong to one row."""
+        held = count > 0
+        row, image = row[held].astype(np.intp), image[held].astype(np.intp)
+        codes, unit = np.unique(image, return_inverse=True)
+        unit_row = np.zeros(len(codes), np.intp)
+        unit_row[unit] = row
+        # A class with one image is that image, so its trials are what was sampled.
+        alone = np.bincount(unit_row[codes != UNKNOWN], minlength=len(labels)) == 1
+        loose = alone[row] | (image == UNKNOWN)
+        image[loose] = UNKNOWN
+        unit[loose] = len(codes) + np.arange(np.count_nonzero(loose))
+        return cls(
+            labels=labels,
+            row=row,
+            column=column[held].astype(np.intp),
+            count=count[held],
+            image=image,
+            subject=subject[held],
+            unit=unit,
+        )
+
+    def subset(self, chosen: NDArray[np.bool_]) -> "Sample":
+        if chosen.all():
+            return self
+        arrays = ("row", "column", "count", "image", "subject", "unit")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
+
+    def square(self, labels: tuple[str, ...]) -> "Sample":
+        """The trials whose class and response are both among these labels, coded by them."""
+        if labels == self.labels:
+            return self.subset(self.column != UNKNOWN)
+        position = {label: code for code, label in enumerate(labels)}
+        recode = np.array([*(position.get(label, UNKNOWN) for label in self.labels), UNKNOWN])
+        coded = replace(self, labels=labels, row=recode[self.row], column=recode[self.column])
+        return coded.subset((coded.row != UNKNOWN) & (coded.column != UNKNOWN))
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Trials in each row."""
+        return self.by_row(self.count)
+
+    @cached_property
+    def size(self) -> Floats:
+        """For each entry, the trials in its unit."""
+        return np.where(self.image == UNKNOWN, 1.0, np.bincount(self.unit, self.count)[self.unit])
+
+    @cached_property
+    def units(self) -> Floats:
+        """Independent units in each row."""
+        return np.round(self.by_row(self.count / self.size), 6)
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether any image has more than one trial."""
+        return bool((self.size > 1).any())
+
+    @cached_property
+    def subjects(self) -> Integers:
+        """The subjects' codes. Trials of unknown subjects count as one subject's."""
+        return np.unique(self.subject)
+
+    def by_row(self, values: Floats) -> Floats:
+        return np.bincount(self.row, values, minlength=len(self.labels))
+
+    def alike(self, kind: Integers) -> Floats:
+        """For each entry, the trials in its unit that are of the same kind."""
+        if not self.repeats:
+            return self.size
+        keys = self.unit * (int(kind.max()) + 2) + kind
+        which = np.unique(keys, return_inverse=True)[1]
+        return np.where(self.image == UNKNOWN, 1.0, np.bincount(which, self.count)[which])
+
+    def influence(self, gradient: Floats) -> Floats:
+        """How one trial of each entry moves a statistic of the row proportions.
+
+        ``gradient`` is the statistic's derivative by the proportion that the entry adds to.
+        """
+        totals = self.totals[self.row]
+        return (gradient - self.by_row(self.count * gradient)[self.row] / totals) / totals
+
+
+def common_square(first: Sample, second: Sample) -> tuple[Sample, Sample] | None:
+    """Two samples on the classes that have a row in both; None where fewer than two do."""
+    labels = first.labels
+    while len(labels) >= 2:
+        first, second = first.square(labels), second.square(labels)
+        filled = (first.totals >= 1) & (second.totals >= 1)
+        if filled.all():
+            return first, second
+        labels = tuple(label for label, kept in zip(labels, filled, strict=True) if kept)
+    return None

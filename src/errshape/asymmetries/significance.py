@@ -1,0 +1,245 @@
+"""Whether a system's asymmetry is more than sampling noise, how much of it is left, and where."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from errshape.asymmetries.accuracy import accuracy_interval
+from errshape.asymmetries.cells import Cells
+from errshape.asymmetries.corrected import Estimate, corrected_measures
+from errshape.asymmetries.measures import asymmetry_index
+from errshape.asymmetries.null import symmetric_null
+from errshape.asymmetries.offlist import OffList, commonest_off_list
+from errshape.asymmetries.pairs import PAIR_COLUMNS, pair_table
+from errshape.asymmetries.sample import Sample
+from errshape.asymmetries.sinks import SINK_COLUMNS, sink_table
+from errshape.data import UNKNOWN, Confusion, Integers, Record, as_confusion, label_text
+from errshape.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AsymmetryTest(Record):
+    """A confusion matrix's asymmetry, set against sampling noise.
+
+    Fields that end in ``_low`` and ``_high`` bound 95% intervals for the value on endless images
+    and, where there are several subjects, for their population.
+
+    Attributes
+    ----------
+    accuracy, asymmetry
+        As observed.
+    asymmetry_null, asymmetry_p
+        The mean index of a symmetric system on the same trials, and the Monte Carlo p of the
+        observed one.
+    asymmetry_corrected
+        The index with the sampling variance taken out of both its sums of squares.
+    sink_strength
+        Root mean square of how far each response is overused, less its sampling variance.
+    top_sink
+        The first of ``sinks``; empty where there is none.
+    unit
+        ``"image"`` where images repeat and so are the independent units, otherwise ``"trial"``.
+    note
+        Why a value is NaN, and what else to know about it.
+    """
+
+    accuracy: float = math.nan
+    accuracy_low: float = math.nan
+    accuracy_high: float = math.nan
+    asymmetry: float = math.nan
+    asymmetry_null: float = math.nan
+    asymmetry_p: float = math.nan
+    asymmetry_corrected: float = math.nan
+    asymmetry_corrected_low: float = math.nan
+    asymmetry_corrected_high: float = math.nan
+    sink_strength: float = math.nan
+    sink_strength_low: float = math.nan
+    sink_strength_high: float = math.nan
+    top_sink: str = ""
+    unit: str = "trial"
+    note: str = ""
+    # Frames are made on demand, since a study stacks the columns of thousands of blocks.
+    pair_columns: dict[str, NDArray] = field(default_factory=dict)
+    sink_columns: dict[str, NDArray] = field(default_factory=dict)
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """A row for each class pair with errors, in the order of ``p``.
+
+        ``truth`` is called ``response`` ``forward`` times, and the reverse happens ``backward``
+        times, at a rate no higher. ``p`` is Fisher's, and ``q`` is Benjamini and Hochberg's.
+        """
+        return pd.DataFrame(self.pair_columns, columns=list(PAIR_COLUMNS)).astype(PAIR_COLUMNS)
+
+    @property
+    def sinks(self) -> pd.DataFrame:
+        """A row for each response that is overused at ``q`` below 0.05, the largest first.
+
+        An ``excess`` of 1 is a whole class's worth of responses too many.
+        """
+        return pd.DataFrame(self.sink_columns, columns=list(SINK_COLUMNS)).astype(SINK_COLUMNS)
+
+
+def asymmetry_test(
+    counts: Any,
+    y_pred: ArrayLike | None = None,
+    *,
+    images: ArrayLike | None = None,
+    subjects: ArrayLike | None = None,
+    draws: int = 999,
+    rng: np.random.Generator | int = 0,
+) -> AsymmetryTest:
+    """Test confusions against a symmetric system, and measure them with the noise taken out.
+
+    Parameters
+    ----------
+    counts
+        A confusion matrix of counts (true classes in rows), or the true labels.
+    y_pred
+        The predicted labels, when ``counts`` holds the true ones.
+    images
+        The image of each trial. Give it whenever images repeat: an image with a favourite error
+        otherwise passes for an asymmetry between two classes.
+    subjects
+        The subject of each trial, which widens the intervals where subjects differ. The tests
+        concern the pool of these subjects.
+    draws
+        Draws from the symmetric null. The least p is 1 / (draws + 1).
+    rng
+        A generator or a seed.
+
+    Examples
+    --------
+    >>> test = asymmetry_test([[30, 18, 2], [1, 48, 1], [2, 16, 32]])
+    >>> test.asymmetry_p, test.top_sink
+    (0.001, '1')
+    >>> test.pairs[["truth", "response", "forward", "backward"]].head(1)
+      truth response  forward  backward
+    0     0        1     18.0       1.0
+    """
+    if draws < 1:
+        raise InputError(f"draws must be at least 1, not {draws}.")
+    confusion = as_confusion(counts, y_pred)
+    if y_pred is not None:
+        sample = _trial_sample(confusion, counts, y_pred, images, subjects)
+    elif images is None and subjects is None:
+        sample = _matrix_sample(confusion)
+    else:
+        raise InputError("images and subjects describe trials: pass y_true, y_pred, not a matrix.")
+    test = assess(sample, confusion.classes, draws=draws, rng=np.random.default_rng(rng))
+    observed = {"accuracy": confusion.accuracy}
+    observed["asymmetry"] = float(asymmetry_index(confusion.proportions))
+    return AsymmetryTest(**vars(test) | observed)
+
+
+def assess(sample: Sample, classes: int, *, draws: int, rng: np.random.Generator) -> AsymmetryTest:
+    """Everything but the observed values. The first ``classes`` labels have a row."""
+    off_list = commonest_off_list(sample, classes)
+    cells = Cells(sample.square(sample.labels[:classes])) if classes >= 2 else None
+    sinks = sink_table(cells, off_list)
+    null = p = math.nan
+    corrected = sink = Estimate()
+    if cells is not None and cells.pairs:
+        null, p = symmetric_null(cells, draws, rng)
+    if cells is not None and cells.sample.units.max() >= 2:
+        corrected, sink = corrected_measures(cells, off_list)
+    elif off_list is not None and cells is None:
+        shown = np.count_nonzero(sample.totals)
+        sink = Estimate(*np.sqrt(off_list.squared() / shown).tolist())
+
+    notes = _notes(cells, corrected, null)
+    if sinks["off_list"].any() and off_list is not None:
+        notes.append(_off_list_note(off_list))
+    elif not len(sinks["response"]) and cells is not None and cells.pairs:
+        notes.append("no response is a sink beyond sampling noise")
+    accuracy_low, accuracy_high = accuracy_interval(sample)
+    return AsymmetryTest(
+        accuracy_low=accuracy_low,
+        accuracy_high=accuracy_high,
+        asymmetry_null=null,
+        asymmetry_p=p,
+        asymmetry_corrected=corrected.value,
+        asymmetry_corrected_low=corrected.low,
+        asymmetry_corrected_high=corrected.high,
+        sink_strength=sink.value,
+        sink_strength_low=sink.low,
+        sink_strength_high=sink.high,
+        top_sink=next(iter(sinks["response"]), ""),
+        unit="image" if sample.repeats else "trial",
+        note="; ".join(notes),
+        pair_columns={} if cells is None else pair_table(cells),
+        sink_columns=sinks,
+    )
+
+
+def _notes(cells: Cells | None, corrected: Estimate, null: float) -> list[str]:
+    if cells is None:
+        return ["no matrix to test for asymmetry"]
+    notes = []
+    lone = np.count_nonzero(cells.sample.units < 2)
+    if not cells.pairs:
+        notes.append("no errors to test for asymmetry")
+    elif math.isnan(null):
+        notes.append("the errors round to none, so asymmetry is not tested")
+    elif (cells.counts != np.round(cells.counts)).any():
+        notes.append("the tests round the counts to whole trials")
+    if lone == cells.classes:
+        notes.append("one trial a class gives no estimate of sampling noise")
+    elif cells.pairs and math.isnan(corrected.value):
+        notes.append("too few errors recur for a corrected asymmetry")
+    elif cells.pairs and lone:
+        notes.append(f"the errors of classes with one trial ({lone:,}) are taken as noise")
+    return notes
+
+
+def _off_list_note(off_list: OffList) -> str:
+    return (
+        f"the off-list response '{off_list.response}' is a sink with {off_list.share:.0%} of the "
+        "answers, which sink_strength counts and the asymmetry measures leave out"
+    )
+
+
+def _matrix_sample(confusion: Confusion) -> Sample:
+    counts = confusion.counts
+    near = [np.allclose(confusion.totals, total, rtol=0.03) for total in (1, 100)]
+    if any(near) and (counts != np.round(counts)).any():
+        raise InputError(
+            "These are proportions, and sampling noise depends on the number of trials. "
+            "Scale each row to its trials and round it."
+        )
+    row, column = np.nonzero(counts)
+    unknown = np.full(len(row), UNKNOWN)
+    return Sample.from_codes(confusion.labels, row, column, counts[row, column], unknown, unknown)
+
+
+def _trial_sample(
+    confusion: Confusion,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    images: ArrayLike | None,
+    subjects: ArrayLike | None,
+) -> Sample:
+    row, column = (_class_codes(values, confusion.labels) for values in (y_true, y_pred))
+    image = _codes(images, len(row), "images")
+    # The same name in two classes is two images.
+    image = np.where(image == UNKNOWN, UNKNOWN, image * confusion.classes + row)
+    subject = _codes(subjects, len(row), "subjects")
+    return Sample.from_codes(confusion.labels, row, column, np.ones(len(row)), image, subject)
+
+
+def _class_codes(values: ArrayLike, labels: tuple[str, ...]) -> Integers:
+    codes, distinct = pd.factorize(np.asarray(values))
+    return pd.Index(labels).get_indexer([label_text(value) for value in distinct])[codes]
+
+
+def _codes(values: ArrayLike | None, trials: int, name: str) -> Integers:
+    if values is None:
+        return np.full(trials, UNKNOWN)
+    array = np.asarray(values)
+    if array.shape != (trials,):
+        raise InputError(f"{name} needs one value for each of {trials:,} trials: {array.shape}.")
+    return pd.factorize(array, sort=True)[0]

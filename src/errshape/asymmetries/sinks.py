@@ -1,0 +1,70 @@
+"""Which responses draw more errors than they give, beyond sampling noise."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betainc
+
+from errshape.asymmetries.cells import Cells
+from errshape.asymmetries.fdr import benjamini_hochberg
+from errshape.asymmetries.influence import LEVEL
+from errshape.asymmetries.offlist import OffList
+from errshape.data import Floats
+
+SINK_COLUMNS = {"response": "str", "excess": float, "off_list": bool, "p": float, "q": float}
+
+
+def sink_table(cells: Cells | None, off_list: OffList | None) -> dict[str, NDArray]:
+    """The columns of a row for each sink at a false-discovery rate of 5%, the largest first."""
+    labels: list[str] = []
+    excess = p = np.empty(0)
+    if cells is not None:
+        labels, excess, p = list(cells.sample.labels), cells.excess, _excess_p(cells)
+    classes = len(labels)
+    if off_list is not None:
+        labels.append(off_list.response)
+        excess, p = np.append(excess, off_list.excess), np.append(p, off_list.p)
+    q = benjamini_hochberg(p)
+    named = np.flatnonzero((q < LEVEL) & (excess > 0))
+    named = named[np.argsort(-excess[named], kind="stable")]
+    return {
+        "response": np.array(labels, object)[named],
+        "excess": excess[named],
+        "off_list": named >= classes,
+        "p": p[named],
+        "q": q[named],
+    }
+
+
+def _excess_p(cells: Cells) -> Floats:
+    """One-sided p of each response's excess under the symmetric null; NaN where it has no errors.
+
+    There the excess is a sum of scaled binomials, one for each pair. It is referred to the one
+    scaled binomial with the same variance and skew. With equal rows that is the sign test of the
+    errors into the class against those out of it.
+    """
+    errors, back = cells.errors, cells.reverse[cells.errors]
+    into, size = cells.column[errors], cells.classes
+    source, target = cells.totals[errors], cells.totals[back]
+    steps, chances = 1 / source + 1 / target, source / (source + target)
+    spread = (cells.counts[errors] + cells.counts[back]) / (source * target)
+    sums = np.array(
+        [np.bincount(into, spread * part, minlength=size) for part in (1, steps, steps * chances)]
+    )
+    tested = sums[0] > 0
+    variance, stepped, skewed = sums[:, tested]
+    step, chance = stepped / variance, skewed / stepped
+    if cells.sample.repeats:
+        effect = np.maximum(_variance_by_image(cells)[tested] / variance, 1)
+        variance, step = variance * effect, step * effect
+    trials = variance / (step**2 * chance * (1 - chance))
+    drawn = np.clip(cells.excess[tested] / step + trials * chance, 1e-12, trials)
+    p = np.full(size, np.nan)
+    p[tested] = betainc(drawn, trials - drawn + 1, chance)
+    return p
+
+
+def _variance_by_image(cells: Cells) -> Floats:
+    """Variance of each excess when images' residuals about the symmetric fit change sign."""
+    fit, errors = cells.symmetric.copy(), cells.errors
+    fit[cells.diagonal] = 1 - np.bincount(cells.row[errors], fit[errors], minlength=cells.classes)
+    return np.bincount(cells.column, cells.scatter(fit) / cells.totals**2)

@@ -1,0 +1,88 @@
+"""Each block against sampling noise: its null, corrected measures, pairs and sinks."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from errshape.asymmetries.accuracy import accuracy_interval
+from errshape.asymmetries.cells import Cells
+from errshape.asymmetries.pairs import PAIR_COLUMNS, pair_table
+from errshape.asymmetries.sample import Sample
+from errshape.asymmetries.significance import AsymmetryTest, assess
+from errshape.asymmetries.sinks import SINK_COLUMNS
+from errshape.data import BLOCK_KEYS, Block
+from errshape.parallel import Workers, stream
+from errshape.study.findings import Findings, Omission
+from errshape.study.settings import Settings
+
+BLOCK_COLUMNS = {
+    "accuracy_low": float,
+    "accuracy_high": float,
+    "asymmetry_null": float,
+    "asymmetry_p": float,
+    "asymmetry_corrected": float,
+    "asymmetry_corrected_low": float,
+    "asymmetry_corrected_high": float,
+    "sink_strength": float,
+    "sink_strength_low": float,
+    "sink_strength_high": float,
+    "top_sink": "str",
+    "unit": "str",
+    "note": "str",
+}
+UNWEIGHTED = "proportions do not give the sampling noise without --trials-per-class"
+TWO_CHOICE = "two-choice trials have no confusion matrix to test for asymmetry"
+
+
+def sampling_noise(blocks: list[Block], settings: Settings, workers: Workers) -> Findings:
+    """The tables ``blocks`` (row for row), ``pairs`` and ``sinks``."""
+    task = partial(assess_block, draws=settings.draws, seed=settings.seed)
+    tests = workers.map(task, blocks, stage="Testing against noise")
+    columns = {name: [getattr(test, name) for test in tests] for name in BLOCK_COLUMNS}
+    tables = {
+        "blocks": pd.DataFrame(columns).astype(BLOCK_COLUMNS),
+        "pairs": _stacked(blocks, [test.pair_columns for test in tests], PAIR_COLUMNS),
+        "sinks": _stacked(blocks, [test.sink_columns for test in tests], SINK_COLUMNS),
+    }
+    counts = tables["pairs"][["forward", "backward"]]
+    if (counts == counts.round()).all(axis=None):
+        tables["pairs"] = tables["pairs"].astype({"forward": np.int64, "backward": np.int64})
+    omitted = []
+    if all(test.note in (UNWEIGHTED, TWO_CHOICE) for test in tests):
+        reasons = sorted({test.note for test in tests})
+        omitted = [Omission("asymmetry against sampling noise", reason) for reason in reasons]
+    return Findings(tables, omitted)
+
+
+def assess_block(block: Block, *, draws: int, seed: int) -> AsymmetryTest:
+    """What `asymmetry_test` gives, as far as this block supports it."""
+    if not block.trials:
+        return AsymmetryTest(note="no trials")
+    sample = Sample.of(block)
+    if block.unweighted:
+        pairs = {}
+        if block.classes >= 2:
+            pairs = pair_table(Cells(sample.square(block.labels[: block.classes])), tested=False)
+            pairs["forward"] = pairs["backward"] = np.full(len(pairs["p"]), np.nan)
+        return AsymmetryTest(note=UNWEIGHTED, pair_columns=pairs)
+    if block.two_choice:
+        low, high = accuracy_interval(sample)
+        unit = "image" if sample.repeats else "trial"
+        return AsymmetryTest(accuracy_low=low, accuracy_high=high, unit=unit, note=TWO_CHOICE)
+    return assess(sample, block.classes, draws=draws, rng=stream(seed, "null", *block.key))
+
+
+def _stacked(
+    blocks: list[Block], parts: list[dict[str, NDArray]], types: Mapping[str, object]
+) -> pd.DataFrame:
+    """One table from each block's columns, with the block's keys in front."""
+    keys = pd.DataFrame([block.key for block in blocks], columns=BLOCK_KEYS, dtype="str")
+    rows = [len(part.get("p", ())) for part in parts]
+    table = keys.loc[keys.index.repeat(rows)].reset_index(drop=True)
+    for name, kind in types.items():
+        values = np.concatenate([part[name] for part in parts if part] or [np.empty(0)])
+        table[name] = pd.Series(values).astype(kind)
+    return table
