@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from errshape.asymmetries.influence import LEVEL, Influence, critical, sampling_covariance
+from errshape.asymmetries.influence import LEVEL, Influence, critical, joint_noise
 from errshape.asymmetries.sample import Sample
 
 
@@ -22,10 +22,10 @@ def accuracy_interval(sample: Sample) -> tuple[float, float]:
         # No spread to go by, so repeats of an image are taken to add nothing.
         trials = min(trials, float(sample.units.sum()))
     elif sample.repeats or len(sample.subjects) > 1:
-        noise = sampling_covariance([influence])
+        variance, dof = joint_noise([influence]).of(np.ones(1))
         spread = accuracy * (1 - accuracy)
-        widening = (critical(noise.dof[0]) / critical(np.inf)) ** 2
-        trials = spread / max(noise.variance[0] * widening, spread / trials)
+        widening = (critical(dof) / critical(np.inf)) ** 2
+        trials = spread / max(variance * widening, spread / trials)
     right, wrong = accuracy * trials, (1 - accuracy) * trials
     low = betaincinv(right, wrong + 1, LEVEL / 2) if right else 0
     high = betaincinv(right + 1, wrong, 1 - LEVEL / 2) if wrong else 1

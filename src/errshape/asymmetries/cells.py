@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from errshape.asymmetries.sample import Sample
+from errshape.asymmetries.sample import Sample, sums_by
 from errshape.data import Floats
 
 
@@ -40,7 +40,7 @@ class Cells:
 
     def summed(self, values: Floats) -> Floats:
         """The entries' values added up in each cell."""
-        return np.bincount(self.of_entry, values, minlength=len(self.row))
+        return sums_by(self.of_entry, values, len(self.row))
 
     @cached_property
     def alike(self) -> Floats:
@@ -76,5 +76,5 @@ class Cells:
     def excess(self) -> Floats:
         """How far each response is overused: its column of proportions summed, less 1."""
         rates = self.proportions[self.errors]
-        gained = np.bincount(self.column[self.errors], rates, minlength=self.classes)
-        return gained - np.bincount(self.row[self.errors], rates, minlength=self.classes)
+        gained = sums_by(self.column[self.errors], rates, self.classes)
+        return gained - sums_by(self.row[self.errors], rates, self.classes)

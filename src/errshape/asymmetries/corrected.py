@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.influence import Influence, critical, sampling_covariance
+from errshape.asymmetries.influence import Influence, critical, joint_noise
 from errshape.asymmetries.offlist import OffList
 from errshape.data import Floats
 
@@ -57,26 +57,42 @@ def squares_influence(cells: Cells) -> Influence:
     return Influence.of(sample, [sample.influence(2 * part) for part in (same, opposite, sink)])
 
 
+def measures_influence(cells: Cells) -> Influence:
+    """The influence on the asymmetry and on the sink strength, near their observed values."""
+    rates, sums = cells.proportions[cells.errors], squares(cells)
+    gradient = np.zeros((3, 2))
+    if raw := rates @ rates:
+        gradient[:2, 0] = np.array([sums.opposite / raw, -1]) / raw
+    if raw := cells.excess @ cells.excess:
+        gradient[2, 1] = 1 / (2 * math.sqrt(raw * cells.classes))
+    return squares_influence(cells).mixed(gradient)
+
+
 def corrected_measures(cells: Cells, off_list: OffList | None) -> tuple[Estimate, Estimate]:
     """The corrected asymmetry and the sink strength, each with its 95% interval."""
     pooled = squares(cells)
-    noise = sampling_covariance([squares_influence(cells)])
+    noise = joint_noise([squares_influence(cells)])
     # Subjects' own leanings do not cancel in a small pool. The intervals span the pool's value
     # and that of the population, which is what remains when they do.
     centres = [pooled, *_population_squares(cells, pooled)]
     asymmetry = Estimate()
     if pooled.same > 0:
-        t = critical(noise.dof[:2].min())
-        covariance = noise.covariance[:2, :2] + np.diag(_unseen_variance(cells))
-        ends = [_ratio_bounds(centre, covariance, t) for centre in centres]
-        asymmetry = Estimate(*_index([pooled.opposite / pooled.same, np.max(ends), np.min(ends)]))
+        ratio = min(pooled.opposite / pooled.same, 1)
+        contrast = np.array([-ratio, 1, 0])
+        variance, dof = noise.of(contrast)
+        by_image = contrast @ noise.by_image @ contrast
+        covariance = noise.by_image[:2, :2] * (variance / by_image if by_image > 0 else 1)
+        covariance += np.diag(_unseen_variance(cells))
+        ends = [_ratio_bounds(centre, covariance, critical(dof)) for centre in centres]
+        asymmetry = Estimate(*_index([ratio, np.max(ends), np.min(ends)]))
 
     # The length of the excess is nearly normal where its square is not.
     raw = float(cells.excess @ cells.excess)
     floor = raw - pooled.sink
-    along = noise.variance[2] / (4 * raw) if raw > ROUNDING * floor else 0
+    variance, dof = noise.of(np.array([0, 0, 1.0]))
+    along = variance / (4 * raw) if raw > ROUNDING * floor else 0
     variance = max(along, floor / (cells.classes - 1)) + 2 * np.mean(1 / cells.sample.units) ** 2
-    reach = critical(noise.dof[2]) * math.sqrt(variance)
+    reach = critical(dof) * math.sqrt(variance)
     sinks = [centre.sink for centre in centres]
     low = max(math.sqrt(max(min(sinks) + floor, 0)) - reach, 0) ** 2 - floor
     high = (math.sqrt(max(*sinks, 0) + floor) + reach) ** 2 - floor

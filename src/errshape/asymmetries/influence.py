@@ -6,14 +6,15 @@ subject at a time would give. The two variances are joined by the two-way cluste
 image, plus whatever the one by subject has beyond that of independent trials.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from errshape.asymmetries.sample import Sample
+from errshape.asymmetries.sample import Sample, sums_by
 from errshape.data import UNKNOWN, Floats, Integers
 
 LEVEL = 0.05
@@ -23,9 +24,11 @@ LEVEL = 0.05
 class Influence:
     """One sample's part in the noise of some statistics, which are the last axis throughout."""
 
+    experiment: str
     images: Integers
     by_image: Floats
     subjects: Integers
+    """In order; empty where there is only one."""
     by_subject: Floats
     loose: Floats
     """Covariance from the trials that have no image."""
@@ -49,82 +52,92 @@ class Influence:
         loose = summed[:, ~known] @ each[:, ~known].T
         images, by_image = sample.image[known], summed[:, known].T
         if sample.repeats:
-            images, by_image = _totals(images, by_image)
+            which, images = pd.factorize(images)
+            by_image = np.column_stack([sums_by(which, column) for column in by_image.T])
         subjects, by_subject = sample.subjects[:0], by_image[:0]
         if (number := len(sample.subjects)) > 1:
-            subjects, by_subject = _totals(sample.subject, (np.array(values) * sample.count).T)
+            subjects, which = sample.subjects, np.searchsorted(sample.subjects, sample.subject)
+            by_subject = np.column_stack([sums_by(which, part * sample.count) for part in values])
             by_subject *= np.sqrt(number / (number - 1))
         dof = max(float(np.maximum(units - 1, 0).sum()), 1)
-        return cls(images, by_image, subjects, by_subject, loose, independent, dof)
+        return cls(
+            sample.experiment, images, by_image, subjects, by_subject, loose, independent, dof
+        )
 
     def mixed(self, weights: Floats) -> "Influence":
         """The influence on linear combinations of the statistics, a column of weights each."""
-        return Influence(
-            self.images,
-            self.by_image @ weights,
-            self.subjects,
-            self.by_subject @ weights,
-            weights.T @ self.loose @ weights,
-            weights.T @ self.independent @ weights,
-            self.dof,
+        return replace(
+            self,
+            by_image=self.by_image @ weights,
+            by_subject=self.by_subject @ weights,
+            loose=weights.T @ self.loose @ weights,
+            independent=weights.T @ self.independent @ weights,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """The covariance of some statistics, and the degrees of freedom of each one's variance."""
+    """The parts of the sampling covariance of some statistics."""
 
-    covariance: Floats
-    dof: Floats
+    by_image: Floats
     independent: Floats
-    """Their variances if all the trials were independent."""
+    """The covariance if all the trials were independent."""
+    dof: float
+    pools: list[Floats]
+    """Summed influences, a row a subject, for each set of subjects in each experiment."""
+    people: Floats
+    """The same with a row for each subject's name, which several pools may share."""
+    overlap: Floats
+    """The part of ``independent`` that the pools hold too."""
 
-    @property
-    def variance(self) -> Floats:
-        return np.diag(self.covariance)
+    def of(self, contrast: Floats) -> tuple[float, float]:
+        """The variance of a linear combination of the statistics, and its degrees of freedom."""
+        variance = max(float(contrast @ self.by_image @ contrast), 0)
+        pools = np.array([np.square(pool @ contrast).sum() for pool in self.pools])
+        if not pools.sum() > 0:
+            return variance, self.dof
+        free = np.array([len(pool) - 1 for pool in self.pools])
+        # A name in two pools may be one person or two. It counts as one as far as the data say.
+        shared = max(np.square(self.people @ contrast).sum() - pools.sum(), 0)
+        excess = pools.sum() + shared - contrast @ self.overlap @ contrast
+        variance += max(float(excess), 0)
+        unsure = (pools**2 / free).sum() + shared * (shared + 2 * pools.sum()) * np.average(
+            1 / free, weights=pools
+        )
+        return variance, 1 / (unsure / max(variance, pools.sum() + shared) ** 2 + 1 / self.dof)
 
 
-def sampling_covariance(
-    parts: Sequence[Influence], places: Sequence[Sequence[int]] | None = None
-) -> Noise:
+def joint_noise(parts: Sequence[Influence], places: Sequence[range] | None = None) -> Noise:
     """The noise of statistics that are sums over samples, which may share images and subjects.
 
-    ``places`` says which of the statistics each part's columns are; by default all, in order.
+    ``places`` says which of the statistics each part's columns are; by default all of them.
     """
-    places = places or [range(len(part.loose)) for part in parts]
-    size = max(max(place) for place in places) + 1
+    columns = [slice(0, len(part.loose)) for part in parts]
+    if places is not None:
+        columns = [slice(place.start, place.stop) for place in places]
+    size = max(place.stop for place in columns)
     loose, independent, overlap = np.zeros((3, size, size))
-    for part, place in zip(parts, places, strict=True):
-        block = np.ix_(place, place)
-        loose[block] += part.loose
-        independent[block] += part.independent
+    pools: dict[tuple[str, bytes], list[tuple[Influence, slice]]] = defaultdict(list)
+    for part, place in zip(parts, columns, strict=True):
+        loose[place, place] += part.loose
+        independent[place, place] += part.independent
         if len(part.subjects):
-            overlap[block] += part.independent
-    by_image = _joined([p.images for p in parts], [p.by_image for p in parts], places, size)
-    by_subject = _joined([p.subjects for p in parts], [p.by_subject for p in parts], places, size)
-    within = by_image.T @ by_image + loose
-    dof = np.full(size, sum(part.dof for part in parts))
-    if not len(by_subject):
-        return Noise(within, dof, np.diag(independent))
+            overlap[place, place] += part.independent
+            pools[part.experiment, part.subjects.tobytes()].append((part, place))
 
-    between = by_subject.T @ by_subject
-    covariance = within + _positive_part(between - overlap, np.diag(between + overlap))
-    subject_dof = np.maximum(effective_number(by_subject, parts) - 1, 1)
-    variance = np.diag(covariance)
-    share = np.minimum(np.diag(between) / np.where(variance > 0, variance, 1), 1)
-    return Noise(covariance, 1 / (share**2 / subject_dof + 1 / dof), np.diag(independent))
+    def by_subject(placed: list[tuple[Influence, slice]]) -> Floats:
+        return _joined([(part.subjects, part.by_subject, place) for part, place in placed], size)
 
-
-def effective_number(by_subject: Floats, parts: Sequence[Influence]) -> float:
-    """How many subjects a variance rests on: those of the pools that give most of it."""
-    pools: dict[int, float] = {}
-    for part in parts:
-        if number := len(part.subjects):
-            pools[number] = pools.get(number, 0) + float(np.square(part.by_subject).sum())
-    total = sum(pools.values())
-    if not total:
-        return len(by_subject)
-    return 1 + 1 / sum(share / total / (number - 1) for number, share in pools.items())
+    placed = list(zip(parts, columns, strict=True))
+    by_image = _joined([(part.images, part.by_image, place) for part, place in placed], size)
+    return Noise(
+        by_image=by_image.T @ by_image + loose,
+        independent=independent,
+        dof=sum(part.dof for part in parts),
+        pools=[by_subject(pool) for pool in pools.values()],
+        people=by_subject(placed),
+        overlap=overlap,
+    )
 
 
 def critical(dof: float) -> float:
@@ -132,28 +145,13 @@ def critical(dof: float) -> float:
     return float(stdtrit(dof, 1 - LEVEL / 2))
 
 
-def _totals(codes: Integers, values: Floats) -> tuple[Integers, Floats]:
-    which, distinct = pd.factorize(codes)
-    return distinct, np.column_stack([np.bincount(which, column) for column in values.T])
-
-
-def _joined(
-    codes: list[Integers], sums: list[Floats], places: Sequence[Sequence[int]], size: int
-) -> Floats:
-    """Add up the parts' sums, a row for each distinct code."""
-    if len(codes) == 1:
-        return sums[0]
-    which, distinct = pd.factorize(np.concatenate(codes))
-    joined = np.zeros((len(distinct), size))
-    rows = np.split(which, np.cumsum([len(part) for part in codes[:-1]]))
-    for chosen, values, place in zip(rows, sums, places, strict=True):
-        joined[np.ix_(chosen, place)] += values
+def _joined(parts: list[tuple[Integers, Floats, slice]], size: int) -> Floats:
+    """Add up the parts' values in their columns, a row for each distinct code."""
+    if len(parts) == 1 and parts[0][1].shape[1] == size:
+        return parts[0][1]
+    which, distinct = pd.factorize(np.concatenate([codes for codes, _, _ in parts]))
+    joined, start = np.zeros((len(distinct), size)), 0
+    for codes, values, place in parts:
+        joined[which[start : start + len(codes)], place] += values
+        start += len(codes)
     return joined
-
-
-def _positive_part(matrix: Floats, variances: Floats) -> Floats:
-    """Drop negative eigenvalues, on a scale that does not depend on the statistics' units."""
-    scale = np.sqrt(np.where(variances > 0, variances, 1))
-    values, vectors = np.linalg.eigh(matrix / np.outer(scale, scale))
-    vectors *= scale[:, None]
-    return (vectors * np.maximum(values, 0)) @ vectors.T

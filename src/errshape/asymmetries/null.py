@@ -31,7 +31,7 @@ def symmetric_null(cells: Cells, draws: int, rng: np.random.Generator) -> tuple[
     null = np.concatenate(
         [_index(*draw(min(step, draws - done), rng)) for done in range(0, draws, step)]
     )
-    return float(null.mean()), (1 + np.count_nonzero(null >= observed - 1e-9)) / (1 + draws)
+    return float(null.mean()), float(1 + np.sum(null >= observed - 1e-9)) / (1 + draws)
 
 
 def _index(forward: Floats, backward: Floats) -> Floats:

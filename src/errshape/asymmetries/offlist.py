@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from errshape.asymmetries.influence import Influence, critical, sampling_covariance
+from errshape.asymmetries.influence import Influence, critical, joint_noise
 from errshape.asymmetries.sample import Sample
 from errshape.data import UNKNOWN, Floats
 
@@ -40,18 +40,19 @@ def commonest_off_list(sample: Sample, classes: int) -> OffList | None:
     code = int(np.bincount(sample.column[outside], sample.count[outside]).argmax())
     answered = sample.subset(sample.column != UNKNOWN)
     count, drawn = answered.count, answered.column == code
-    noise = sampling_covariance([Influence.of(answered, [answered.influence(drawn * 1.0)])])
+    influence = Influence.of(answered, [answered.influence(drawn * 1.0)])
+    variance, dof = joint_noise([influence]).of(np.ones(1))
 
     wrong = (answered.column != answered.row) & (answered.column < classes)
     hits, others = count[drawn].sum(), count[wrong].sum()
     # Repeats of one error on one image count about once.
     repeats = np.average(answered.alike(answered.column)[drawn], weights=count[drawn])
-    chance = 1 / max(np.count_nonzero(answered.totals), 2)
+    chance = 1 / max(int(np.count_nonzero(answered.totals)), 2)
     return OffList(
         response=sample.labels[code],
         excess=float((count / answered.totals[answered.row])[drawn].sum()),
-        variance=float(noise.variance[0]),
-        dof=float(noise.dof[0]),
+        variance=variance,
+        dof=dof,
         share=float(hits / count.sum()),
         p=float(betainc(hits / repeats, others / repeats + 1, chance)),
     )

@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 from errshape.data import UNKNOWN, Block, Floats, Integers
 
 
+def sums_by(codes: Integers, values: Floats | Integers, size: int = 0) -> Floats:
+    """The values added up for each code, for at least ``size`` codes."""
+    return np.asarray(np.bincount(codes, values, size), np.float64)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sample:
     """Entries that each stand for ``count`` trials of class ``row`` with response ``column``.
@@ -24,13 +29,13 @@ class Sample:
     image: Integers
     subject: Integers
     unit: Integers
+    experiment: str = ""
 
     @classmethod
     def of(cls, block: Block) -> "Sample":
         """All the trials of a block, unanswered and off-list ones too."""
-        return cls.from_codes(
-            block.labels, block.truth, block.response, block.count, block.image, block.subject
-        )
+        codes = (block.truth, block.response, block.count, block.image, block.subject)
+        return replace(cls.from_codes(block.labels, *codes), experiment=block.experiment)
 
     @classmethod
     def from_codes(
@@ -103,8 +108,8 @@ class Sample:
         """The subjects' codes. Trials of unknown subjects count as one subject's."""
         return np.unique(self.subject)
 
-    def by_row(self, values: Floats) -> Floats:
-        return np.bincount(self.row, values, minlength=len(self.labels))
+    def by_row(self, values: Floats | Integers) -> Floats:
+        return sums_by(self.row, values, len(self.labels))
 
     def alike(self, kind: Integers) -> Floats:
         """For each entry, the trials in its unit that are of the same kind."""

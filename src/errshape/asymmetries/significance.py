@@ -1,7 +1,7 @@
 """Whether a system's asymmetry is more than sampling noise, how much of it is left, and where."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -131,9 +131,8 @@ def asymmetry_test(
     else:
         raise InputError("images and subjects describe trials: pass y_true, y_pred, not a matrix.")
     test = assess(sample, confusion.classes, draws=draws, rng=np.random.default_rng(rng))
-    observed = {"accuracy": confusion.accuracy}
-    observed["asymmetry"] = float(asymmetry_index(confusion.proportions))
-    return AsymmetryTest(**vars(test) | observed)
+    index = float(asymmetry_index(confusion.proportions))
+    return replace(test, accuracy=confusion.accuracy, asymmetry=index)
 
 
 def assess(sample: Sample, classes: int, *, draws: int, rng: np.random.Generator) -> AsymmetryTest:

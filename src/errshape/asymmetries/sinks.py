@@ -8,6 +8,7 @@ from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.fdr import benjamini_hochberg
 from errshape.asymmetries.influence import LEVEL
 from errshape.asymmetries.offlist import OffList
+from errshape.asymmetries.sample import sums_by
 from errshape.data import Floats
 
 SINK_COLUMNS = {"response": "str", "excess": float, "off_list": bool, "p": float, "q": float}
@@ -16,7 +17,8 @@ SINK_COLUMNS = {"response": "str", "excess": float, "off_list": bool, "p": float
 def sink_table(cells: Cells | None, off_list: OffList | None) -> dict[str, NDArray]:
     """The columns of a row for each sink at a false-discovery rate of 5%, the largest first."""
     labels: list[str] = []
-    excess = p = np.empty(0)
+    excess: Floats = np.empty(0)
+    p: Floats = np.empty(0)
     if cells is not None:
         labels, excess, p = list(cells.sample.labels), cells.excess, _excess_p(cells)
     classes = len(labels)
@@ -67,4 +69,4 @@ def _variance_by_image(cells: Cells) -> Floats:
     """Variance of each excess when images' residuals about the symmetric fit change sign."""
     fit, errors = cells.symmetric.copy(), cells.errors
     fit[cells.diagonal] = 1 - np.bincount(cells.row[errors], fit[errors], minlength=cells.classes)
-    return np.bincount(cells.column, cells.scatter(fit) / cells.totals**2)
+    return sums_by(cells.column, cells.scatter(fit) / cells.totals**2)

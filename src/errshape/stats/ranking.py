@@ -26,7 +26,7 @@ def rank_systems(
     covariance: pd.DataFrame,
     *,
     measure: str,
-    dof: float = math.inf,
+    dof: float | pd.Series = math.inf,
     reference: str = "",
 ) -> pd.DataFrame:
     """Order systems from the highest value down, with 95% intervals and tests against the first.
@@ -45,7 +45,7 @@ def rank_systems(
     measure, reference
         Names to put in the table.
     dof
-        Degrees of freedom of the covariance.
+        Degrees of freedom of the covariance, or of each system's interval and test.
 
     Examples
     --------
@@ -61,14 +61,15 @@ def rank_systems(
     value, names = ordered.to_numpy(), ordered.index
     noise = covariance.reindex(index=names, columns=names).to_numpy(float)
     variance, ranked = np.diag(noise), ~np.isnan(value)
-    reach = stdtrit(dof, 1 - LEVEL / 2) * np.sqrt(np.maximum(variance, 0))
+    free = pd.Series(dof, index=names, dtype=float).to_numpy()
+    reach = stdtrit(free, 1 - LEVEL / 2) * np.sqrt(np.maximum(variance, 0))
 
     gap = value[:1] - value
     spread = np.sqrt(np.maximum(variance[:1] + variance - 2 * noise[:1].ravel(), 0))
     with np.errstate(divide="ignore", invalid="ignore"):
         # Rounding must not set apart two copies of one system.
         t = np.where(gap < 1e-12, 0, gap / spread)
-    p = np.minimum(1, 2 * stdtr(dof, -t) * math.comb(int(ranked.sum()), 2))
+    p = np.minimum(1, 2 * stdtr(free, -t) * math.comb(int(ranked.sum()), 2))
     p[:1] = np.nan
 
     note = np.where(np.isnan(reach), "its sampling noise is unknown", "")

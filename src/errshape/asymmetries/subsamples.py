@@ -1,0 +1,116 @@
+"""Stacks of confusion matrices with set row totals, drawn from a sample, and their measures."""
+
+import numpy as np
+
+from errshape.asymmetries.corrected import ROUNDING
+from errshape.asymmetries.measures import asymmetry_index
+from errshape.asymmetries.sample import Sample
+from errshape.data import UNKNOWN, Floats, Integers
+
+STACK_MEASURES = ["asymmetry", "breadth", "strength", "asymmetry_corrected", "sink_strength"]
+# NumPy's hypergeometric sampler takes fewer than a billion of each kind.
+MOST_TRIALS = 9e8
+
+
+class Urn:
+    """A square sample, ready to be drawn from. It offers one trial of each image.
+
+    Two trials of one image agree more often than two of different images. With one of each, a
+    draw is distributed alike however many subjects saw each image.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        self.classes = size = len(sample.labels)
+        cell = sample.row * size + sample.column
+        counts = np.bincount(cell, sample.count, minlength=size**2).reshape(size, size)
+        self.proportions, self.trials = counts / sample.totals[:, None], float(counts.sum())
+        repeated = sample.size > 1
+        weight = np.where(sample.image == UNKNOWN, sample.count, 1)[~repeated]
+        single = np.bincount(cell[~repeated], weight, minlength=size**2)
+        self._single = np.round(single / max(single.sum() / MOST_TRIALS, 1)).astype(np.int64)
+
+        order = np.flatnonzero(repeated)[np.argsort(sample.unit[repeated], kind="stable")]
+        first = order[np.diff(sample.unit[order], prepend=-1) != 0]
+        self._cells, self._ends = cell[order], np.cumsum(sample.count[order])
+        self._sizes = sample.size[first]
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self.available = self._single.reshape(size, size).sum(axis=1)
+        self.available += np.bincount(sample.row[first], minlength=size)
+        """The most trials that a draw can have in each row."""
+
+    def subsample(self, totals: Integers, draws: int, rng: np.random.Generator) -> Integers:
+        """Draws without replacement, of shape (draws, K, K)."""
+        size = self.classes
+        counts = np.tile(self._single, draws)
+        if len(self._sizes):
+            spots = self._starts + self._sizes * rng.random((draws, len(self._sizes)))
+            chosen = self._cells.take(np.searchsorted(self._ends, spots, "right"), mode="clip")
+            chosen += np.arange(draws)[:, None] * size**2
+            counts += np.bincount(chosen.ravel(), minlength=len(counts))
+        counts = counts.reshape(draws, size, size)
+        return counts if (totals == self.available).all() else _drawn(counts, totals, rng)
+
+    def resample(self, totals: Integers, draws: int, rng: np.random.Generator) -> Integers:
+        """Draws with replacement, of shape (draws, K, K)."""
+        return rng.multinomial(totals, self.proportions, (draws, self.classes))
+
+
+def error_counts(stack: Integers) -> Integers:
+    return stack.sum(axis=(1, 2)) - np.trace(stack, axis1=1, axis2=2)
+
+
+def thinned(stack: Integers, most: Integers | int, rng: np.random.Generator) -> Integers:
+    """Each matrix with errors made correct at random, until it has at most ``most``."""
+    errors = error_counts(stack)
+    if (errors <= most).all():
+        return stack
+    size = stack.shape[1]
+    flat = stack.reshape(len(stack), -1)
+    wrong = np.flatnonzero(flat.any(axis=0) & ~np.eye(size, dtype=bool).ravel())
+    kept = np.zeros_like(stack)
+    kept.reshape(flat.shape)[:, wrong] = _drawn(flat[:, wrong], np.minimum(errors, most), rng)
+    kept[:, range(size), range(size)] = stack.sum(axis=2) - kept.sum(axis=2)
+    return kept
+
+
+def stack_measures(stack: Integers, off_list: Floats | float = 0.0) -> Floats:
+    """The `STACK_MEASURES` of matrices of independent trials, of shape (draws, measures).
+
+    ``off_list`` is the squared excess of an off-list response, for the sink strength.
+    """
+    size, totals = stack.shape[1], stack[0].sum(axis=1, keepdims=True)
+    rates, identity = stack / totals, np.eye(size)
+    gaps = np.abs(rates - rates.swapaxes(1, 2))
+    differing = (gaps > 1e-12).sum(axis=(1, 2))
+    variance = rates * (1 - rates) / np.maximum(totals - 1, 1)
+    variance += (totals == 1) * np.square(rates - identity)
+    errors = rates * (1 - identity)
+    raw = np.einsum("dij,dij->d", errors, errors)
+    same = raw - np.einsum("dij,ij->d", variance, 1 - identity)
+    ratio = np.einsum("dij,dji->d", errors, errors) / np.where(same > ROUNDING * raw, same, np.nan)
+    sink = np.square(rates.sum(axis=1) - 1).sum(axis=1) - variance.sum(axis=(1, 2)) + off_list
+    return np.column_stack(
+        [
+            asymmetry_index(rates),
+            differing / (size * (size - 1)),
+            gaps.sum(axis=(1, 2)) / np.where(differing, differing, np.nan),
+            np.sqrt(np.maximum(2 - 2 * ratio, 0)),
+            np.sqrt(np.maximum(sink, 0) / size),
+        ]
+    )
+
+
+def _drawn(counts: Integers, size: Integers, rng: np.random.Generator) -> Integers:
+    """Draw ``size`` without replacement along the last axis, by halving it again and again."""
+    length = counts.shape[-1]
+    padded = np.zeros((*counts.shape[:-1], 1 << (length - 1).bit_length()), np.int64)
+    padded[..., :length] = counts
+    levels = [padded]
+    while levels[-1].shape[-1] > 2:
+        levels.append(levels[-1][..., ::2] + levels[-1][..., 1::2])
+    taken = np.broadcast_to(size, counts.shape[:-1])[..., None]
+    for level in reversed(levels if length > 1 else []):
+        left = rng.hypergeometric(level[..., ::2], level[..., 1::2], taken)
+        taken, rest = np.empty_like(level), taken - left
+        taken[..., ::2], taken[..., 1::2] = left, rest
+    return taken[..., :length]

@@ -1,0 +1,81 @@
+"""Which blocks are set against which, with what weight, and how much drawing each pair gets."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from errshape.data import Block, label_order
+
+# Draws and cost fits for one comparison, shared out among its pairs of blocks.
+DRAWS, FEWEST_DRAWS = 200, 4
+FITS = 20
+# Matrix cells held in one stack of draws.
+STACK_CELLS = 4_000_000
+# A cost fit's time grows with about the cube of the classes, and a pair needs at least 11.
+MOST_FITTED_CLASSES = 128
+# The spread of auc is refitted in at most this many pairs, and the others take their mean.
+REFITTED_PAIRS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One block of a side, and the system or subject that it comes from."""
+
+    block: Block
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """Two blocks of one condition. The weights of a condition's pairs sum to 1."""
+
+    own: Member
+    reference: Member
+    weight: float
+    draws: int
+    fits: int
+    """Subsamples whose auc is fitted."""
+    refits: int
+    """Resamples whose auc is fitted."""
+
+    @property
+    def condition(self) -> tuple[str, str]:
+        return self.own.block.key[:2]
+
+
+def paired(own: list[Member], reference: list[Member]) -> list[Pair]:
+    """Pair the members of two sides within each condition that both saw."""
+    mine, theirs = _by_condition(own), _by_condition(reference)
+    plan = [
+        (mine[key][first], theirs[key][second], weight)
+        for key in mine
+        if key in theirs
+        for first, second, weight in _even_pairing(len(mine[key]), len(theirs[key]))
+    ]
+    refitted = set(np.linspace(0, len(plan), REFITTED_PAIRS * 2 + 1)[1::2].astype(int))
+    pairs = []
+    for position, (first, second, weight) in enumerate(plan):
+        classes = max(min(first.block.classes, second.block.classes), 1)
+        draws = max(min(DRAWS // len(plan), STACK_CELLS // classes**2), FEWEST_DRAWS)
+        fits = max(int(FITS * min(1, 20 / classes) ** 2 / len(plan)), 1)
+        refits = max(fits, 2 if len(plan) > 2 else FEWEST_DRAWS) if position in refitted else 0
+        if classes > MOST_FITTED_CLASSES:
+            fits = refits = 0
+        pairs.append(Pair(first, second, weight, draws, fits, refits))
+    return pairs
+
+
+def _by_condition(members: list[Member]) -> dict[tuple[str, str], list[Member]]:
+    found = defaultdict(list)
+    for member in sorted(members, key=lambda member: label_order(member.name)):
+        found[member.block.key[:2]].append(member)
+    return dict(sorted(found.items(), key=lambda item: [*map(label_order, item[0])]))
+
+
+def _even_pairing(first: int, second: int) -> list[tuple[int, int, float]]:
+    """Few pairs, weighted so that the members of each side count equally."""
+    whole = first * second
+    cuts = sorted({*range(0, whole + 1, first), *range(0, whole + 1, second)})
+    return [(a // second, a // first, (b - a) / whole) for a, b in pairwise(cuts)]

@@ -1,0 +1,165 @@
+"""From the matched pairs of one comparison to a mean difference and its uncertainty."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from errshape.asymmetries.influence import Influence, joint_noise
+from errshape.data import Floats, Integers
+from errshape.study.comparisons.design import Pair
+from errshape.study.comparisons.matching import MEASURES, Matched
+
+# With fewer conditions their spread says too little to be worth its degrees of freedom.
+FEWEST_CONDITIONS = 5
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """One measure over the pairs where both sides have a value."""
+
+    value: float = math.nan
+    reference_value: float = math.nan
+    variance: float = math.nan
+    dof: float = math.nan
+    blocks: int = 0
+    conditions: int = 0
+    members: bool = False
+    """The spread between a side's systems or subjects is in the variance."""
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """What shared images and subjects do to a variance: a factor, and its degrees of freedom."""
+
+    effect: float = 1.0
+    dof: float = math.inf
+
+
+def pool(pairs: list[Pair], matched: list[Matched]) -> list[Pooled]:
+    """One result for each of `MEASURES`."""
+    condition = _codes([pair.condition for pair in pairs])
+    sides = [[pair.own for pair in pairs], [pair.reference for pair in pairs]]
+    block = np.array([_codes(side) for side in sides])
+    member = np.array([_codes([each.name for each in side]) for side in sides])
+    weight = np.array([pair.weight for pair in pairs])
+    arrays = np.array([[each.value, each.variance, each.drawing, each.dof] for each in matched])
+    sharing = _sharing(matched, block, weight)
+    pooled = []
+    for (measure, _), numbers in zip(MEASURES, arrays.transpose(3, 1, 2, 0), strict=True):
+        kept = ~np.isnan(numbers[0, 0])
+        codes = (condition[kept], block[:, kept], member[:, kept])
+        shared = sharing.get(measure, sharing["other"])
+        pooled.append(
+            _pooled(numbers[..., kept], weight[kept], *codes, shared) if kept.any() else Pooled()
+        )
+    return pooled
+
+
+def _pooled(
+    numbers: Floats,
+    weight: Floats,
+    condition: Integers,
+    block: Integers,
+    member: Integers,
+    sharing: Sharing,
+) -> Pooled:
+    value, variance, drawing, dof = numbers
+    conditions = len(np.unique(condition))
+    weight = weight / np.bincount(condition, weight)[condition] / conditions
+    means = value @ weight
+    residual = weight * (value[0] - value[1] - (means[0] - means[1]))
+
+    # A block that stands in several pairs brings the same noise to each.
+    shares = [np.bincount(block[s], weight * np.sqrt(_filled(variance[s]))) ** 2 for s in (0, 1)]
+    drawn = [np.bincount(block[s], weight * np.sqrt(_filled(drawing[s]))) ** 2 for s in (0, 1)]
+    sampled = np.array([side.sum() for side in shares])
+    extra = np.array([side.sum() for side in drawn])
+    total = sampling = sampled.sum() * sharing.effect + extra.sum()
+    measured = np.nan_to_num((variance + drawing) * weight**2)
+    unsure = np.nansum(measured**2 / dof) / measured.sum() ** 2 if measured.any() else 0
+
+    # Conditions, systems and subjects vary beyond their trials. Only that excess is added.
+    own = sampled * min(sharing.effect, 1) + extra
+    levels = []
+    if conditions >= FEWEST_CONDITIONS:
+        levels.append((_between(residual, condition), own.sum(), conditions - 1))
+    several = [side for side in (0, 1) if np.ptp(member[side])]
+    if several:
+        each = [_between(residual, member[side]) for side in several]
+        if len(several) == 2:
+            crossed = member[0] * (member[1].max() + 1) + member[1]
+            each.append(sum(each) - _between(residual, crossed))
+        fewest = min(len(np.unique(member[side])) for side in several)
+        levels.append((max(each), own[several].sum(), fewest - 1))
+    total += sum(max(between - overlap, 0) for between, overlap, _ in levels)
+
+    parts = sampling**2 * (unsure + 1 / sharing.dof)
+    parts += sum(min(between, total) ** 2 / free for between, _, free in levels)
+    return Pooled(
+        value=float(means[0]),
+        reference_value=float(means[1]),
+        variance=float(total),
+        dof=float(max(total**2 / parts, 1)) if parts > 0 else math.inf,
+        blocks=len(np.unique(block[0])),
+        conditions=conditions,
+        members=bool(several),
+    )
+
+
+def _between(residual: Floats, cluster: Integers) -> float:
+    """The variance of a weighted mean whose independent units are these clusters."""
+    number = len(np.unique(cluster))
+    return float(np.square(np.bincount(cluster, residual)).sum() * number / (number - 1))
+
+
+def _filled(variance: Floats) -> Floats:
+    """Pairs that were not resampled take the mean of those that were."""
+    known = ~np.isnan(variance)
+    return np.where(known, variance, variance[known].mean()) if known.any() else variance
+
+
+def _sharing(matched: list[Matched], block: Integers, weight: Floats) -> dict[str, Sharing]:
+    """The design effect for each measure that has an influence function.
+
+    Breadth, strength and auc have none that is smooth or cheap, and take the largest of those.
+    """
+    (accuracy,) = _effects([each.accuracy for each in matched], block, weight) or [Sharing()]
+    shapes = _effects([each.shape for each in matched], block, weight)
+    asymmetry, sink = shapes or [Sharing(), Sharing()]
+    return {
+        "accuracy": accuracy,
+        "asymmetry": asymmetry,
+        "asymmetry_corrected": asymmetry,
+        "sink_strength": sink,
+        "other": max(accuracy, asymmetry, sink, Sharing(), key=lambda each: each.effect),
+    }
+
+
+def _effects(
+    influences: Sequence[Sequence[Influence | None]], block: Integers, weight: Floats
+) -> list[Sharing]:
+    """The variance of the mean difference, over what it would be with independent trials."""
+    parts = []
+    for side, sign in enumerate((1, -1)):
+        totals = np.bincount(block[side], weight)
+        for code, first in zip(*np.unique(block[side], return_index=True), strict=True):
+            if (influence := influences[first][side]) is not None:
+                parts.append(influence.mixed(sign * totals[code] * np.eye(len(influence.loose))))
+    if not parts:
+        return []
+    noise = joint_noise(parts)
+    effects = []
+    for statistic in np.eye(len(noise.independent)):
+        (variance, dof), independent = (
+            noise.of(statistic),
+            statistic @ noise.independent @ statistic,
+        )
+        effects.append(Sharing(variance / independent, dof) if independent > 1e-24 else Sharing())
+    return effects
+
+
+def _codes(keys: Sequence[object]) -> Integers:
+    return pd.factorize(pd.Series(keys, dtype=object))[0]

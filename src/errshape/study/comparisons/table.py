@@ -1,0 +1,191 @@
+"""The comparisons table: a row for each group and measure, plain and adjusted for accuracy."""
+
+import math
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from errshape.asymmetries.influence import critical
+from errshape.data import Block, label_order, listed
+from errshape.parallel import Workers
+from errshape.ratedistortion import prepare
+from errshape.stats.fdr import benjamini_hochberg
+from errshape.study.comparisons.design import MOST_FITTED_CLASSES, Member, Pair, paired
+from errshape.study.comparisons.matching import MEASURES, Matched, match_pairs
+from errshape.study.comparisons.pooling import FEWEST_CONDITIONS, Pooled, pool
+from errshape.study.findings import Findings, Omission
+from errshape.study.geometry import NOTABLE_OFF_LIST, joined
+from errshape.study.noise import UNWEIGHTED
+from errshape.study.settings import Settings
+from errshape.study.subjects import subject_blocks
+
+ANALYSIS = "comparisons with the reference"
+COLUMNS = {
+    "group": "str",
+    "reference": "str",
+    "measure": "str",
+    "adjusted": bool,
+    "difference": float,
+    "low": float,
+    "high": float,
+    "p": float,
+    "q": float,
+    "value": float,
+    "reference_value": float,
+    "blocks": int,
+    "conditions": int,
+    "trials_per_class": float,
+    "method": "str",
+    "note": "str",
+}
+
+
+def compare_groups(blocks: list[Block], settings: Settings, workers: Workers) -> Findings:
+    """The table ``comparisons``: each group less the reference, on conditions that both saw."""
+    plans, omitted = _plans(blocks, settings)
+    tasks: dict[Member, list[Pair]] = defaultdict(list)
+    for pairs in plans.values():
+        for pair in pairs:
+            tasks[pair.reference].append(pair)
+    if any(pair.fits and not pair.own.block.two_choice for task in tasks.values() for pair in task):
+        prepare()
+    match = partial(match_pairs, seed=settings.seed, prior=settings.prior)
+    answers = workers.map(match, list(tasks.values()), stage="Comparing at equal trial counts")
+    matched = {
+        pair: answer
+        for task, some in zip(tasks.values(), answers, strict=True)
+        for pair, answer in zip(task, some, strict=True)
+    }
+    rows = [
+        {"group": group, "reference": settings.reference, **row}
+        for group, pairs in plans.items()
+        for row in _rows(pairs, [matched[pair] for pair in pairs], settings.by_subject)
+    ]
+    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    table["q"] = benjamini_hochberg(table["p"])
+    return Findings({"comparisons": table}, omitted)
+
+
+def why_no_reference(blocks: list[Block], reference: str | None) -> str:
+    """Why no system can be set against a reference; empty if one can."""
+    if len({block.system for block in blocks}) < 2:
+        return "there is only one system"
+    if reference is None:
+        return "no system is the reference: name one with --reference"
+    if all(block.unweighted for block in blocks if block.system == reference):
+        return UNWEIGHTED
+    return ""
+
+
+def _plans(blocks: list[Block], settings: Settings) -> tuple[dict[str, list[Pair]], list[Omission]]:
+    """The pairs of blocks of each group that can be compared."""
+    if reason := why_no_reference(blocks, settings.reference):
+        return {}, [Omission(ANALYSIS, reason)]
+    groups: dict[str, list[Block]] = defaultdict(list)
+    for block in blocks:
+        if block.system != settings.reference:
+            groups[block.group].append(block)
+    theirs = [block for block in blocks if block.system == settings.reference]
+    reference = _members(theirs, settings.by_subject)
+    plans, lacking = {}, defaultdict(list)
+    for group in sorted(groups, key=label_order):
+        if pairs := paired(_members(groups[group], settings.by_subject), reference):
+            plans[group] = pairs
+        elif any(block.unweighted for block in groups[group]):
+            lacking[UNWEIGHTED].append(group)
+        else:
+            lacking["no condition was also seen by the reference"].append(group)
+    return plans, [Omission(ANALYSIS, f"{listed(names)}: {why}") for why, names in lacking.items()]
+
+
+def _members(blocks: list[Block], by_subject: bool) -> list[Member]:
+    """A side's blocks, named by its independent units: its systems, or else its subjects."""
+    blocks = [block for block in blocks if block.trials and not block.unweighted]
+    if not by_subject:
+        return [Member(block, block.system) for block in blocks]
+    several = len({block.system for block in blocks}) > 1
+    return [
+        Member(part, block.system if several else str(code))
+        for block in blocks
+        for code, part in subject_blocks(block).items()
+    ]
+
+
+def _rows(pairs: list[Pair], matched: list[Matched], by_subject: bool) -> list[dict[str, Any]]:
+    equal = [each.trials for each in matched if not math.isnan(each.trials)]
+    caveats = _caveats(pairs)
+    conditions = len({pair.condition for pair in pairs})
+    rows = []
+    for (measure, adjusted), pooled in zip(MEASURES, pool(pairs, matched), strict=True):
+        row = {"measure": measure, "adjusted": adjusted, **_inference(pooled)}
+        notes = [row.pop("note")]
+        if not pooled.blocks:
+            notes = [_why_undefined(measure, pairs, bool(equal))]
+        elif pooled.conditions < conditions:
+            notes.append(
+                f"undefined in {conditions - pooled.conditions} of {conditions} conditions"
+            )
+        if measure != "accuracy" and pooled.blocks:
+            row["trials_per_class"] = np.median(equal)
+            notes += caveats
+        rows.append(row | {"method": _method(pooled, by_subject), "note": joined(*notes)})
+    return rows
+
+
+def _inference(pooled: Pooled) -> dict[str, Any]:
+    difference = pooled.value - pooled.reference_value
+    names = ("value", "reference_value", "blocks", "conditions")
+    row = {name: getattr(pooled, name) for name in names} | {"difference": difference}
+    error = math.sqrt(pooled.variance)
+    if not error > 1e-9:
+        return row | {"note": "resampling the trials shows no spread to test the difference by"}
+    reach = critical(pooled.dof) * error
+    p = 2 * stdtr(pooled.dof, -abs(difference) / error)
+    return row | {"low": difference - reach, "high": difference + reach, "p": p, "note": ""}
+
+
+def _method(pooled: Pooled, by_subject: bool) -> str:
+    if not pooled.blocks:
+        return ""
+    parts = ["resampled trials"]
+    if pooled.conditions >= FEWEST_CONDITIONS:
+        parts.append("spread between conditions")
+    if pooled.members:
+        parts.append(f"spread between {'subjects or systems' if by_subject else 'systems'}")
+    return ", ".join(parts)
+
+
+def _why_undefined(measure: str, pairs: list[Pair], has_matrices: bool) -> str:
+    if any(pair.own.block.two_choice or pair.reference.block.two_choice for pair in pairs):
+        return "two-choice trials have no confusion matrix"
+    if not has_matrices:
+        return "the two sides have no confusion matrix on common classes"
+    if measure != "auc":
+        return "too few errors at equal trial counts"
+    if not any(pair.fits for pair in pairs):
+        return f"refitting at equal trial counts is too slow beyond {MOST_FITTED_CLASSES} classes"
+    return "no cost fit at equal trial counts"
+
+
+def _caveats(pairs: list[Pair]) -> list[str]:
+    """What could pass for a difference in the shape of the errors, or hide one."""
+    sides = [[pair.own.block for pair in pairs], [pair.reference.block for pair in pairs]]
+    caveats = []
+    for name, blocks in zip(("group", "reference"), sides, strict=True):
+        share = np.mean([sum(block.off_list.values()) / block.trials for block in blocks])
+        if share > NOTABLE_OFF_LIST:
+            caveats.append(
+                f"{share:.0%} of the {name}'s responses are off-list, which only accuracy and "
+                "sink_strength see"
+            )
+    fewer, more = sorted(max(len(np.unique(b.subject)) for b in side) for side in sides)
+    if 1 < fewer <= more / 2:
+        caveats.append(
+            f"a pool of {fewer} subjects keeps more of their own leanings than one of {more}: "
+            "--by-subject compares them one by one"
+        )
+    return caveats

@@ -1,0 +1,174 @@
+"""Rank systems by how like the reference's their confusions are."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from errshape.asymmetries.influence import Influence, critical, joint_noise
+from errshape.asymmetries.likeness import pattern_product
+from errshape.asymmetries.sample import Sample, common_square
+from errshape.data import Block, Floats, label_order
+from errshape.parallel import Workers
+from errshape.stats.ranking import rank_systems
+from errshape.study.comparisons.table import why_no_reference
+from errshape.study.findings import Findings, Omission
+from errshape.study.geometry import NOTABLE_OFF_LIST, joined
+from errshape.study.settings import Settings
+
+MEASURE = "confusion_likeness"
+ANALYSIS = "ranking by likeness of confusions"
+Condition = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """One system in one condition: its pattern times the reference's, and each one's square."""
+
+    products: Floats
+    own: Influence
+    """On the three products."""
+    reference: Floats
+    """The influence of each entry of the reference's sample, of shape (3, entries)."""
+
+
+def rank_by_confusions(blocks: list[Block], settings: Settings, workers: Workers) -> Findings:
+    """The table ``ranking``, on conditions that the reference and all ranked systems saw."""
+    reference = settings.reference or ""
+    seen: dict[str, dict[Condition, Block]] = defaultdict(dict)
+    for block in blocks:
+        if block.classes >= 3 and not (block.two_choice or block.unweighted):
+            seen[block.system][block.key[:2]] = block
+    theirs = {key: b for key, b in seen.pop(reference, {}).items() if _error_rate(b) > 0}
+    conditions, ranked = _common_conditions(theirs, seen)
+    reason = why_no_reference(blocks, settings.reference)
+    if not reason and not ranked:
+        reason = (
+            "no system shares a condition with the reference in which both have a confusion "
+            "matrix of three classes or more, and the reference has errors"
+        )
+    if reason:
+        table = rank_systems(pd.Series(dtype=float), pd.DataFrame(), measure=MEASURE)
+        return Findings({"ranking": table}, [Omission(ANALYSIS, reason)])
+
+    tasks = [(theirs[key], [seen[system][key] for system in ranked]) for key in conditions]
+    answers = workers.map(_terms, tasks, stage="Ranking by confusions")
+    weights = [_error_rate(theirs[key]) for key in conditions]
+    values, covariance, dof, notes = _likeness(answers, weights, ranked)
+
+    others = sorted({block.system for block in blocks} - {reference}, key=label_order)
+    table = rank_systems(
+        values.reindex(others), covariance, measure=MEASURE, dof=dof, reference=reference
+    )
+    for system in ranked:
+        own = [seen[system][key] for key in conditions]
+        share = np.mean([sum(block.off_list.values()) / block.trials for block in own])
+        if share > NOTABLE_OFF_LIST:
+            notes[system] = joined(notes[system], f"{share:.0%} of responses are off-list, unseen")
+        if len(conditions) < len(theirs.keys() & seen[system].keys()):
+            shared = f"on the {len(conditions)} conditions that all ranked systems saw"
+            notes[system] = joined(notes[system], shared)
+    lacking = "no confusion matrix in the conditions that the ranked systems share"
+    table["note"] = pd.Series([notes.get(name, lacking) for name in table["system"]], dtype="str")
+    return Findings({"ranking": table})
+
+
+def _error_rate(block: Block) -> float:
+    wrong = block.counted & (block.truth != block.response)
+    return float(block.count[wrong].sum() / block.trials)
+
+
+def _common_conditions(
+    reference: dict[Condition, Block], seen: dict[str, dict[Condition, Block]]
+) -> tuple[list[Condition], list[str]]:
+    """Take in systems, those that saw most first, for as long as some condition is left."""
+    common, ranked = set(reference), []
+    for system in sorted(seen, key=lambda name: -len(reference.keys() & seen[name].keys())):
+        if common & seen[system].keys():
+            common &= seen[system].keys()
+            ranked.append(system)
+    return [key for key in reference if key in common], ranked
+
+
+def _terms(task: tuple[Block, list[Block]]) -> tuple[Sample, list[Terms | None]]:
+    reference, *systems = (
+        Sample.of(block).square(block.labels[: block.classes]) for block in (task[0], *task[1])
+    )
+    whole = pattern_product(reference, reference)
+    terms: list[Terms | None] = []
+    for system in systems:
+        terms.append(None)
+        if not (both := common_square(reference, system)) or len(both[0].labels) < 3:
+            continue
+        theirs, own = both
+        entire = theirs.labels == reference.labels
+        their_square = whole if entire else pattern_product(theirs, theirs)
+        own_square, cross = pattern_product(own, own), pattern_product(own, theirs)
+        if their_square and own_square and cross:
+            inside = np.isin(reference.labels, theirs.labels)
+            spread = np.zeros((3, len(reference.row)))
+            kept = inside[reference.row] & inside[reference.column]
+            spread[0, kept], spread[2, kept] = cross.second, 2 * their_square.first
+            terms[-1] = Terms(
+                np.array([cross.value, own_square.value, their_square.value]),
+                Influence.of(own, [cross.first, 2 * own_square.first, np.zeros(len(own.row))]),
+                spread,
+            )
+    return reference, terms
+
+
+def _likeness(
+    answers: list[tuple[Sample, list[Terms | None]]], weights: list[float], systems: list[str]
+) -> tuple[pd.Series, pd.DataFrame, pd.Series, dict[str, str]]:
+    """Each system's likeness, their covariance and its degrees of freedom, and notes.
+
+    The statistics are, for each system in turn, its likeness and the two squares under it.
+    """
+    size = len(systems)
+    sums = np.zeros((size, 3))
+    for weight, (_, terms) in zip(weights, answers, strict=True):
+        sums += [weight * term.products if term else np.zeros(3) for term in terms]
+    squares = np.where(sums[:, 1:] > 1e-12, sums[:, 1:], 1)
+    scale = np.sqrt(squares.prod(axis=1))
+    likeness = sums[:, 0] / scale
+    gradient = np.tile(np.eye(3), (size, 1, 1))
+    gradient[:, :, 0] = np.column_stack([1 / scale, -likeness[:, None] / (2 * squares)])
+
+    parts, places = [], []
+    for weight, (reference, terms) in zip(weights, answers, strict=True):
+        theirs = np.zeros((size, 3, len(reference.row)))
+        for position, term in enumerate(terms):
+            if term:
+                parts.append(term.own.mixed(weight * gradient[position]))
+                places.append(range(3 * position, 3 * position + 3))
+                theirs[position] = weight * gradient[position].T @ term.reference
+        parts.append(Influence.of(reference, list(theirs.reshape(3 * size, -1))))
+        places.append(range(3 * size))
+    noise = joint_noise(parts, places)
+    statistics = np.eye(3 * size).reshape(size, 3, -1)
+    variance, dof = np.array([[noise.of(each) for each in three] for three in statistics]).T
+
+    # A ratio is near normal only where its denominator is clearly above zero.
+    by_image = np.diag(noise.by_image).reshape(size, 3)
+    clear = sums[:, 1:] > critical(math.inf) * np.sqrt(by_image[:, 1:]) + 1e-12
+    defined = clear[:, 0] & clear[:, 1]
+    notes = {}
+    for system, known, their_clear, any_terms in zip(
+        systems, defined, clear[:, 1], sums[:, 1], strict=True
+    ):
+        whose = "the reference's" if any_terms and not their_clear else "its"
+        notes[system] = "" if known else f"{whose} errors show no pattern beyond sampling noise"
+
+    # The ranking needs only each system's covariance with the best.
+    best = np.where(defined, likeness, -np.inf).argmax()
+    gaps, gap_dof = np.array([noise.of(statistics[best, 0] - row) for row in statistics[:, 0]]).T
+    covariance = np.diag(variance[0])
+    covariance[best] = covariance[:, best] = (variance[0] + variance[0, best] - gaps) / 2
+    return (
+        pd.Series(np.where(defined, likeness, np.nan), systems),
+        pd.DataFrame(covariance, systems, systems),
+        pd.Series(np.minimum(dof[0], gap_dof), systems),
+        notes,
+    )

@@ -1,0 +1,81 @@
+"""Intervals for auc, by fitting resampled trials again."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from errshape.asymmetries.influence import critical
+from errshape.asymmetries.resampling import resampled_images, resampled_subjects
+from errshape.asymmetries.sample import Sample
+from errshape.data import Block, Floats, Integers
+from errshape.errors import ErrshapeError
+from errshape.parallel import Workers, stream
+from errshape.ratedistortion import Prior, fit_cost, frontier, prepare
+from errshape.study.findings import Findings
+from errshape.study.settings import Settings
+
+# Refits in one task, so that one large block keeps every worker busy.
+BATCH = 10
+
+
+def auc_intervals(
+    blocks: list[Block], table: pd.DataFrame, settings: Settings, workers: Workers
+) -> Findings:
+    """With ``refits``, the columns ``auc_low`` and ``auc_high`` of ``blocks``, and their notes.
+
+    A fitted auc grows with the number of trials. The 95% interval is for its mean over repeats
+    of the experiment with as many trials, and not for the auc of endless trials.
+    """
+    if not settings.refits:
+        return Findings()
+    auc, refits = table["auc"].to_numpy(), max(settings.refits, 2)
+    tasks = [
+        (blocks[position], start, min(BATCH, refits - start))
+        for position in np.flatnonzero(~np.isnan(auc))
+        for start in range(0, refits, BATCH)
+    ]
+    if tasks:
+        prepare()
+    refit = partial(_refitted, seed=settings.seed, prior=settings.prior)
+    values: dict[Block, list[Floats]] = {block: [] for block in blocks}
+    for task, answer in zip(tasks, workers.map(refit, tasks, stage="Refitting"), strict=True):
+        values[task[0]].append(answer)
+    reach, notes = zip(*(_reach(block, values[block]) for block in blocks), strict=True)
+    columns = {"auc_low": np.maximum(auc - reach, 0), "auc_high": auc + reach, "note": notes}
+    return Findings({"blocks": pd.DataFrame(columns)})
+
+
+def fitted_auc(counts: Floats | Integers, prior: Prior) -> float:
+    """The auc of a matrix; NaN where it has no fit."""
+    try:
+        return frontier(fit_cost(counts, prior=prior)).auc
+    except ErrshapeError:
+        return math.nan
+
+
+def _refitted(task: tuple[Block, int, int], *, seed: int, prior: Prior) -> Floats:
+    """The auc of resamples, a row each: by image, and by subject where there are several."""
+    block, start, refits = task
+    sample = Sample.of(block).square(block.labels[: block.classes])
+    rng = stream(seed, "refit", *block.key, start)
+    ways = [resampled_images, resampled_subjects][: len(sample.subjects)]
+    return np.array([[fitted_auc(way(sample, rng), prior) for way in ways] for _ in range(refits)])
+
+
+def _reach(block: Block, batches: list[Floats]) -> tuple[float, str]:
+    """Half the interval's width, or why there is none."""
+    if not batches:
+        return math.nan, ""
+    values = pd.DataFrame(np.vstack(batches))
+    variance, dof = values.var().to_numpy(), values.count().to_numpy() - 1.0
+    if not variance[0] > 1e-18:
+        return math.nan, "resampling the trials does not move auc, so it has no interval"
+    total, unsure = variance[0], variance[0] ** 2 / dof[0]
+    if len(variance) > 1 and not np.isnan(variance[1]):
+        subjects = len(np.unique(block.subject[block.counted]))
+        between = variance[1] * subjects / (subjects - 1)
+        total += between
+        unsure += between**2 / min(subjects - 1, dof[1])
+    return critical(total**2 / unsure) * math.sqrt(total), ""
