@@ -1,0 +1,32 @@
+"""Object-level and image-level behaviour, and how alike two systems are in it."""
+
+from errshape.signatures.adjusted import Consistency, consistencies, consistency
+from errshape.signatures.agreement import ErrorConsistency, error_consistency
+from errshape.signatures.attributes import AttributeEffects, attribute_effects
+from errshape.signatures.cues import ShapeBias, shape_bias
+from errshape.signatures.extrapolation import PoolCurve, extrapolate
+from errshape.signatures.patterns import Signature, signature
+from errshape.signatures.pixels import image_attributes
+from errshape.signatures.zones import Zone, ZoneTest, pool_curve, reference_zone, zone_test
+
+__all__ = [
+    "AttributeEffects",
+    "Consistency",
+    "ErrorConsistency",
+    "PoolCurve",
+    "ShapeBias",
+    "Signature",
+    "Zone",
+    "ZoneTest",
+    "attribute_effects",
+    "consistencies",
+    "consistency",
+    "error_consistency",
+    "extrapolate",
+    "image_attributes",
+    "pool_curve",
+    "reference_zone",
+    "shape_bias",
+    "signature",
+    "zone_test",
+]

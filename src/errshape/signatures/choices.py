@@ -1,0 +1,152 @@
+"""One system's choices in one experiment, as integer codes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from errshape.data import UNKNOWN, Floats, Integers
+
+Mask = NDArray[np.bool_]
+
+FOLDS = 20
+"""Images are dealt into this many folds, which the jackknife leaves out in turn."""
+
+
+def totals(code: Integers, amounts: Floats | Integers, size: int = 0) -> Floats:
+    """The sum of the amounts for each code."""
+    return np.bincount(code, amounts, size).astype(float, copy=False)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Items:
+    """The stimuli of an experiment. An item is one image in one condition.
+
+    Trials whose image is unknown share one item for each class and condition.
+    """
+
+    classes: tuple[str, ...]
+    conditions: tuple[str, ...]
+    images: pd.Index
+    truth: Integers
+    condition: Integers
+    image: Integers
+    fold: Integers
+    """The same for an image in every condition; UNKNOWN where the image is."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def group(self) -> Integers:
+        """Class and condition as one code: the items that are centred together."""
+        return self.condition * len(self.classes) + self.truth
+
+    def select(self, kept: Mask) -> "Items":
+        return replace(
+            self,
+            truth=self.truth[kept],
+            condition=self.condition[kept],
+            image=self.image[kept],
+            fold=self.fold[kept],
+        )
+
+    def to_frame(self, chosen: Any = slice(None)) -> pd.DataFrame:
+        """The names of some items: ``condition``, ``image`` and ``truth``."""
+        return pd.DataFrame(
+            {
+                "condition": np.array(self.conditions, object)[self.condition[chosen]],
+                "image": self.images.take(self.image[chosen]),
+                "truth": np.array(self.classes, object)[self.truth[chosen]],
+            },
+            dtype="str",
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Choices:
+    """Entries that each stand for ``count`` like trials of one item.
+
+    ``rival`` is the class that the true one was weighed against: the distractor or, where every
+    class was on offer, the response. ``right`` and ``wrong`` are the shares of a trial that went
+    to the true class and to the rival: 0 or 1 for a response, in between for probabilities, and
+    both 0 for a trial that was unanswered or off the list.
+    """
+
+    experiment: str
+    system: str
+    design: Literal["two-choice", "many-class", "probabilities"]
+    items: Items
+    item: Integers
+    rival: Integers
+    subject: Integers
+    right: Floats
+    wrong: Floats
+    count: Integers
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    @cached_property
+    def trials(self) -> Floats:
+        """Trials of each item. A row of probabilities is one trial."""
+        if self.design != "probabilities":
+            return totals(self.item, self.count, len(self.items))
+        size = len(self.items.classes)
+        tasks = totals(self.item * size + self.rival, self.count, len(self.items) * size)
+        return tasks.reshape(-1, size).max(axis=1)
+
+    @cached_property
+    def seen(self) -> Mask:
+        """The items with a known image that this system was shown."""
+        return (self.trials > 0) & (self.items.image != UNKNOWN)
+
+    @cached_property
+    def subjects(self) -> Integers:
+        """The subjects' codes, those with the most trials first."""
+        trials = totals(self.subject + 1, self.count)
+        return np.argsort(-trials, kind="stable")[: np.count_nonzero(trials)] - 1
+
+    @cached_property
+    def answers_once(self) -> bool:
+        """One observer with one answer an image, whose noise, if any, cannot be measured."""
+        repeats = self.trials[self.seen]
+        return len(self.subjects) == 1 and 2 * int(np.sum(repeats > 1)) < len(repeats)
+
+    def take(self, entries: Any) -> "Choices":
+        """Some of the entries, on the same items."""
+        return replace(
+            self,
+            item=self.item[entries],
+            rival=self.rival[entries],
+            subject=self.subject[entries],
+            right=self.right[entries],
+            wrong=self.wrong[entries],
+            count=self.count[entries],
+        )
+
+    def on(self, kept: Mask) -> "Choices":
+        """The entries of some items, which are numbered afresh."""
+        if kept.all():
+            return self
+        rest = self.take(kept[self.item])
+        return replace(rest, items=self.items.select(kept), item=(np.cumsum(kept) - 1)[rest.item])
+
+    def in_order(self) -> "Choices":
+        """Sorted, so that the order of a table's rows cannot change a random split."""
+        task = self.item * len(self.items.classes) + self.rival
+        outcome = 2 * (self.right > self.wrong) + (self.wrong > 0)
+        people = int(self.subject.max(initial=0)) + 2
+        return self.take(np.argsort((task * 4 + outcome) * people + self.subject, kind="stable"))
+
+    def pooled(self) -> "Choices":
+        """Neighbouring entries that differ only in their subject, merged."""
+        changes = np.zeros(len(self), bool)
+        changes[:1] = True
+        for column in (self.item, self.rival, self.right, self.wrong):
+            changes[1:] |= column[1:] != column[:-1]
+        starts = np.flatnonzero(changes)
+        return replace(self.take(starts), count=np.add.reduceat(self.count, starts))

@@ -1,0 +1,207 @@
+"""The noise-adjusted consistency of systems with a reference."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from errshape.data import Floats, Integers
+from errshape.signatures.choices import FOLDS, Choices
+from errshape.signatures.correlations import Terms, correlate, mean_defined
+from errshape.signatures.dprime import MAX_CELLS, cell_count, cell_items
+from errshape.signatures.experiment import Experiment
+from errshape.signatures.halves import Halves, Scheme, halve, scheme_for
+from errshape.signatures.jackknife import IMAGES, Estimate, Source
+from errshape.signatures.method import (
+    MIN_IMAGES,
+    MIN_RELIABILITY,
+    OBJECT_LEVEL,
+    SIGNATURES,
+    Method,
+)
+from errshape.signatures.overlap import Overlap, overlap
+
+MIN_CELLS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One metric of one system. The terms are None where no correlation could be taken."""
+
+    estimate: Estimate = field(default_factory=lambda: Estimate(math.nan))
+    terms: Terms | None = None
+    note: str = ""
+
+    def mean(self, term: str) -> float:
+        return float(mean_defined(getattr(self.terms, term))) if self.terms else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A system beside the reference. ``halves`` has both sides' for each metric computed."""
+
+    overlap: Overlap
+    scores: dict[str, Score]
+    halves: dict[str, tuple[Halves, Halves]]
+
+
+class Reference:
+    """The reference of one experiment. It keeps its halves for the next system that needs them.
+
+    ``given`` holds first halves (entries, splits) by system, to use in place of random ones.
+    """
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        name: str,
+        method: Method,
+        *,
+        jackknife: bool = True,
+        given: dict[str, Integers] | None = None,
+    ) -> None:
+        self.experiment, self.name, self.method = experiment, name, method
+        self._jackknife, self._given = jackknife, given or {}
+        self._kept: dict[bool, tuple[object, Halves]] = {}
+
+    def compare(self, system: str, metrics: Sequence[str]) -> Comparison:
+        experiment = self.experiment
+        common = overlap(experiment.decisions[system], experiment.decisions[self.name])
+        scores: dict[str, Score] = {}
+        halves: dict[str, tuple[Halves, Halves]] = {}
+        for graded in (True, False):
+            wanted = [metric for metric in metrics if (metric in SIGNATURES) == graded]
+            if not wanted:
+                continue
+            whole = self.sides(system, graded)
+            sides = [side.on(common.kept) for side in whole]
+            reasons = {metric: obstacle(metric, sides, common, self.method) for metric in wanted}
+            scores |= {metric: Score(note=reason) for metric, reason in reasons.items() if reason}
+            if possible := [metric for metric in wanted if not reasons[metric]]:
+                key = (common.kept.tobytes(), common.shared, sides[1].design, possible)
+                if graded not in self._kept or self._kept[graded][0] != key:
+                    self._kept[graded] = key, self._halve(whole[1], common, possible, True)
+                pair = self._halve(whole[0], common, possible, False), self._kept[graded][1]
+                halves |= dict.fromkeys(possible, pair)
+                scores |= {metric: score(*pair, metric, self.method) for metric in possible}
+        return Comparison(common, {metric: scores[metric] for metric in metrics}, halves)
+
+    def sides(self, system: str, graded: bool) -> tuple[Choices, Choices]:
+        """The system's and the reference's choices: for d' if ``graded``, else for accuracy."""
+        experiment = self.experiment
+        if graded:
+            return experiment.choices(system), experiment.choices(self.name)
+        return experiment.answers(system, self.name), experiment.answers(self.name, system)
+
+    def _halve(
+        self, whole: Choices, common: Overlap, metrics: list[str], is_reference: bool
+    ) -> Halves:
+        choices = whole.on(common.kept)
+        scheme: Scheme = scheme_for(
+            choices, self.method, shared=common.shared, is_reference=is_reference
+        )
+        given = self._given.get(whole.system) if scheme != "whole" else None
+        if given is not None:
+            given, scheme = given[common.kept[whole.item]], "trials"
+        return halve(choices, metrics, self.method, scheme, jackknife=self._jackknife, given=given)
+
+
+def obstacle(metric: str, sides: Sequence[Choices], common: Overlap, method: Method) -> str:
+    """Why a metric cannot be computed for two systems; empty where it can."""
+    if not common.kept.any() or (common.reason and metric not in OBJECT_LEVEL):
+        return common.reason
+    if common.reason and method.convention == "brainscore":
+        return f"Brain-Score's convention works image by image, and {common.reason}"
+    for side in sides:
+        if not len(side):
+            return f"'{side.system}' has no choice between two of the classes"
+        if reason := signature_obstacle(metric, side, method):
+            return reason
+    return ""
+
+
+def signature_obstacle(metric: str, choices: Choices, method: Method) -> str:
+    """Why one system has no signature of this kind; empty where it has."""
+    items = choices.items
+    if metric not in OBJECT_LEVEL and not choices.seen.any():
+        return f"the trials of '{choices.system}' name no images"
+    hard = choices.design == "many-class" and choices.answers_once
+    if hard and metric in SIGNATURES and metric not in OBJECT_LEVEL:
+        return (
+            f"'{choices.system}' has one response an image, which gives no d' for an image; "
+            "see image_accuracy, or supply probabilities"
+        )
+    cells = cell_count(items, metric, method.convention)
+    # The jackknife holds an object-level table for every fold.
+    limit = MAX_CELLS // 4 if metric in OBJECT_LEVEL else MAX_CELLS
+    if cells > limit and metric != "image_accuracy":
+        return f"it would take {cells:,} cells, and the limit is {limit:,}"
+    return ""
+
+
+def score(system: Halves, reference: Halves, metric: str, method: Method) -> Score:
+    """The consistency of two systems' halves, with its noise where the halves carry folds."""
+    own, theirs = same_splits(system.values[metric], reference.values[metric])
+    terms = correlate(own, theirs, method)
+    names = (system.choices.system, reference.choices.system)
+    images = len(system.choices.items)
+    needed = MIN_CELLS if metric in OBJECT_LEVEL else max(MIN_CELLS, min(MIN_IMAGES, images // 2))
+    if terms.cells.mean() < needed:
+        if own.shape[-1] < needed:
+            return Score(note=f"{own.shape[-1]} cells are too few to correlate")
+        return Score(note="too few trials in a cell to split them in halves")
+    if reason := unreliable(terms, names):
+        return Score(terms=terms, note=reason)
+
+    replicates: dict[Source, Floats] = {}
+    if metric in system.without_images:
+        without = same_splits(system.without_images[metric], reference.without_images[metric])
+        replicates[IMAGES] = correlate(*without, method).pooled_ratio
+    elif metric not in OBJECT_LEVEL and system.folds:
+        fold = system.choices.items.fold[cell_items(system.choices.items, metric)]
+        replicates[IMAGES] = correlate(own, theirs, method, fold, 1 - np.eye(FOLDS)).pooled_ratio
+    if replicates:
+        replicates[IMAGES][~_folds_in_use(system.choices, reference.choices)] = np.nan
+    if metric in system.without_subjects:
+        without = same_splits(system.without_subjects[metric], theirs)
+        replicates["subjects", names[0]] = correlate(*without, method).pooled_ratio
+    if metric in reference.without_subjects:
+        without = same_splits(own, reference.without_subjects[metric])
+        replicates["subjects", names[1]] = correlate(*without, method).pooled_ratio
+
+    note = ""
+    if "images" in (system.scheme, reference.scheme):
+        note = "each side is measured on its own images"
+    elif system.scheme == "whole" or reference.scheme == "whole":
+        whole = [half.choices.system for half in (system, reference) if half.scheme == "whole"]
+        note = f"{' and '.join(map(repr, whole))} taken as noiseless"
+    return Score(Estimate.from_replicates(terms.value, replicates), terms, note)
+
+
+def unreliable(terms: Terms, names: Sequence[str]) -> str:
+    """Why the reliabilities cannot be divided by; empty where they can."""
+    for name, values in zip(names, (terms.reliability, terms.reference_reliability), strict=True):
+        reliability = float(mean_defined(values))
+        if math.isnan(reliability):
+            return f"the signature of '{name}' does not vary"
+        if reliability < MIN_RELIABILITY:
+            return (
+                f"the split-half reliability of '{name}' is {reliability:.2f}, "
+                f"too low to divide by (under {MIN_RELIABILITY})"
+            )
+    return ""
+
+
+def _folds_in_use(*sides: Choices) -> np.ndarray:
+    used = np.zeros(FOLDS + 1, bool)
+    for side in sides:
+        used[side.items.fold[side.trials > 0]] = True
+    # Trials without an image are dealt into every fold.
+    return used[:-1] | used[-1]
+
+
+def same_splits(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Both cut to the same splits. A side that was not split stands for any number."""
+    splits = min({first.shape[-3], second.shape[-3]} - {1}, default=1)
+    return first[..., :splits, :, :], second[..., :splits, :, :]

@@ -1,0 +1,115 @@
+"""Correlations within and between two systems' halves, from sums that add up over cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errshape.data import Floats, Integers
+from errshape.signatures.method import MIN_RELIABILITY, Method
+
+_WORKING_VALUES = 500_000
+_FLAT = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The three correlations of a consistency, and the cells behind them. Splits come last."""
+
+    raw: Floats
+    reliability: Floats
+    reference_reliability: Floats
+    cells: Floats
+
+    @property
+    def ratios(self) -> Floats:
+        """The noise-adjusted correlation of each split."""
+        return _ratio(self.raw, self.reliability, self.reference_reliability)
+
+    @property
+    def pooled_ratio(self) -> Floats:
+        """The ratio of the means over splits, which one unlucky split cannot throw."""
+        return _ratio(*map(mean_defined, (self.raw, self.reliability, self.reference_reliability)))
+
+    @property
+    def value(self) -> float:
+        """The mean of the splits' ratios, where every split is reliable enough to divide by."""
+        weakest = np.minimum(self.reliability, self.reference_reliability)
+        steady = not (weakest < MIN_RELIABILITY).any()
+        return float(mean_defined(self.ratios) if steady else self.pooled_ratio)
+
+
+def correlate(
+    system: Floats,
+    reference: Floats,
+    method: Method,
+    part: Integers | None = None,
+    mixture: Floats | None = None,
+) -> Terms:
+    """Correlate halves of shape (..., splits, 2, cells), over the cells that all four have.
+
+    With a ``part`` for each cell, and a ``mixture`` (M, parts) of the parts that each of M samples
+    takes, the terms gain a first axis of length M.
+    """
+    ranked = method.correlation == "spearman"
+    if method.convention == "author":
+        r, cells = _matrix(system, reference, ranked, part, mixture)
+        return Terms((r[..., 0, 3] + r[..., 1, 2]) / 2, r[..., 0, 1], r[..., 2, 3], cells)
+    across, cells = _matrix(system[..., :1, :], reference[..., :1, :], ranked, part, mixture)
+    within, _ = _matrix(reference[..., :1, :], reference[..., 1:, :], ranked, part, mixture)
+    ceiling = np.broadcast_to(within[..., 0, 1], cells.shape)
+    return Terms(across[..., 0, 1], across[..., 0, 0], ceiling, cells)
+
+
+def mean_defined(values: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
+    """The mean of the values that are not NaN; NaN, without a warning, where there are none."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis)
+
+
+def _ratio(raw: Floats, own: Floats, reference: Floats) -> Floats:
+    return raw / np.sqrt(np.where((own > 0) & (reference > 0), own * reference, np.nan))
+
+
+def _matrix(
+    first: Floats, second: Floats, ranked: bool, part: Integers | None, mixture: Floats | None
+) -> tuple[Floats, Floats]:
+    """The correlation matrix of the rows of both, and the number of cells used."""
+    sums = _sums(first, second, ranked, part, 1 if mixture is None else mixture.shape[1])
+    sums = sums[0] if mixture is None else np.tensordot(mixture, sums, 1)
+    cells, totals, products = sums[..., 0, 0], sums[..., 0, 1:], sums[..., 1:, 1:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scatter = products - totals[..., None] * totals[..., None, :] / cells[..., None, None]
+        spread = np.einsum("...ii->...i", scatter)
+        varies = spread > _FLAT * (cells[..., None] + np.einsum("...ii->...i", products))
+        scale = np.sqrt(np.where(varies, spread, np.nan))
+        return scatter / (scale[..., None] * scale[..., None, :]), cells
+
+
+def _sums(first: Floats, second: Floats, ranked: bool, part: Integers | None, parts: int) -> Floats:
+    """For each part, the products of every two rows, a row of ones included."""
+    first, second = np.broadcast_arrays(first, second)
+    *batch, rows, cells = first.shape
+    size = 2 * rows + 1
+    order = slice(None) if part is None else np.argsort(part, kind="stable")
+    edges = [0, cells] if part is None else np.searchsorted(part[order], np.arange(parts + 1))
+    sums = np.empty((parts, *batch, size, size))
+    step = max(_WORKING_VALUES * batch[0] // max(first.size, 1), 1)
+    for start in range(0, batch[0], step):
+        chunk = slice(start, start + step)
+        ones = np.ones((*first[chunk].shape[:-2], 1, cells))
+        stack = np.concatenate([ones, first[chunk], second[chunk]], axis=-2)[..., order]
+        missing = np.isnan(stack).any(axis=-2, keepdims=True)
+        if ranked:
+            stack[..., 1:, :] = _ranks(np.where(missing, np.inf, stack[..., 1:, :]))
+        np.copyto(stack, 0, where=missing)
+        for number in range(parts):
+            piece = stack[..., edges[number] : edges[number + 1]]
+            sums[number, chunk] = piece @ piece.swapaxes(-1, -2)
+    return sums
+
+
+def _ranks(values: Floats) -> Floats:
+    from scipy.stats import rankdata
+
+    return rankdata(values, axis=-1) / values.shape[-1]

@@ -1,0 +1,116 @@
+"""Shape bias on images whose shape and texture belong to different classes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import UNKNOWN, Floats, Integers, Record
+from errshape.signatures.choices import FOLDS, Choices, Items, totals
+from errshape.signatures.inputs import one_system
+from errshape.signatures.jackknife import IMAGES, Estimate, subject_folds
+from errshape.signatures.method import Seed, seed_of
+
+_CUES = r"(?:^|[/\\_])([^\W\d_]+)\d+-([^\W\d_]+)\d+(?:\.\w+)?$"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ShapeBias(Record):
+    """Responses that follow the shape, as a share of those that follow the shape or the texture.
+
+    ``low`` and ``high`` bound a 95% interval over new images and subjects.
+    """
+
+    value: float
+    low: float
+    high: float
+    shape_responses: int
+    texture_responses: int
+    note: str = ""
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def shape_bias(
+    trials: Any, *, system: str | None = None, experiment: str | None = None, rng: Seed = 0
+) -> ShapeBias:
+    """Shape bias on cue-conflict images (Geirhos et al. 2019), with subjects pooled.
+
+    An image's name gives its two classes, the shape first: ``bird2-clock3.png``. The true class
+    is the shape. Images whose two classes agree are left out.
+
+    Parameters
+    ----------
+    trials
+        `Trials`, or a data frame with ``image``, ``truth`` and ``response``.
+    system, experiment
+        Which to take, where the trials hold several.
+    rng
+        A seed or a generator, for dealing the images into the folds of the interval.
+
+    Examples
+    --------
+    >>> trials = pd.DataFrame({
+    ...     "image": ["cat1-dog2.png", "cat2-dog1.png", "dog1-cat3.png", "dog2-cat1.png"],
+    ...     "truth": ["cat", "cat", "dog", "dog"],
+    ...     "response": ["cat", "dog", "dog", "dog"],
+    ... })
+    >>> shape_bias(trials).value
+    0.75
+    """
+    coded, name = one_system(trials, system, experiment, seed_of(rng))
+    return measure_shape_bias(coded.decisions[name], textures(coded.items))
+
+
+def textures(items: Items) -> Integers:
+    """The class of each item's texture where it conflicts with the shape, else UNKNOWN."""
+    texture = np.full(len(items), UNKNOWN)
+    named = np.flatnonzero(items.image != UNKNOWN)
+    names = pd.Series(items.images.take(items.image[named]))
+    hyphenated = names.str.contains("-", regex=False).to_numpy()
+    cues = names[hyphenated].str.extract(_CUES)
+    codes = {label.casefold(): code for code, label in enumerate(items.classes)}
+    shape, surface = (cues[n].str.casefold().map(codes).fillna(UNKNOWN).astype(int) for n in (0, 1))
+    named = named[hyphenated]
+    texture[named] = np.where((shape == items.truth[named]) & (shape != surface), surface, UNKNOWN)
+    return texture
+
+
+def measure_shape_bias(choices: Choices, texture: Integers) -> ShapeBias:
+    texture = texture[choices.item]
+    conflict = texture != UNKNOWN
+    if choices.design == "two-choice":
+        conflict &= choices.rival == texture
+    shape = choices.count * choices.right * conflict
+    surface = choices.count * choices.wrong * (choices.rival == texture)
+    either = shape + surface
+    estimate, note = Estimate(math.nan), ""
+    if not conflict.any():
+        note = "no image is named for a shape and a different texture, as in bird2-clock3.png"
+    elif not either.any():
+        note = "no response follows either the shape or the texture"
+    else:
+        fold = np.maximum(choices.items.fold[choices.item], 0)
+        replicates = {
+            IMAGES: _without(fold, FOLDS, shape, either),
+            ("subjects", choices.system): _without(*subject_folds(choices.subject), shape, either),
+        }
+        estimate = Estimate.from_replicates(shape.sum() / either.sum(), replicates)
+    low, high = np.clip(estimate.interval, 0, 1)
+    return ShapeBias(
+        value=estimate.value,
+        low=float(low),
+        high=float(high),
+        shape_responses=int(shape.sum()),
+        texture_responses=int(surface.sum()),
+        note=note,
+    )
+
+
+def _without(fold: Integers, folds: int, shape: Floats, either: Floats) -> Floats:
+    shape, either = totals(fold, shape, folds), totals(fold, either, folds)
+    rest = either.sum() - either
+    return (shape.sum() - shape) / np.where((either > 0) & (rest > 0), rest, np.nan)

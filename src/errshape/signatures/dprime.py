@@ -1,0 +1,222 @@
+"""Signatures of weighted choices, for many weightings at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from errshape.data import Floats, Integers
+from errshape.signatures.choices import Choices, Items
+from errshape.signatures.method import BY_DISTRACTOR, OBJECT_LEVEL, Convention
+
+CAP = 5.0
+PROBABILITY_CAP = 20.0
+MAX_CELLS = 1_000_000
+
+Counts = tuple[Floats, Floats]
+"""Right and wrong choices."""
+
+
+def cell_count(items: Items, metric: str, convention: Convention) -> int:
+    """The size of the largest table that a signature is made from."""
+    size = len(items.classes)
+    groups = len(items.conditions) * size
+    if metric == "image_accuracy":
+        return len(items)
+    if metric in BY_DISTRACTOR or convention == "brainscore":
+        return max(len(items), groups) * size
+    return {"O1": size, "O2": size * size}.get(metric, max(len(items), groups))
+
+
+def cell_items(items: Items, metric: str) -> Integers:
+    """The item of each cell of an image-level signature."""
+    return np.arange(len(items)).repeat(len(items.classes) if metric in BY_DISTRACTOR else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The choices counted under several weightings.
+
+    Parameters
+    ----------
+    weights
+        Shape (entries, B): how many of each entry's trials count, as in half of a split.
+    part, mixture
+        A part for each entry, and an array (M, parts) of the parts that each of M samples
+        takes. Signatures then come for M x B weightings, the samples varying slowest.
+    """
+
+    choices: Choices
+    weights: Floats
+    convention: Convention = "author"
+    part: Integers | None = None
+    mixture: Floats | None = None
+
+    def signature(self, metric: str) -> Floats:
+        """Shape (weightings, cells). O2 is its upper triangle; I2 is items x classes, flat."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if metric == "image_accuracy":
+                values = self._centred(self.accuracy())
+            elif self.convention == "brainscore":
+                values = self._brainscore(metric)
+            else:
+                values = self._author(metric)
+        if metric == "O2":
+            values = values[:, *np.triu_indices(self._size, 1)]
+        return values.reshape(len(values), -1)
+
+    def accuracy(self) -> Floats:
+        """Shape (weightings, items)."""
+        choices, size = self.choices, len(self._items)
+        right = self._sum(choices.item, size, choices.right)
+        with np.errstate(invalid="ignore"):
+            return right / self._sum(choices.item, size, np.ones(len(choices)))
+
+    def _author(self, metric: str) -> Floats:
+        if metric == "O2":
+            hits = self._z(self._pairs(self._truth, np.arange(self._size)))
+            return self._clipped(hits + hits.swapaxes(1, 2))
+        if metric == "O1":
+            hits = self._z(self._as_sample(self._truth, self._size))
+            return self._clipped(hits + self._z(self._as_rival(np.zeros_like(self._truth), 1)))
+        values = self._author_i2 if metric in BY_DISTRACTOR else self._author_i1
+        return self._centred(values) if metric.endswith("c") else values
+
+    @cached_property
+    def _author_i1(self) -> Floats:
+        items, item = self._items, self.choices.item
+        rejections = self._z(self._as_rival(items.condition[item], len(items.conditions)))
+        return self._clipped(
+            self._z(self._as_sample(item, len(items))) + rejections[:, items.group]
+        )
+
+    @cached_property
+    def _author_i2(self) -> Floats:
+        items, item = self._items, self.choices.item
+        own = np.tile(np.arange(self._size), len(items.conditions))
+        rejections = self._reversed(self._z(self._pairs(items.group[item], own)))
+        return self._clipped(self._z(self._pairs(item, items.truth)) + rejections)
+
+    def _brainscore(self, metric: str) -> Floats:
+        if metric in OBJECT_LEVEL:
+            means = (_means(rate, self._items.truth, self._size) for rate in self._image_rates)
+            hits = _quantile(*means)
+            values = self._clipped(hits + hits.swapaxes(1, 2))
+        else:
+            values = self._brainscore_i2
+            values = self._centred(values) if metric.endswith("c") else values
+        if "2" in metric:
+            return values
+        return np.nansum(values, axis=2) / np.isfinite(values).sum(axis=2)
+
+    @cached_property
+    def _brainscore_i2(self) -> Floats:
+        groups = len(self._items.conditions) * self._size
+        means = (_means(rate, self._items.group, groups) for rate in self._image_rates)
+        return self._clipped(_quantile(*self._image_rates) + self._reversed(_quantile(*means)))
+
+    @cached_property
+    def _image_rates(self) -> Counts:
+        return self._rates(self._pairs(self.choices.item, self._items.truth))
+
+    @property
+    def _items(self) -> Items:
+        return self.choices.items
+
+    @property
+    def _size(self) -> int:
+        return len(self._items.classes)
+
+    @cached_property
+    def _truth(self) -> Integers:
+        return self._items.truth[self.choices.item]
+
+    @property
+    def _all_offered(self) -> bool:
+        """By Luce's rule, a right answer among many classes is then a win over each of them."""
+        return self.choices.design == "many-class"
+
+    def _pairs(self, row: Integers, own: Integers) -> Counts:
+        """Counts by row and rival. ``own`` is the true class of each row."""
+        rows, size = len(own), self._size
+        right, wrong = (
+            counts.reshape(-1, rows, size)
+            for counts in self._counts(row * size + self.choices.rival, rows * size)
+        )
+        if self._all_offered:
+            right = right.sum(axis=2, keepdims=True) * np.ones(size)
+        right[:, np.arange(rows), own] = 0
+        return right, wrong
+
+    def _as_sample(self, row: Integers, rows: int) -> Counts:
+        """Counts by row, summed over rivals."""
+        right, wrong = self._counts(row, rows)
+        return (right * (self._size - 1) if self._all_offered else right), wrong
+
+    def _as_rival(self, condition: Integers, conditions: int) -> Counts:
+        """Counts by condition and rival, summed over true classes."""
+        size = self._size
+        right, wrong = self._counts(condition * size + self.choices.rival, conditions * size)
+        if self._all_offered:
+            own = right.reshape(-1, conditions, size)
+            right = (own.sum(axis=2, keepdims=True) - own).reshape(right.shape)
+        return right, wrong
+
+    def _counts(self, cell: Integers, cells: int) -> Counts:
+        right, wrong = self.choices.right, self.choices.wrong
+        return self._sum(cell, cells, right), self._sum(cell, cells, wrong)
+
+    def _sum(self, cell: Integers, cells: int, amounts: Floats) -> Floats:
+        """Weighted sums of the entries' amounts, of shape (weightings, cells)."""
+        from scipy.sparse import csc_array
+
+        parts = 1 if self.mixture is None else self.mixture.shape[1]
+        if self.part is not None:
+            cell = self.part * cells + cell
+        adder = csc_array((amounts, cell, np.arange(len(cell) + 1)), (parts * cells, len(cell)))
+        sums = (adder @ self.weights).reshape(parts, cells, -1).swapaxes(1, 2).reshape(parts, -1)
+        return (sums if self.mixture is None else self.mixture @ sums).reshape(-1, cells)
+
+    def _rates(self, counts: Counts) -> Counts:
+        right, wrong = counts
+        total = right + wrong
+        if self._all_offered:
+            # Half a trial on each side: most cells hold no error, and would all sit at the cap.
+            total = np.where(total > 0, total + 1, np.nan)
+            return (right + 0.5) / total, (wrong + 0.5) / total
+        return right / total, wrong / total
+
+    def _z(self, counts: Counts) -> Floats:
+        return _quantile(*self._rates(counts))
+
+    def _reversed(self, by_group: Floats) -> Floats:
+        """For each item and rival, the value of the opposite task in the item's condition."""
+        tasks = by_group.reshape(len(by_group), -1, self._size, self._size).swapaxes(2, 3)
+        return tasks[:, self._items.condition, self._items.truth]
+
+    def _clipped(self, values: Floats) -> Floats:
+        wide = self.choices.design == "probabilities" and self.convention == "author"
+        cap = PROBABILITY_CAP if wide else CAP
+        return np.clip(values, -cap, cap, out=values)
+
+    def _centred(self, values: Floats) -> Floats:
+        groups, group = np.unique(self._items.group, return_inverse=True)
+        return values - _means(values, group, len(groups))[:, group]
+
+
+def _quantile(right: Floats, wrong: Floats) -> Floats:
+    """The normal quantile of a rate, from its nearer tail, which keeps tiny probabilities."""
+    return np.copysign(ndtri(np.minimum(right, wrong)), right - wrong)
+
+
+def _means(values: Floats, group: Integers, groups: int) -> Floats:
+    """Means over the items (axis 1) of each group, skipping missing cells."""
+    order = np.argsort(group, kind="stable")
+    present, starts = np.unique(group[order], return_index=True)
+    values = values[:, order]
+    known = ~np.isnan(values)
+    sums = np.add.reduceat(np.where(known, values, 0), starts, axis=1)
+    means = np.full((len(values), groups, *values.shape[2:]), np.nan)
+    means[:, present] = sums / np.add.reduceat(known, starts, axis=1, dtype=np.int32)
+    return means

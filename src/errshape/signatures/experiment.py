@@ -1,0 +1,189 @@
+"""Code a trial table, an experiment at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import UNKNOWN, Floats, Integers, Probabilities, Trials, label_order
+from errshape.parallel import stream
+from errshape.signatures.choices import FOLDS, Choices, Items
+
+MAX_PROBABILITIES = 4_000_000
+MAX_COUNT = 10**15
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Experiment:
+    """Every system's choices on one set of items."""
+
+    name: str
+    items: Items
+    decisions: dict[str, Choices]
+    probabilities: dict[str, Probabilities]
+    groups: dict[str, str]
+    refused: dict[str, str]
+    """Systems that have no trials to split, and why."""
+    notes: dict[str, str]
+
+    def choices(self, system: str) -> Choices:
+        """What a system's d' values come from: its probabilities where it has them."""
+        if system in self.probabilities:
+            return _graded(self.probabilities[system], self.items)
+        return self.decisions[system]
+
+    def answers(self, system: str, other: str) -> Choices:
+        """What a system's right and wrong answers come from, beside another system.
+
+        Against two-choice trials, probabilities answer the same two-way questions.
+        """
+        two_way = self.decisions[other].design == "two-choice"
+        return self.choices(system) if two_way else self.decisions[system]
+
+
+def experiments(trials: Trials, seed: int = 0) -> Iterator[Experiment]:
+    """The experiments of a trial table, in order."""
+    table = trials.table
+    for name, rows in _members(table["experiment"].array, table["count"].to_numpy() > 0):
+        graded = {each.system: each for each in trials.probabilities if each.experiment == name}
+        yield _coded(name, table if len(rows) == len(table) else table.take(rows), graded, seed)
+
+
+def _members(column: pd.Categorical, kept: np.ndarray | bool = True) -> list[tuple[str, Integers]]:
+    """The rows of each name that occurs."""
+    codes = np.where(kept, column.codes, UNKNOWN)
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.searchsorted(codes[order], np.arange(len(column.categories))))[1:]
+    found = [(name, rows) for name, rows in zip(column.categories, parts, strict=True) if len(rows)]
+    return sorted(found, key=lambda member: label_order(member[0]))
+
+
+def _coded(
+    name: str, table: pd.DataFrame, graded: dict[str, Probabilities], seed: int
+) -> Experiment:
+    classes = _used(table["truth"].array)
+    classes = classes.append(_used(table["distractor"].array).difference(classes))
+    truth, response, distractor = (
+        _recoded(table[column].array, classes) for column in ("truth", "response", "distractor")
+    )
+    items, item = _items(table, classes, truth, stream(seed, "folds"))
+    subject = table["subject"].array.codes.astype(np.int64)
+    offered = table["distractor"].array.codes != UNKNOWN
+    count, unweighted = table["count"].to_numpy(), table["unweighted"].to_numpy()
+
+    decisions, groups, refused, notes = {}, {}, {}, {}
+    for system, rows in _members(table["system"].array):
+        groups[system] = table["group"].array[rows[0]]
+        two_choice = bool(offered[rows].any())
+        if two_choice and not offered[rows].all():
+            notes[system] = f"{count[rows][~offered[rows]].sum():,.0f} trials have no distractor"
+            rows = rows[offered[rows]]
+        if reason := _refusal(count[rows], bool(unweighted[rows].any())):
+            refused[system] = reason
+            continue
+        shown, given = truth[rows], response[rows]
+        rival = distractor[rows] if two_choice else np.where(given == UNKNOWN, shown, given)
+        decisions[system] = Choices(
+            experiment=name,
+            system=system,
+            design="two-choice" if two_choice else "many-class",
+            items=items,
+            item=item[rows],
+            rival=rival,
+            subject=subject[rows],
+            right=(given == shown).astype(float),
+            wrong=((given == rival) & (rival != shown)).astype(float),
+            count=count[rows].astype(np.int64),
+        )
+    too_many = [system for system, each in graded.items() if each.values.size > MAX_PROBABILITIES]
+    for system in too_many:
+        notes[system] = f"from decisions, since its probabilities are over {MAX_PROBABILITIES:,}"
+    return Experiment(
+        name=name,
+        items=items,
+        decisions=decisions,
+        probabilities={system: each for system, each in graded.items() if system not in too_many},
+        groups=groups,
+        refused=refused,
+        notes=notes,
+    )
+
+
+def _refusal(count: Floats, unweighted: bool) -> str:
+    if unweighted or (count != np.round(count)).any():
+        return "it has proportions or weights, not whole trials"
+    return f"it has over {MAX_COUNT:.0e} trials" if count.sum() > MAX_COUNT else ""
+
+
+def _used(column: pd.Categorical) -> pd.Index:
+    counts = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(column.categories) + 1)
+    return column.categories[counts[1:] > 0]
+
+
+def _recoded(column: pd.Categorical, names: pd.Index) -> Integers:
+    return np.append(names.get_indexer(column.categories), UNKNOWN)[column.codes]
+
+
+def _items(
+    table: pd.DataFrame, classes: pd.Index, truth: Integers, rng: np.random.Generator
+) -> tuple[Items, Integers]:
+    """The items, ordered by condition, class and image, and the item of each row."""
+    conditions = pd.Index(sorted(_used(table["condition"].array), key=label_order), dtype=str)
+    images = table["image"].array
+    shape = (len(conditions), len(classes), len(images.categories) + 1)
+    codes = (_recoded(table["condition"].array, conditions), truth, images.codes.astype(int) + 1)
+    item, keys = pd.factorize(np.ravel_multi_index(codes, shape), sort=True)
+    condition, truth, image = np.unravel_index(keys, shape)
+
+    # Dealing each class's images in turn keeps the classes even across the folds.
+    known = image > 0
+    picture, pictures = pd.factorize(truth[known] * shape[2] + image[known], sort=True)
+    dealt = np.empty(len(pictures), np.int64)
+    order = np.argsort(pictures // shape[2] + rng.random(len(pictures)))
+    dealt[order] = np.arange(len(pictures)) % FOLDS
+    fold = np.full(len(keys), UNKNOWN)
+    fold[known] = dealt[picture]
+    items = Items(
+        classes=tuple(classes),
+        conditions=tuple(conditions),
+        images=images.categories,
+        truth=truth,
+        condition=condition,
+        image=image - 1,
+        fold=fold,
+    )
+    return items, item
+
+
+def _graded(table: Probabilities, items: Items) -> Choices:
+    """An entry for each row and distractor, holding the chance of either choice."""
+    classes = pd.Index(items.classes)
+    truth = classes.get_indexer(table.rows["truth"])
+    codes = [
+        pd.Index(items.conditions).get_indexer(table.rows["condition"]),
+        truth,
+        items.images.get_indexer(table.rows["image"]),
+    ]
+    known = pd.MultiIndex.from_arrays([items.condition, items.truth, items.image])
+    item = known.get_indexer(pd.MultiIndex.from_arrays(codes))
+    subject = pd.factorize(table.rows["subject"], sort=True)[0]
+
+    values = pd.DataFrame(table.values, columns=table.labels).reindex(columns=classes)
+    rivals = values.to_numpy(np.float64)
+    own = rivals[np.arange(len(rivals)), truth]
+    usable = (own[:, None] + rivals > 0) & (np.arange(len(classes)) != truth[:, None])
+    row, rival = np.nonzero(usable & (item != UNKNOWN)[:, None])
+    both = own[row] + rivals[row, rival]
+    return Choices(
+        experiment=table.experiment,
+        system=table.system,
+        design="probabilities",
+        items=items,
+        item=item[row],
+        rival=rival,
+        subject=subject[row],
+        right=own[row] / both,
+        wrong=rivals[row, rival] / both,
+        count=np.ones(len(row), np.int64),
+    )

@@ -1,0 +1,199 @@
+"""A system's signatures on random halves of its trials, also with each fold left out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from errshape.data import Floats, Integers
+from errshape.parallel import stream
+from errshape.signatures import splitting
+from errshape.signatures.choices import FOLDS, Choices
+from errshape.signatures.dprime import Tally, cell_count
+from errshape.signatures.jackknife import subject_folds
+from errshape.signatures.method import OBJECT_LEVEL, Method
+
+Scheme = Literal["whole", "trials", "within images", "images", "brainscore"]
+Signatures = dict[str, Floats]
+
+JACKKNIFE_SPLITS = 5
+KEPT_VALUES = 12_000_000
+"""Splits are cut back to keep a signature's halves under this size. With so many cells, more
+splits would change little."""
+WORKING_VALUES = 2_000_000
+MAX_SHUFFLED = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Halves:
+    """Signatures by metric, of shape (splits, 2, cells); (1, 2, cells) where trials are not split.
+
+    Those without a fold have one more leading axis, for the fold. Image-level signatures need no
+    ``without_images``, since their cells are the images.
+    """
+
+    choices: Choices
+    scheme: Scheme
+    values: Signatures
+    folds: bool = False
+    """Whether the jackknife was asked for."""
+    without_images: Signatures = field(default_factory=dict)
+    without_subjects: Signatures = field(default_factory=dict)
+
+
+def scheme_for(
+    choices: Choices,
+    method: Method,
+    *,
+    shared: bool,
+    is_reference: bool = False,
+    whole: bool = True,
+) -> Scheme:
+    """How to halve a system's trials.
+
+    ``shared`` says that both sides are compared on the same images, and ``whole`` that a system
+    with one answer an image may be left unsplit.
+    """
+    if method.convention == "brainscore" and not is_reference:
+        return "whole"
+    if whole and shared and choices.answers_once:
+        return "whole"
+    if choices.count.sum() > MAX_SHUFFLED:
+        return "trials"
+    if method.convention == "brainscore":
+        return "brainscore"
+    if not shared:
+        # The two sides drew different images, so the draw is part of each side's noise.
+        return "images" if choices.seen.any() else "trials"
+    return "within images" if choices.design == "many-class" else "trials"
+
+
+def halve(
+    choices: Choices,
+    metrics: Sequence[str],
+    method: Method,
+    scheme: Scheme,
+    *,
+    jackknife: bool = True,
+    given: Integers | None = None,
+) -> Halves:
+    """Split a system's trials. ``given`` (entries, splits) replaces the random first halves."""
+    rng = stream(method.seed, "halves", choices.experiment, choices.system)
+    cells = max(cell_count(choices.items, metric, method.convention) for metric in metrics)
+    splits = 1 if scheme == "whole" else min(method.split_count, max(KEPT_VALUES // cells // 2, 1))
+    ordered = choices if scheme == "brainscore" else choices.in_order()
+    source = ordered if scheme == "brainscore" else ordered.pooled()
+    if given is not None:
+        source, splits = choices, given.shape[1]
+
+    if scheme == "images":
+        values = _by_images(source, metrics, method, splits, rng)
+    else:
+        draw = _drawer(source, scheme, rng, splits, given)
+        values = {metric: np.empty(0) for metric in metrics}
+        for chunk in _chunks(splits, 2 * max(cells, len(source))):
+            tally = Tally(source, draw(chunk), method.convention)
+            for metric in metrics:
+                found = tally.signature(metric)
+                if not chunk.start:
+                    values[metric] = np.empty((splits, 2, found.shape[-1]))
+                values[metric][chunk] = found.reshape(-1, 2, found.shape[-1])
+    if not jackknife:
+        return Halves(choices, scheme, values)
+    few = max(min(splits, JACKKNIFE_SPLITS, KEPT_VALUES // cells // 40), 1)
+    without = _left_out(ordered, metrics, method, scheme, few, rng)
+    return Halves(choices, scheme, values, True, *without)
+
+
+def _drawer(
+    choices: Choices,
+    scheme: Scheme,
+    rng: np.random.Generator,
+    splits: int,
+    given: Integers | None = None,
+) -> Callable[[slice], Floats]:
+    """A function from a run of splits to the entries' weights in their halves, side by side."""
+    count = choices.count
+    if given is None and scheme == "brainscore":
+        given = splitting.as_brainscore(count, splits)
+
+    def draw(chunk: slice) -> Floats:
+        number = chunk.stop - chunk.start
+        weights = np.empty((len(count), number, 2))
+        if scheme == "whole":
+            weights[:] = count[:, None, None]
+            return weights.reshape(len(count), -1)
+        if given is not None:
+            first = given[:, chunk]
+        elif scheme == "within images":
+            first = splitting.within_items(choices, number, rng)
+        else:
+            first = splitting.shuffled(count, number, rng)
+        weights[..., 0], weights[..., 1] = first, count[:, None] - first
+        return weights.reshape(len(count), -1)
+
+    return draw
+
+
+def _by_images(
+    choices: Choices, metrics: Sequence[str], method: Method, splits: int, rng: np.random.Generator
+) -> Signatures:
+    choices, fold = splitting.folded(choices, rng)
+    mixture = _fold_halves(method, splits)
+    return _mixed(choices, choices.count[:, None] * 1.0, fold, mixture, metrics, method)
+
+
+def _fold_halves(method: Method, splits: int) -> Floats:
+    # One stream for all systems, so that an image that two of them saw falls in the same half.
+    return splitting.fold_halves(splits, stream(method.seed, "halves of the folds"))
+
+
+def _left_out(
+    choices: Choices,
+    metrics: Sequence[str],
+    method: Method,
+    scheme: Scheme,
+    splits: int,
+    rng: np.random.Generator,
+) -> tuple[Signatures, Signatures]:
+    """Signatures without each fold of images, and without each fold of subjects."""
+    coarse = [metric for metric in metrics if metric in OBJECT_LEVEL]
+    choices, fold = splitting.folded(choices, rng)
+    subject, people = subject_folds(choices.subject)
+    if people < 2 and not coarse:
+        return {}, {}
+    others = 1 - np.eye(FOLDS)
+    if scheme == "images":
+        halves, count = _fold_halves(method, splits), choices.count[:, None] * 1.0
+        images = _mixed(choices, count, fold, others[:, None, None] * halves, coarse, method)
+        weights = count * halves.reshape(-1, FOLDS).T[fold] if people > 1 else count
+    else:
+        weights = _drawer(choices, scheme, rng, splits)(slice(0, splits))
+        images = _mixed(choices, weights, fold, others, coarse, method)
+    subjects = {}
+    if people > 1:
+        subjects = _mixed(choices, weights, subject, 1 - np.eye(people), metrics, method)
+    return (
+        {name: each.reshape(FOLDS, splits, 2, -1) for name, each in images.items()},
+        {name: each.reshape(people, splits, 2, -1) for name, each in subjects.items()},
+    )
+
+
+def _mixed(
+    choices: Choices,
+    weights: Floats,
+    part: Integers,
+    mixture: Floats,
+    metrics: Sequence[str],
+    method: Method,
+) -> Signatures:
+    """Signatures of samples that each take some of the parts, as (samples x splits, 2, cells)."""
+    tally = Tally(choices, weights, method.convention, part, mixture.reshape(-1, mixture.shape[-1]))
+    found = {metric: tally.signature(metric) for metric in metrics}
+    return {metric: each.reshape(-1, 2, each.shape[-1]) for metric, each in found.items()}
+
+
+def _chunks(splits: int, size: int) -> Iterator[slice]:
+    step = max(WORKING_VALUES // size, 1)
+    return (slice(start, min(start + step, splits)) for start in range(0, splits, step))

@@ -1,0 +1,58 @@
+"""The metrics, and the choices that their values depend on."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from errshape.data import listed
+from errshape.errors import InputError
+
+Convention = Literal["author", "brainscore"]
+Correlation = Literal["pearson", "spearman"]
+Seed = np.random.Generator | int | None
+
+OBJECT_LEVEL = ("O1", "O2")
+SIGNATURES = (*OBJECT_LEVEL, "I1", "I2", "I1c", "I2c")
+METRICS = (*SIGNATURES, "image_accuracy")
+BY_DISTRACTOR = ("I2", "I2c")
+
+MIN_RELIABILITY = 0.2
+"""No ratio is formed with a split-half reliability under this."""
+MIN_IMAGES = 30
+"""No image-level measure on fewer shared images, unless they are all that both sides saw."""
+
+_USUAL_SPLITS = {"author": 20, "brainscore": 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """How signatures and their consistency are computed."""
+
+    convention: Convention = "author"
+    correlation: Correlation = "pearson"
+    splits: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("convention", self.convention, _USUAL_SPLITS)
+        check_choice("correlation", self.correlation, ("pearson", "spearman"))
+        if self.splits is not None and self.splits < 1:
+            raise InputError(f"splits must be at least 1, not {self.splits}.")
+
+    @property
+    def split_count(self) -> int:
+        return self.splits or _USUAL_SPLITS[self.convention]
+
+
+def check_choice(option: str, value: object, allowed: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"There is no {option} {value!r}. Choose from {listed(allowed)}.")
+
+
+def seed_of(rng: Seed) -> int:
+    """A seed is kept as it is, so that a single call repeats what `analyze` found with it."""
+    if isinstance(rng, int | np.integer):
+        return int(rng)
+    return int(np.random.default_rng(rng).integers(2**63))

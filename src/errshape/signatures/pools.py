@@ -1,0 +1,218 @@
+"""Consistency of pools of one, two and more subjects."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from errshape.data import Floats, Integers, read_only
+from errshape.parallel import stream
+from errshape.signatures.choices import Choices
+from errshape.signatures.comparison import Reference, obstacle, score, unreliable
+from errshape.signatures.correlations import Terms, mean_defined
+from errshape.signatures.dprime import cell_count
+from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
+from errshape.signatures.halves import halve, scheme_for
+from errshape.signatures.jackknife import Estimate, deviations_of
+from errshape.signatures.method import OBJECT_LEVEL, SIGNATURES, Method
+from errshape.signatures.overlap import Overlap, overlap
+
+SMALL_POOL = 5
+"""Up to this many subjects are pooled in every way; as many are held out of a reference."""
+_SPLITS = 10
+_CELLS_IN_SPLITS = 300_000
+
+Pools = dict[int, list[Integers]]
+"""The subjects of each pool, by its size."""
+Found = dict[int, list[Terms]]
+
+
+@dataclass(frozen=True, eq=False)
+class OwnPool:
+    """A reference's subjects against the rest of it."""
+
+    curve: PoolCurve
+    single: Estimate
+    """The consistency of one subject."""
+
+
+def pool_curves(
+    reference: Reference, systems: Sequence[str], metrics: Sequence[str], form: Form = "variance"
+) -> dict[str, PoolCurve]:
+    """Pools of one system's subjects, or of several systems as subjects, against the reference."""
+    curves: dict[str, PoolCurve] = {}
+    for graded, wanted in _by_source(metrics):
+        sides = [reference.sides(system, graded) for system in systems]
+        pool, target = sides[0] if len(sides) == 1 else (_as_subjects(sides), sides[0][1])
+        reasons: dict[str, str] = dict.fromkeys(wanted, "it has only one subject")
+        found: dict[str, Found] = {}
+        if len({own.design for own, _ in sides}) > 1:
+            reasons = dict.fromkeys(wanted, "its members' answers are of different kinds")
+        elif len(pool.subjects) > 1:
+            rng = stream(reference.method.seed, "pools", pool.experiment, pool.system)
+            pools = _pools(rng.permutation(np.sort(pool.subjects)))
+            common = overlap(pool, target)
+            found, reasons = _measured(pool, target, pools, common, wanted, reference.method)
+        curves |= {name: _curve(found.get(name, {}), reasons[name], form) for name in wanted}
+    return curves
+
+
+def own_pools(
+    reference: Reference,
+    metrics: Sequence[str],
+    like: Overlap | None = None,
+    form: Form = "variance",
+) -> dict[str, OwnPool]:
+    """Pools held out of the reference, against its other subjects.
+
+    A pool inside its target would share its noise, so the two never have a subject in common.
+    ``like`` is how other systems overlap the reference; the subjects are treated alike.
+    """
+    answers = {}
+    for graded, wanted in _by_source(metrics):
+        whole = reference.sides(reference.name, graded)[1]
+        whole = whole if like is None else whole.on(like.kept)
+        people = whole.subjects
+        size = min(SMALL_POOL, len(people) // 2)
+        found: dict[str, Found] = {metric: {} for metric in wanted}
+        reasons = dict.fromkeys(wanted, f"'{reference.name}' has only one subject")
+        for held in people[: 2 * size].reshape(-1, 2).T if size else ():
+            inside = np.isin(whole.subject, held)
+            pool = replace(whole.take(inside), system=f"{whole.system}, held out")
+            target = whole.take(~inside)
+            common = overlap(pool, target)
+            if like is not None and like.reason:
+                common = replace(like, kept=np.ones(len(whole.items), bool))
+            pools = {n: _windows(held, n) for n in range(1, size + 1)}
+            terms, reasons = _measured(pool, target, pools, common, wanted, reference.method)
+            for metric, by_size in terms.items():
+                for n, each in by_size.items():
+                    found[metric].setdefault(n, []).extend(each)
+        for metric in wanted:
+            curve = _curve(found[metric], reasons[metric], form)
+            scale = _to_whole_pool(curve.limit, 1 - size / max(len(people), 1))
+            values, fitted = read_only(curve.values * scale), read_only(curve.fitted * scale)
+            curve = replace(curve, values=values, fitted=fitted, limit=curve.limit * scale)
+            answers[metric] = OwnPool(curve, _single(found[metric].get(1, []), curve))
+    return answers
+
+
+def _by_source(metrics: Sequence[str]) -> list[tuple[bool, list[str]]]:
+    """Signatures apart from accuracy, since they can come from different choices."""
+    kinds = [(graded, [m for m in metrics if (m in SIGNATURES) == graded]) for graded in (1, 0)]
+    return [(bool(graded), wanted) for graded, wanted in kinds if wanted]
+
+
+def _as_subjects(sides: Sequence[tuple[Choices, Choices]]) -> Choices:
+    members = [own for own, _ in sides]
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(member, name) for member in members])
+        for name in ("item", "rival", "right", "wrong", "count")
+    }
+    subject = np.arange(len(members)).repeat([len(member) for member in members])
+    name = " + ".join(member.system for member in members)
+    return replace(members[0], system=name, subject=subject, **columns)
+
+
+def _pools(people: Integers) -> Pools:
+    if len(people) <= SMALL_POOL:
+        sizes = range(1, len(people) + 1)
+        return {n: [np.array(pool) for pool in combinations(people, n)] for n in sizes}
+    spread = np.unique(np.geomspace(1, len(people), SMALL_POOL + 1).round().astype(int))
+    return {int(n): _windows(people, n) for n in spread}
+
+
+def _windows(people: Integers, size: int) -> list[Integers]:
+    """Pools of one size that use the subjects about equally often."""
+    starts = np.arange(min(-(-len(people) // size), 2 * SMALL_POOL)) * size
+    if len(people) <= SMALL_POOL and len(people) % size:
+        starts = np.arange(len(people))
+    return [people.take(np.arange(start, start + size), mode="wrap") for start in starts]
+
+
+def _measured(
+    pool: Choices,
+    target: Choices,
+    pools: Pools,
+    common: Overlap,
+    metrics: Sequence[str],
+    method: Method,
+) -> tuple[dict[str, Found], dict[str, str]]:
+    """The correlations of each pool with the target, and why a metric has none."""
+    pool, target = pool.on(common.kept), target.on(common.kept)
+    reasons = {metric: obstacle(metric, [pool, target], common, method) for metric in metrics}
+    singles = [pool.take(pool.subject == subject) for (subject,) in pools[1]]
+    # Subjects who answer each image once have no reliability of their own, so pools of every
+    # size are taken as they are. Their noise then shrinks with the size, as their differences do.
+    once = common.shared and all(one.answers_once and one.seen.mean() > 0.5 for one in singles)
+    if once and pool.design != "probabilities":
+        sparse = [metric for metric in metrics if metric in SIGNATURES[len(OBJECT_LEVEL) :]]
+        reasons |= dict.fromkeys(sparse, "one answer an image gives a subject no d' for it")
+    possible = [metric for metric in metrics if not reasons[metric]]
+    if not possible:
+        return {}, reasons
+
+    cells = max(cell_count(pool.items, metric, method.convention) for metric in possible)
+    splits = max(min(method.split_count, _SPLITS, _CELLS_IN_SPLITS // cells), 1)
+    method = replace(method, splits=splits)
+    scheme = scheme_for(target, method, shared=common.shared, is_reference=True)
+    theirs = halve(target, possible, method, scheme, jackknife=False)
+    scheme = "whole" if once else scheme_for(pool, method, shared=common.shared, whole=False)
+    found: dict[str, Found] = {metric: {size: [] for size in pools} for metric in possible}
+    for size, members in pools.items():
+        for subjects in members:
+            choices = pool.take(np.isin(pool.subject, subjects))
+            if not len(choices):
+                continue
+            own = halve(choices, possible, method, scheme, jackknife=False)
+            for metric in possible:
+                scored = score(own, theirs, metric, method)
+                if scored.terms is None:
+                    reasons[metric] = scored.note
+                else:
+                    found[metric][size].append(scored.terms)
+    return found, reasons
+
+
+def _stacked(terms: Sequence[Terms]) -> Terms:
+    """The terms of several pools, each averaged over its splits, as if they were splits."""
+    names = [field.name for field in fields(Terms)]
+    return Terms(*(np.array([mean_defined(getattr(t, name)) for t in terms]) for name in names))
+
+
+def _curve(found: Found, reason: str, form: Form) -> PoolCurve:
+    sizes = sorted(found)
+    values: Floats = np.full(len(sizes), np.nan)
+    for place, size in enumerate(sizes):
+        if found[size]:
+            terms = _stacked(found[size])
+            if trouble := unreliable(terms, [f"a pool of {size}", "the target"]):
+                reason = reason or trouble
+            else:
+                values[place] = terms.pooled_ratio
+    curve = extrapolate(sizes, values, form=form)
+    return replace(curve, note=reason or curve.note)
+
+
+def _to_whole_pool(limit: float, share: float) -> float:
+    """How much higher consistency is with the whole reference than with a share of it.
+
+    An infinite pool falls short of a target of m subjects only by the target's own differences:
+    its consistency is ``1 / sqrt(1 + v / m)``. That gives v, and so the value for any other m.
+    """
+    if not 0 < limit < 1:
+        return 1.0
+    return 1 / math.sqrt(limit**2 + share * (1 - limit**2))
+
+
+def _single(terms: Sequence[Terms], curve: PoolCurve) -> Estimate:
+    """The first point of the curve, with its noise from leaving out each subject."""
+    if len(terms) < 2 or math.isnan(curve.values[0]):
+        return Estimate(math.nan)
+    others = [_stacked([*terms[:n], *terms[n + 1 :]]).pooled_ratio for n in range(len(terms))]
+    known = np.isfinite(others).sum() > 1
+    moves = {("held out", ""): deviations_of(np.array(others))} if known else {}
+    return Estimate(float(curve.values[0]), moves)

@@ -1,0 +1,246 @@
+"""The zone of consistencies that a reference pool spans, and whether systems reach it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from errshape.data import Record
+from errshape.errors import InputError
+from errshape.signatures.comparison import Reference
+from errshape.signatures.extrapolation import Form, PoolCurve
+from errshape.signatures.inputs import named_systems
+from errshape.signatures.jackknife import LEVEL, Estimate, mean_of, spread_of_mean, weighted_sum
+from errshape.signatures.method import (
+    METRICS,
+    Convention,
+    Correlation,
+    Method,
+    Seed,
+    check_choice,
+    seed_of,
+)
+from errshape.signatures.pools import OwnPool, own_pools, pool_curves
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Zone(Record):
+    """The consistencies with a reference that count as behaving like it.
+
+    Attributes
+    ----------
+    low
+        An infinite pool of ``lower_pool``; where that is the reference itself, one of its subjects.
+    high
+        An infinite pool of the reference's own subjects.
+    bound
+        ``low`` with its sampling noise.
+    """
+
+    metric: str
+    low: float
+    high: float
+    lower_pool: str
+    upper_pool: str
+    note: str
+    bound: Estimate = field(default_factory=lambda: Estimate(math.nan))
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ZoneTest(Record):
+    """Whether a system, or a family of systems on average, reaches the zone.
+
+    Attributes
+    ----------
+    p
+        One-sided, against a true consistency at or above the zone's lower edge.
+    reaches
+        False where ``p`` is under 0.05, or where there is no test.
+    """
+
+    metric: str
+    value: float
+    zone_low: float
+    p: float
+    reaches: bool
+    note: str
+
+
+def pool_curve(
+    trials: Any,
+    reference: str,
+    system: str | Sequence[str] | None = None,
+    *,
+    metric: str = "O2",
+    form: Form = "variance",
+    experiment: str | None = None,
+    convention: Convention = "author",
+    correlation: Correlation = "pearson",
+    rng: Seed = 0,
+) -> PoolCurve:
+    """Consistency with the reference against pool size, and its limit.
+
+    Parameters
+    ----------
+    trials
+        `Trials`, or a data frame with ``system`` and ``subject`` columns.
+    reference
+        The name of the system to compare with.
+    system
+        The system whose subjects are pooled, or several systems to pool as "model subjects".
+        By default the reference's own subjects, held out of it.
+    form
+        See `extrapolate`.
+    metric, experiment, convention, correlation, rng
+        As in `consistency`.
+    """
+    systems = _names(system or reference)
+    target = _reference(
+        trials, reference, systems, metric, experiment, convention, correlation, rng
+    )
+    if systems == [reference]:
+        return own_pools(target, [metric], form=form)[metric].curve
+    return pool_curves(target, systems, [metric], form)[metric]
+
+
+def reference_zone(
+    trials: Any,
+    reference: str,
+    *,
+    lower: str | None = None,
+    metric: str = "O2",
+    experiment: str | None = None,
+    convention: Convention = "author",
+    correlation: Correlation = "pearson",
+    rng: Seed = 0,
+) -> Zone:
+    """The "primate zone" of Rajalingham, Issa et al. (2018), for any one or two pools.
+
+    ``lower`` names the pool that bounds the zone from below, such as monkeys. Without it the
+    lower edge is a single subject of the reference. The rest is as in `pool_curve`.
+    """
+    names = _names(lower or reference)
+    target = _reference(trials, reference, names, metric, experiment, convention, correlation, rng)
+    return _zone(target, lower, metric)
+
+
+def zone_test(
+    trials: Any,
+    reference: str,
+    system: str | Sequence[str],
+    *,
+    lower: str | None = None,
+    metric: str = "O2",
+    experiment: str | None = None,
+    convention: Convention = "author",
+    correlation: Correlation = "pearson",
+    rng: Seed = 0,
+) -> ZoneTest:
+    """Test whether a system, or a family of them, reaches the `reference_zone`."""
+    systems = _names(system)
+    names = [*systems, lower or reference]
+    target = _reference(trials, reference, names, metric, experiment, convention, correlation, rng)
+    if reference in systems:
+        raise InputError(f"'{reference}' is the reference, so it cannot be tested against it.")
+    estimates = [target.compare(name, [metric]).scores[metric].estimate for name in systems]
+    return reach(estimates, _zone(target, lower, metric))
+
+
+def zone_of_one(metric: str, reference: Reference, own: OwnPool) -> Zone:
+    """From one subject of the reference to infinitely many."""
+    bound, note = own.single, own.curve.note
+    if reference.method.convention == "brainscore":
+        bound = Estimate(math.nan)
+        note = "Brain-Score's convention leaves a single subject's noise in; name a second pool"
+    return _between(metric, bound, note, own, reference.name, reference.name)
+
+
+def zone_of_two(
+    metric: str, reference: Reference, own: OwnPool, lower: str, curve: PoolCurve, whole: Estimate
+) -> Zone:
+    """From an infinite second pool to an infinite reference. ``whole``: that pool as it is."""
+    if math.isnan(curve.limit):
+        note = f"the lower edge is '{lower}' as it is, not extrapolated: {curve.note}"
+        return _between(metric, whole, note, own, lower, reference.name)
+    scale = max(curve.limit / whole.value, 1) if whole.value > 0 else 1
+    bound = Estimate(curve.limit, weighted_sum([whole], [scale]).deviations)
+    return _between(metric, bound, "", own, lower, reference.name)
+
+
+def reach(members: Sequence[Estimate], zone: Zone) -> ZoneTest:
+    """Test the mean of some systems' consistencies against the zone's lower edge."""
+    known = [member for member in members if not math.isnan(member.value)]
+    family = mean_of(known) if known else Estimate(math.nan)
+    if len(known) > 1 and family.deviations:
+        spread = spread_of_mean(np.array([member.value for member in known]))
+        family = Estimate(family.value, {**family.deviations, ("members", ""): spread})
+    gap = weighted_sum([family, zone.bound], [1, -1])
+    p = gap.p_below_zero
+    if not known:
+        note = "its consistency is undefined"
+    elif math.isnan(zone.low):
+        note = "the zone has no lower edge"
+    elif math.isnan(p):
+        note = "the sampling noise is unknown"
+    else:
+        note = "below the edge, but within sampling noise" if gap.value < 0 and p >= LEVEL else ""
+    return ZoneTest(
+        metric=zone.metric,
+        value=family.value,
+        zone_low=zone.low,
+        p=p,
+        reaches=p >= LEVEL,
+        note=note,
+    )
+
+
+def _between(metric: str, bound: Estimate, note: str, own: OwnPool, lower: str, upper: str) -> Zone:
+    # A true consistency cannot pass 1, though an estimate can.
+    low = float(np.minimum(bound.value, 1))
+    high = float(np.minimum(own.curve.limit, 1))
+    if math.isnan(low):
+        high = math.nan
+    elif math.isnan(high):
+        high = 1.0
+        note = note or own.curve.note
+        note = f"the upper edge is taken as 1: {note}" if lower == upper else note
+    return Zone(
+        metric=metric,
+        low=low,
+        high=max(high, low),
+        lower_pool=lower,
+        upper_pool=upper,
+        note=note,
+        bound=Estimate(low, bound.deviations),
+    )
+
+
+def _zone(reference: Reference, lower: str | None, metric: str) -> Zone:
+    own = own_pools(reference, [metric])[metric]
+    if lower is None or lower == reference.name:
+        return zone_of_one(metric, reference, own)
+    curve = pool_curves(reference, [lower], [metric])[metric]
+    whole = reference.compare(lower, [metric]).scores[metric].estimate
+    return zone_of_two(metric, reference, own, lower, curve, whole)
+
+
+def _names(system: str | Sequence[str]) -> list[str]:
+    return [system] if isinstance(system, str) else list(system)
+
+
+def _reference(
+    trials: Any,
+    reference: str,
+    systems: Sequence[str],
+    metric: str,
+    experiment: str | None,
+    convention: Convention,
+    correlation: Correlation,
+    rng: Seed,
+) -> Reference:
+    check_choice("metric", metric, METRICS)
+    method = Method(convention=convention, correlation=correlation, seed=seed_of(rng))
+    coded = named_systems(trials, [reference, *systems], experiment, method.seed)
+    return Reference(coded, reference, method)

@@ -1,0 +1,5 @@
+"""Object-level, image-level and trial-level comparisons of every system with the reference."""
+
+from errshape.study.behaviour.step import compare_behaviour
+
+__all__ = ["compare_behaviour"]

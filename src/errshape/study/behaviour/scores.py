@@ -1,0 +1,101 @@
+"""The rows of the consistency table."""
+
+import math
+
+from errshape.signatures.agreement import MEASURES, Agreement, agreement, among_subjects
+from errshape.signatures.comparison import Comparison, Reference
+from errshape.signatures.cues import measure_shape_bias, textures
+from errshape.signatures.experiment import Experiment
+from errshape.signatures.jackknife import Estimate
+from errshape.signatures.method import METRICS
+from errshape.study.behaviour.tables import Row, Rows
+
+
+def add_reference(rows: Rows, reference: Reference) -> Agreement:
+    """Agreement among the reference's own subjects, which is the others' ceiling."""
+    choices = reference.experiment.decisions[reference.name]
+    ceiling = among_subjects(choices)
+    if not math.isnan(ceiling.estimates["observed_consistency"].value):
+        keys = _keys(reference.experiment, reference.name, reference.name, int(choices.seen.sum()))
+        _add_agreement(rows, keys, ceiling, ceiling)
+    return ceiling
+
+
+def add_system(
+    rows: Rows, reference: Reference, system: str, found: Comparison, ceiling: Agreement
+) -> dict[str, Estimate]:
+    """Add a system's rows, and return its estimates by metric."""
+    experiment, common = reference.experiment, found.overlap
+    keys = _keys(experiment, system, reference.name, common.shared_images)
+    rows.add("overlap", **keys, images=common.images, reference_images=common.reference_images)
+    caveats = [
+        f"'{name}': {experiment.notes[name]}"
+        for name in (system, reference.name)
+        if name in experiment.notes
+    ]
+    for metric, score in found.scores.items():
+        low, high = score.estimate.interval
+        rows.add(
+            "consistency",
+            **keys,
+            metric=metric,
+            value=score.estimate.value,
+            low=low,
+            high=high,
+            raw=score.mean("raw"),
+            reliability=score.mean("reliability"),
+            reference_reliability=score.mean("reference_reliability"),
+            ceiling=score.mean("reference_reliability"),
+            note="; ".join(filter(None, [score.note, *caveats])),
+        )
+    if common.shared:
+        trial_level = agreement(*reference.sides(system, graded=False))
+    else:
+        trial_level = Agreement.undefined(common.reason)
+    _add_agreement(rows, keys, trial_level, ceiling)
+    estimates = {metric: score.estimate for metric, score in found.scores.items()}
+    return estimates | {"error_consistency": trial_level.estimates["error_consistency"]}
+
+
+def add_refused(rows: Rows, experiment: Experiment, system: str, reference: str) -> None:
+    """Rows that say why a system and the reference cannot be compared at all."""
+    name = system if system in experiment.refused else reference
+    reason = experiment.refused.get(name, "it has no trials in this experiment")
+    keys = _keys(experiment, system, reference, 0)
+    for metric in (*METRICS, *MEASURES):
+        rows.add("consistency", **keys, metric=metric, note=f"'{name}' has no signature: {reason}")
+
+
+def add_shape_bias(rows: Rows, experiment: Experiment, reference: str | None) -> None:
+    """A row for every system, where images are named for a shape and a different texture."""
+    texture = textures(experiment.items)
+    if (texture < 0).all():
+        return
+    decisions = experiment.decisions
+    found = {system: measure_shape_bias(decisions[system], texture) for system in decisions}
+    theirs = decisions[reference].seen if reference in found else False
+    for system, bias in found.items():
+        shared = int((decisions[system].seen & theirs).sum())
+        keys = _keys(experiment, system, reference or "", shared)
+        ceiling = found[reference].value if reference in found else math.nan
+        rows.add("consistency", **keys, metric="shape_bias", ceiling=ceiling, **bias.to_dict())
+
+
+def _keys(experiment: Experiment, system: str, reference: str, shared_images: int) -> Row:
+    names = {"experiment": experiment.name, "system": system, "reference": reference}
+    return names | {"shared_images": shared_images}
+
+
+def _add_agreement(rows: Rows, keys: Row, found: Agreement, ceiling: Agreement) -> None:
+    for measure in MEASURES:
+        low, high = found.interval(measure)
+        rows.add(
+            "consistency",
+            **keys,
+            metric=measure,
+            value=found.estimates[measure].value,
+            low=low,
+            high=high,
+            ceiling=ceiling.estimates[measure].value,
+            note=found.notes[measure],
+        )

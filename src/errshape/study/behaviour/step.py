@@ -1,0 +1,152 @@
+"""Compare every system with the reference, an experiment at a time."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+
+import pandas as pd
+
+from errshape.data import Trials, listed
+from errshape.errors import InputError
+from errshape.parallel import Workers
+from errshape.signatures.comparison import Reference
+from errshape.signatures.experiment import Experiment, experiments
+from errshape.signatures.method import METRICS, Method
+from errshape.study.behaviour import attributes, maps, scores
+from errshape.study.behaviour.ranking import rankings
+from errshape.study.behaviour.tables import NAMES, Rows
+from errshape.study.behaviour.zones import Estimates, add_zones
+from errshape.study.findings import Findings, Omission
+from errshape.study.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """What one experiment gave."""
+
+    rows: Rows = field(default_factory=Rows)
+    estimates: Estimates = field(default_factory=dict)
+    attribute_reasons: list[str] = field(default_factory=list)
+
+
+def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> Findings:
+    """Signatures, consistency with the reference, its zone, and a ranking on each metric."""
+    workers = workers.local()
+    method = Method(
+        convention=settings.convention,
+        correlation=settings.correlation,
+        splits=settings.splits,
+        seed=settings.seed,
+    )
+    lower = _lower_pool(trials, settings)
+    described, omitted = attributes.attribute_tables(trials, settings, workers)
+    coded = list(experiments(trials, settings.seed))
+    work = partial(_compare, name=settings.reference, lower=lower, method=method, tables=described)
+    parts = workers.map(work, coded, stage="Behaviour")
+
+    tables = {name: Rows.stacked([part.rows for part in parts], name) for name in NAMES}
+    estimates = {each.name: part.estimates for each, part in zip(coded, parts, strict=True)}
+    compared = {name: systems for name, systems in estimates.items() if systems}
+    tables["ranking"] = rankings(compared, settings.reference or "")
+
+    omitted += _omissions(tables, settings.reference, len(trials.systems))
+    reasons = [reason for part in parts for reason in part.attribute_reasons]
+    asked = settings.attributes is not None or settings.images is not None
+    if asked and tables["attribute_bins"].empty:
+        reason = reasons[0] if reasons else "no system has an image-level consistency to explain"
+        omitted.append(Omission(attributes.ANALYSIS, reason))
+    return Findings(tables, omitted)
+
+
+def _compare(
+    experiment: Experiment,
+    *,
+    name: str | None,
+    lower: str | None,
+    method: Method,
+    tables: dict[str, list[pd.DataFrame]],
+) -> _Part:
+    part, decisions = _Part(), experiment.decisions
+    rows, described = part.rows, tables[experiment.name]
+    for system in experiment.groups if name is not None else ():
+        if system != name and not (system in decisions and name in decisions):
+            scores.add_refused(rows, experiment, system, name or "")
+    if name is None or name not in decisions or len(decisions) == 1:
+        if name in decisions:
+            scores.add_reference(rows, Reference(experiment, name, method))
+        for system, choices in decisions.items():
+            # With nothing to compare, a plain matrix says all that its signatures would.
+            if choices.design == "two-choice" or choices.seen.any():
+                shown = choices.seen if name in (None, system) else None
+                maps.add_signatures(rows, experiment, system, shown, method)
+        scores.add_shape_bias(rows, experiment, name)
+        return part
+
+    reference = Reference(experiment, name, method)
+    ceiling = scores.add_reference(rows, reference)
+    overlaps = {}
+    for system in decisions:
+        if system == name:
+            continue
+        found = reference.compare(system, METRICS)
+        overlaps[system] = common = found.overlap
+        part.estimates[system] = scores.add_system(rows, reference, system, found, ceiling)
+        if common.shared:
+            sides = [side.on(common.kept) for side in reference.sides(system, graded=False)]
+            maps.add_departures(rows, *sides)
+        if described:
+            reasons = attributes.add_attributes(rows, reference, system, found, described)
+            part.attribute_reasons.extend(reasons)
+    usual = next((common.kept for common in overlaps.values() if common.shared), None)
+    for system in decisions:
+        shown = usual if system == name or overlaps[system].shared else None
+        maps.add_signatures(rows, experiment, system, shown, method)
+    scores.add_shape_bias(rows, experiment, name)
+    add_zones(rows, reference, part.estimates, overlaps, lower)
+    return part
+
+
+def _lower_pool(trials: Trials, settings: Settings) -> str | None:
+    if settings.zone is None:
+        return None
+    systems, wanted = trials.systems, settings.zone.strip()
+    found = [name for name in systems if name == wanted] or [
+        name for name in systems if name.casefold() == wanted.casefold()
+    ]
+    if len(found) != 1:
+        raise InputError(
+            f"The zone's pool '{wanted}' is not a system. The systems are {listed(systems, 30)}."
+        )
+    return None if found[0] == settings.reference else found[0]
+
+
+def _omissions(
+    tables: dict[str, pd.DataFrame], reference: str | None, systems: int
+) -> list[Omission]:
+    """What no system has in any experiment, with the commonest reason."""
+    whole = "consistency with a reference"
+    if systems == 1:
+        return [Omission(whole, "there is only one system")]
+    if reference is None:
+        return [Omission(whole, "no system is the reference; name one with --reference")]
+    table = tables["consistency"]
+    table = table[table["system"] != reference]
+    missing: dict[str, list[str]] = {}
+    for metric, rows in table.groupby("metric", sort=False):
+        if rows["value"].isna().all():
+            missing.setdefault(_commonest(rows), []).append(metric)
+    omitted = [Omission(", ".join(metrics), reason) for reason, metrics in missing.items()]
+    zones = tables["zones"]
+    if len(zones) and zones["low"].isna().all():
+        omitted.append(Omission("reference zone", zones["note"].iloc[0]))
+    return omitted
+
+
+def _commonest(rows: pd.DataFrame) -> str:
+    notes = Counter(rows["note"])
+    note = notes.most_common(1)[0][0]
+    if len(notes) == 1:
+        return note
+    row = rows[rows["note"] == note].iloc[0]
+    place = f" in {row['experiment']}" if row["experiment"] else ""
+    return f"{note} (for '{row['system']}'{place}; the consistency table has each system's reason)"

@@ -1,0 +1,73 @@
+"""The tables that the comparison of behaviour gives, and their columns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+Row = dict[str, Any]
+Columns = Mapping[str, Any] | pd.DataFrame
+
+_LAYOUTS = {
+    "consistency": (
+        "experiment system reference metric value low high raw reliability "
+        "reference_reliability ceiling shared_images note"
+    ),
+    "overlap": "experiment system reference images reference_images shared_images",
+    "zones": "experiment metric low high lower_pool upper_pool note",
+    "pool_curves": "experiment metric pool subjects value fitted limit",
+    "zone_tests": "experiment metric name kind value zone_low p reaches note",
+    "signatures": "experiment system metric condition truth row column value",
+    "departures": (
+        "experiment system condition image truth system_accuracy reference_accuracy departure "
+        "top_response"
+    ),
+    "attribute_bins": "experiment system metric attribute bin low_edge high_edge images value note",
+    "attribute_shares": "experiment system metric attribute alone unique note",
+}
+_KINDS: dict[Any, str] = {
+    "str": (
+        "experiment system reference metric note lower_pool upper_pool pool name kind condition "
+        "truth row column image top_response attribute"
+    ),
+    int: "shared_images images reference_images subjects bin",
+    bool: "reaches",
+}
+_TYPES = {column: kind for kind, columns in _KINDS.items() for column in columns.split()}
+
+NAMES = tuple(_LAYOUTS)
+
+
+class Rows:
+    """Rows on their way to the tables, kept by column."""
+
+    def __init__(self) -> None:
+        self._tables: dict[str, dict[str, list[Any]]] = {
+            name: {column: [] for column in layout.split()} for name, layout in _LAYOUTS.items()
+        }
+
+    def add(self, table: str, /, **row: Any) -> None:
+        """Add a row. Numbers that it lacks are NaN, and what has no column is dropped."""
+        for name, column in self._tables[table].items():
+            column.append(row.get(name, math.nan))
+
+    def extend(self, table: str, columns: Columns, /, **more: Any) -> None:
+        """Add many rows. Text in ``more`` is the same for all of them."""
+        size = len(columns[next(iter(columns))])
+        for name, column in self._tables[table].items():
+            values = more[name] if name in more else columns[name]
+            column.extend([values] * size if isinstance(values, str) else values.tolist())
+
+    @staticmethod
+    def stacked(parts: Sequence["Rows"], table: str) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                name: pd.Series(
+                    list(chain.from_iterable(part._tables[table][name] for part in parts)),
+                    dtype=_TYPES.get(name, float),
+                )
+                for name in _LAYOUTS[table].split()
+            }
+        )
