@@ -47,9 +47,10 @@ def analyze(
 
     Examples
     --------
+    >>> import numpy as np
     >>> results = analyze({"net": np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])})
     >>> round(float(results.blocks["asymmetry"][0]), 2)
-    1.04
+    1.05
     """
     if y_pred is not None:
         if isinstance(inputs, str | os.PathLike):

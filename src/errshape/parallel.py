@@ -21,6 +21,7 @@ Progress = Callable[[str, int, int], None]
 
 # Enough batches to balance the load and move a progress bar, few enough to cost nothing.
 BATCHES = 128
+CONNECT_SECONDS = 10
 
 
 def stream(seed: int, *names: object) -> np.random.Generator:
@@ -91,8 +92,7 @@ class Workers:
             self.progress(stage, done, total)
 
     def _on_threads(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
-        # Threaded BLAS rounds differently, and would let the core count change an answer.
-        with threadpool_limits(1, "blas"):
+        with _serial_blas():
             if self.threads == 1 or len(batches) == 1:
                 yield from map(run, batches)
                 return
@@ -106,16 +106,28 @@ class Workers:
         with needs_extra("cluster"):
             from distributed import Client
         try:
-            client = Client(self.scheduler, timeout=10, set_as_default=False)
+            client = Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No dask scheduler answers at {self.scheduler} ({error}). "
                 "Check the address, or leave out --scheduler to run on this machine."
             ) from error
         with client:
-            for future in client.map(run, batches, pure=False):
+            for future in client.map(partial(_run_remotely, run), batches, pure=False):
                 yield future.result()
 
 
 def _run_batch(function: Callable[[Task], Answer], batch: Sequence[Task]) -> list[Answer]:
     return [function(task) for task in batch]
+
+
+def _run_remotely(run: Callable[[Task], Answer], batch: Task) -> Answer:
+    _serial_blas()  # Left in force: the worker's other threads may be in the middle of a batch.
+    return run(batch)
+
+
+def _serial_blas() -> threadpool_limits:
+    """Threaded BLAS rounds differently, and would let the number of cores change an answer."""
+    import scipy.linalg  # noqa: F401  The limit reaches only libraries that are loaded.
+
+    return threadpool_limits(1, "blas")

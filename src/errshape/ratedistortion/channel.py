@@ -48,7 +48,7 @@ class Problem:
         floor = matrix.min(axis=1)
         self.excess = matrix - floor[:, None]
         self.least_distortion = float(weights @ floor)
-        shown = weights > 0
+        shown = weights > 1e-18  # A rarer stimulus is below rounding in every sum.
         self._cost, self._source = self.excess[shown], weights[shown]
         self.marginal = np.full(matrix.shape[1], 1 / matrix.shape[1])
         self._last = math.inf

@@ -7,10 +7,10 @@ two runs take turns, and whatever a killed run left behind is known to be abando
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import lock_descriptor
 
 from errshape.data import listed
 from errshape.errors import InputError
@@ -88,7 +88,7 @@ def _turn(out: Location) -> Iterator[Path]:
     target = Path(out).resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(_beside(target, "lock")):
+        with _locked(_beside(target, "lock")):
             _tidy(target)
             try:
                 yield target
@@ -99,6 +99,25 @@ def _turn(out: Location) -> Iterator[Path]:
             f"Cannot write results to {out}: {error}. Earlier results are untouched. "
             "Results are first written beside the target, so its parent needs room and permission."
         ) from error
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Hold a lock file and then delete it. A run that waited on a deleted one starts again."""
+    while True:
+        with path.open("a") as file:
+            lock_descriptor(file.fileno())
+            try:
+                if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    continue
+            except FileNotFoundError:
+                continue
+            try:
+                yield
+            finally:
+                with suppress(PermissionError):  # Windows cannot delete an open file.
+                    path.unlink()
+            return
 
 
 def _beside(target: Path, purpose: str) -> Path:

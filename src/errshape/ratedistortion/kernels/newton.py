@@ -18,11 +18,12 @@ import math
 import numpy as np
 
 from errshape.data import Floats, Integers
-from errshape.ratedistortion.kernels.lapack import LOWER, dsytrf, dsytrs, entry_point, inner
+from errshape.ratedistortion.kernels.lapack import LOWER, dlasyf, dsytrf, dsytrs, entry_point, inner
 
 TOLERANCE = 1e-8
 FINAL_BARRIER = 1e-9
 MOST_STEPS = 300
+PANEL = 64  # LAPACK's block size
 
 # A class's four unknowns in the border, and in `state`.
 Z, U, A, B = range(4)
@@ -49,7 +50,7 @@ def solve(
     state, gradient, move = np.empty((size, 4)), np.empty((size, 4)), np.empty((size, 4))
     vectors = np.empty((2, size))
     slack, given = vectors[0], vectors[1]
-    pivots, work = np.empty(4 * size + 5, np.int32), np.empty(64 * 4 * size)
+    pivots, work = np.empty(4 * size + 5, np.int32), np.empty(PANEL * 4 * size)
 
     scale = _start(counts, prices, cost, marginal, barrier, margin, parts, duals, state, vectors)
     residual = math.inf
@@ -326,10 +327,15 @@ def _solve_border(border: Floats, move: Floats, pivots: Integers, work: Floats) 
     numbers[0], numbers[1], numbers[2], numbers[3] = LOWER, rows, len(work), 1
     lower, order, room = numbers.ctypes, numbers[1:].ctypes, numbers[2:].ctypes
     one, status = numbers[3:].ctypes, numbers[4:].ctypes
-    dsytrf(lower, order, border.ctypes, order, pivots.ctypes, work.ctypes, room, status)
+    matrix, swaps = border.ctypes, pivots.ctypes
+    if rows <= PANEL:
+        # dsytrf would take its slow, unblocked path here; one panel is the whole matrix.
+        dlasyf(lower, order, order, room, matrix, order, swaps, work.ctypes, order, status)
+    else:
+        dsytrf(lower, order, matrix, order, swaps, work.ctypes, room, status)
     if numbers[4] != 0:
         return -rows * rows
-    dsytrs(lower, order, one, border.ctypes, order, pivots.ctypes, move.ctypes, order, status)
+    dsytrs(lower, order, one, matrix, order, swaps, move.ctypes, order, status)
     # A 2 x 2 pivot, marked on both of its rows, has one eigenvalue of each sign.
     twice = 0
     for i in range(rows):

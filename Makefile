@@ -1,0 +1,38 @@
+# Each target sets up what it needs in .venv. EXTRAS=dev,networks adds torch and its tests.
+PYTHON ?= python3
+EXTRAS ?= dev
+BIN := .venv/bin
+
+.PHONY: demo test lint wheel-check benchmark clean
+
+demo: .venv/installed-core
+	$(BIN)/errshape demo --out demo-results
+
+test: .venv/installed-$(EXTRAS)
+	$(BIN)/pytest
+
+lint: .venv/installed-$(EXTRAS)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: .venv/installed-$(EXTRAS)
+	bash .ci/check-install $(BIN)/python
+
+benchmark: .venv/installed-dev,networks,benchmark
+	$(BIN)/python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf .venv demo-results dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed-core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

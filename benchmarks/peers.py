@@ -1,0 +1,78 @@
+"""The cost fit by a general solver, and the frontier by dit."""
+
+import casadi
+import numpy as np
+from dit.rate_distortion.blahut_arimoto import blahut_arimoto
+
+
+class IpoptFit:
+    """The lifted problem of `errshape.ratedistortion.kernels.newton`, handed to IPOPT.
+
+    The counts are parameters, so the problem and its derivatives are built once and not timed.
+    It runs from errshape's first start only, to IPOPT's default tolerance of 1e-8.
+    """
+
+    def __init__(self, size: int, rates: tuple[float, float, float]) -> None:
+        self.size, self.above = size, np.triu_indices(size, 1)
+        counts, used = casadi.SX.sym("counts", size, size), casadi.SX.sym("used", size)
+        excess, shared = (
+            casadi.SX.sym("excess", size, size),
+            casadi.SX.sym("shared", len(self.above[0])),
+        )
+        z, u = casadi.SX.sym("z", size), casadi.SX.sym("u", size)
+        cost = casadi.SX(excess)
+        for pair, (x, y) in enumerate(zip(*self.above, strict=True)):
+            cost[x, y] += shared[pair]
+            cost[y, x] += shared[pair]
+        exponent = cost + casadi.repmat(z, 1, size)
+        weights = casadi.exp(-exponent)
+        diagonal = casadi.trace(excess)
+        objective = (
+            casadi.dot(counts, exponent - casadi.repmat(u.T, size, 1))
+            + rates[0] * casadi.sum1(shared)
+            + (rates[0] + rates[1]) / 2 * (casadi.sum1(casadi.vec(excess)) - diagonal)
+            + rates[2] * diagonal
+        )
+        problem = {
+            "x": casadi.vertcat(casadi.vec(excess), shared, z, u),
+            "p": casadi.vertcat(casadi.vec(counts), used),
+            "f": objective,
+            "g": casadi.vertcat(weights @ (used * casadi.exp(u)), casadi.sum1(weights).T / size),
+        }
+        quiet = {"ipopt.print_level": 0, "ipopt.sb": "yes", "print_time": False}
+        exact = {"ipopt.bound_relax_factor": 0, "show_eval_warnings": False}
+        self.solver = casadi.nlpsol("fit", "ipopt", problem, quiet | exact)
+
+    def __call__(self, counts: np.ndarray, cost: np.ndarray, marginal: np.ndarray) -> float:
+        """The log posterior without its constants; NaN where IPOPT fails."""
+        used = counts.any(axis=0)
+        marginal = marginal * used / marginal[used].sum()
+        shared = np.minimum(cost, cost.T) * (1 - np.eye(self.size))
+        start = [
+            (cost - shared).ravel("F") + 0.05,
+            shared[self.above] + 0.05,
+            np.log(np.exp(-cost - 0.1) @ marginal),
+            np.log(np.where(used, marginal, 1)),
+        ]
+        bounded, free = len(start[0]) + len(start[1]), np.full(self.size, np.inf)
+        reach = np.where(used, np.inf, 0)
+        found = self.solver(
+            x0=np.concatenate(start),
+            p=np.concatenate([counts.ravel("F"), used]),
+            lbx=np.concatenate([np.zeros(bounded), -free, -reach]),
+            ubx=np.concatenate([np.full(bounded, np.inf), free, reach]),
+            lbg=np.concatenate([np.ones(self.size), np.where(used, 1, -np.inf)]),
+            ubg=1,
+        )
+        return -float(found["f"]) if self.solver.stats()["success"] else np.nan
+
+
+def dit_frontier(cost: np.ndarray, inverse_temperatures: np.ndarray) -> np.ndarray:
+    """Rates and distortions by dit's Blahut-Arimoto at its fastest: one start a point."""
+    source = np.full(len(cost), 1 / len(cost))
+    points = [
+        # dit's exponent is in base 2.
+        blahut_arimoto(source, inverse / np.log(2), distortion=lambda *_: cost, restarts=1)[0]
+        for inverse in inverse_temperatures
+    ]
+    return np.array([(point.rate, point.distortion) for point in points]).T

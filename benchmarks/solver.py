@@ -1,0 +1,74 @@
+"""The cost fit beside IPOPT, and the frontier beside dit, on the GEN blocks."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import Measurement, timed
+from benchmarks.peers import IpoptFit, dit_frontier
+from errshape import Prior, Workers, fit_cost, frontier, read_trials
+from errshape.data import split_blocks
+from errshape.ratedistortion import prepare
+from errshape.ratedistortion.fit import posterior_constants
+from errshape.ratedistortion.search import smoothed_start
+from tests.reference_data import unpacked
+
+DIT_EVERY = 10
+
+
+def run() -> Iterator[Measurement]:
+    matrices = [
+        block.confusion for block in split_blocks(read_trials(unpacked("gen") / "raw-data"))
+    ]
+    prepare()
+    with threadpool_limits(1):
+        times, fits = zip(*(timed(partial(fit_cost, matrix)) for matrix in matrices), strict=True)
+        yield from _against_ipopt(matrices, fits, np.array(times))
+        yield from _against_dit(fits)
+    one, two = (
+        timed(partial(Workers(jobs=jobs).map, fit_cost, matrices, stage="fits"), 3)[0]
+        for jobs in (1, 2)
+    )
+    yield Measurement("fits on two cores against one", one / two, "x", at_least=1.7)
+
+
+def _against_ipopt(matrices, fits, ours) -> Iterator[Measurement]:
+    rates = Prior().rates(16)
+    ipopt = IpoptFit(16, rates)
+    runs = [timed(partial(ipopt, m.counts, *smoothed_start(m.counts))) for m in matrices]
+    theirs, scores = np.array(runs).T
+    scores += [posterior_constants(matrix, rates) for matrix in matrices]
+    lead = np.array([fit.log_posterior for fit in fits]) - scores
+    if np.mean(np.abs(lead) < 1e-3) < 0.8:
+        raise RuntimeError("IPOPT and errshape mostly disagree: they solve different problems")
+    yield Measurement("blocks where IPOPT's optimum is better", np.sum(lead < -1e-3), "", at_most=0)
+    yield Measurement("blocks where errshape's is better", np.sum(lead > 1e-3), "")
+    yield Measurement("blocks where IPOPT fails", np.isnan(lead).sum(), "")
+    yield Measurement("fit, mean", 1e3 * ours.mean(), "ms", at_most=2)
+    yield Measurement("fit, median", 1e3 * np.median(ours), "ms")
+    yield Measurement("IPOPT, mean", 1e3 * theirs.mean(), "ms")
+    yield Measurement("IPOPT, median", 1e3 * np.median(theirs), "ms")
+    yield Measurement("fit against IPOPT, in total", theirs.sum() / ours.sum(), "x", at_least=40)
+    ratio = np.median(theirs) / np.median(ours)
+    yield Measurement("fit against IPOPT, at the median", ratio, "x", at_least=80)
+
+
+def _against_dit(fits) -> Iterator[Measurement]:
+    ours, curves = zip(*(timed(partial(frontier, fit)) for fit in fits), strict=True)
+    theirs, shortfalls = [], []
+    for fit, curve in zip(fits[::DIT_EVERY], curves[::DIT_EVERY], strict=True):
+        grid = curve.inverse_temperature
+        with np.errstate(all="ignore"):
+            seconds, (rate, distortion) = timed(partial(dit_frontier, fit.cost, grid))
+        theirs.append(seconds)
+        # Both minimise rate + lambda x distortion, in nats.
+        shortfalls.append(np.log(2) * (rate - curve.rate) + grid * (distortion - curve.distortion))
+    if np.nanmin(shortfalls) < -1e-6 or np.nanmedian(shortfalls) > 1e-3:
+        raise RuntimeError("dit and errshape disagree about the frontier")
+    yield Measurement("dit's worst distance from the frontier", np.nanmax(shortfalls), "nats")
+    yield Measurement("frontier, mean", 1e3 * np.mean(ours), "ms", at_most=0.4)
+    yield Measurement("dit with one start, mean", 1e3 * np.mean(theirs), "ms")
+    ratio = np.sum(theirs) / np.sum(ours[::DIT_EVERY])
+    yield Measurement("frontier against dit", ratio, "x", at_least=300)
