@@ -1,0 +1,191 @@
+"""Which of a network's outputs stand for which class, and how they are pooled."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy.special import softmax
+
+from errshape.data import Floats, label_text, listed
+from errshape.errors import InputError, needs_extra
+
+Pool = Literal["mean", "sum", "max"]
+Classes = Mapping[Any, Any] | Sequence[Any] | str | os.PathLike[str]
+
+IMAGENET_OUTPUTS = 1000
+_WORDNET_ID = re.compile(r"n\d{8}")
+
+
+def _spans(text: str) -> tuple[int, ...]:
+    ends = [[int(end) for end in span.split("-")] for span in text.split()]
+    return tuple(index for span in ends for index in range(span[0], span[-1] + 1))
+
+
+SIXTEEN: Mapping[str, tuple[int, ...]] = MappingProxyType(
+    {
+        "airplane": _spans("404"),
+        "bear": _spans("294-297"),
+        "bicycle": _spans("444 671"),
+        "bird": _spans("8 10-16 18-20 22-24 80-83 87-96 98-100 127-133 135-145"),
+        "boat": _spans("472 554 625 814 914"),
+        "bottle": _spans("440 720 737 898 899 901 907"),
+        "car": _spans("436 511 817"),
+        "cat": _spans("281-286"),
+        "chair": _spans("423 559 765 857"),
+        "clock": _spans("409 530 892"),
+        "dog": _spans("152-191 193-203 205-226 228-241 243-250 252-257 259 261-263 265-268"),
+        "elephant": _spans("385 386"),
+        "keyboard": _spans("508 878"),
+        "knife": _spans("499"),
+        "oven": _spans("766"),
+        "truck": _spans("555 569 656 675 717 734 864 867"),
+    }
+)
+"""The ImageNet outputs of each of the 16 classes of Geirhos et al. (2018)."""
+
+
+@dataclass(frozen=True)
+class ClassMap:
+    """The outputs of each class, and in words where that came from."""
+
+    outputs: Mapping[str, tuple[int, ...]]
+    origin: str
+
+    def class_of(self, folder: str) -> str | None:
+        if folder in self.outputs:
+            return folder
+        alike = [name for name in self.outputs if name.casefold() == folder.casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def probabilities(self, logits: Floats, pool: Pool) -> Floats:
+        """Softmax probabilities pooled within each class, and scaled to sum to 1 again."""
+        sizes = np.array([len(members) for members in self.outputs.values()])
+        # Outputs of no class cancel out; leaving them out keeps the rest from underflowing.
+        used = softmax(logits[:, np.concatenate(list(self.outputs.values()))], axis=1)
+        pooled = (np.maximum if pool == "max" else np.add).reduceat(
+            used, np.cumsum(sizes) - sizes, axis=1
+        )
+        if pool == "mean":
+            pooled /= sizes
+        return pooled / pooled.sum(axis=1, keepdims=True)
+
+
+def check_pool(pool: str) -> None:
+    if pool not in get_args(Pool):
+        raise InputError(f"pool is one of {listed(get_args(Pool))}, not '{pool}'.")
+
+
+def class_map(
+    classes: Classes | None, folders: Sequence[str], outputs: int, names: Sequence[str] | None
+) -> ClassMap:
+    """The user's map, or else the one that the folders' names call for.
+
+    ``names`` are the network's own names for its ``outputs``, where it has any.
+    """
+    if classes is not None:
+        given = _given(
+            _read(classes) if isinstance(classes, str | os.PathLike) else classes, outputs
+        )
+        if strays := _strays(given, folders):
+            raise InputError(
+                f"The folders {listed(strays)} are not among the classes that were given "
+                f"({listed(given.outputs)}). Add them, or move them out of the images' folder."
+            )
+        return given
+    known = _known(folders, outputs, names)
+    for candidate in known:
+        if not _strays(candidate, folders):
+            return candidate
+    strays = min((_strays(candidate, folders) for candidate in known), key=len, default=[*folders])
+    raise InputError(
+        f"Nothing says which of the network's {outputs:,} outputs stand for the folders "
+        f"{listed(strays)}. An ImageNet network needs folders named as the 16 classes "
+        f"({', '.join(SIXTEEN)}) or by WordNet ids such as n02123045. Otherwise give --classes a "
+        'JSON file that holds each class\'s outputs, as {"cat": [281, 282], "fox": [277]}, or '
+        'each output\'s class, as ["cat", "fox"]; in Python, classes= takes either.'
+    )
+
+
+def _strays(candidate: ClassMap, folders: Iterable[str]) -> list[str]:
+    return [folder for folder in folders if candidate.class_of(folder) is None]
+
+
+def _known(folders: Sequence[str], outputs: int, names: Sequence[str] | None) -> list[ClassMap]:
+    known = []
+    if names is not None and len(names) == outputs:
+        known.append(ClassMap(_by_name(names), "the network's own labels"))
+        if outputs != IMAGENET_OUTPUTS or not _is_imagenet(names):
+            return known
+    # Folders 0 to 9 are no reason to read the first ten of ImageNet's outputs.
+    if set(folders) == set(numbers := list(map(str, range(outputs)))):
+        known.append(ClassMap(_by_name(numbers), "the outputs' numbers"))
+    if outputs == IMAGENET_OUTPUTS:
+        known.append(ClassMap(SIXTEEN, "the 16 classes of Geirhos et al. (2018)"))
+        if sum(bool(_WORDNET_ID.fullmatch(folder)) for folder in folders) > 1:
+            shown = {name: own for name, own in _wordnet_ids().items() if name in folders}
+            known.append(ClassMap(shown, "ImageNet's own classes, those that have a folder"))
+    return known
+
+
+def _is_imagenet(names: Sequence[str]) -> bool:
+    return names[0] == "n01440764" or names[0].startswith("tench")
+
+
+def _wordnet_ids() -> dict[str, tuple[int, ...]]:
+    with needs_extra("networks"):
+        from timm.data import ImageNetInfo
+
+    return _by_name(ImageNetInfo().label_names())
+
+
+def _by_name(names: Iterable[object]) -> dict[str, tuple[int, ...]]:
+    outputs: dict[str, tuple[int, ...]] = {}
+    for index, name in enumerate(map(label_text, names)):
+        outputs[name] = (*outputs.get(name, ()), index)
+    return outputs
+
+
+def _read(path: str | os.PathLike[str]) -> Any:
+    try:
+        return json.loads(Path(path).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: the classes cannot be read as JSON ({error}).") from error
+
+
+def _given(classes: Any, outputs: int) -> ClassMap:
+    if isinstance(classes, Mapping):
+        members = {label_text(name): _members(name, own, outputs) for name, own in classes.items()}
+    elif np.ndim(classes) == 1 and len(classes) == outputs:
+        members = _by_name(classes)
+    else:
+        raise InputError(
+            f"The classes must map each class to its outputs, or list a class for each of the "
+            f"network's {outputs:,} outputs."
+        )
+    if len(members) < 2:
+        raise InputError(f"At least two classes are needed, not only {listed(members)}.")
+    uses = np.bincount(np.concatenate(list(members.values())))
+    if uses.max() > 1:
+        raise InputError(f"The classes name output {uses.argmax()} more than once.")
+    return ClassMap(members, "given by the user")
+
+
+def _members(name: object, own: Any, outputs: int) -> tuple[int, ...]:
+    entries = list(own) if isinstance(own, Iterable) and not isinstance(own, str) else [own]
+    if outputs == IMAGENET_OUTPUTS and any(isinstance(entry, str) for entry in entries):
+        ids = _wordnet_ids()
+        entries = [ids[entry][0] if str(entry) in ids else entry for entry in entries]
+    wrong = [e for e in entries if not (isinstance(e, Integral) and 0 <= int(e) < outputs)]
+    if wrong or not entries:
+        raise InputError(
+            f"The class '{name}' has the outputs [{listed(wrong)}]. It needs at least one, each a "
+            f"number from 0 to {outputs - 1:,} or, for an ImageNet network, a WordNet id."
+        )
+    return tuple(map(int, entries))

@@ -1,0 +1,202 @@
+"""A torch module or a callable, with the way in which images must be shown to it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+from errshape.data import Floats
+from errshape.errors import InputError, needs_extra
+from errshape.networks.images import LUMINANCE, as_array, fitted
+from errshape.networks.loading import load_model
+from errshape.networks.retina import retinal_sample
+from errshape.networks.stimuli import Shown, Stimuli
+from errshape.parallel import Workers
+from errshape.version import __version__
+
+with needs_extra("networks"):
+    import torch
+
+Model = str | os.PathLike[str] | Callable[..., Any]
+Normalise = Literal["imagenet", "none"] | tuple[Sequence[float], Sequence[float]]
+
+NORMALISATIONS = {
+    "imagenet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
+    "none": ((0.0, 0.0, 0.0), (1.0, 1.0, 1.0)),
+}
+
+
+class Network:
+    """A model with its input's size and normalisation, on its device. See `classify`."""
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        normalise: Normalise | None,
+        size: int | tuple[int, int] | None,
+        crop: float,
+        retina: bool,
+        device: str | None,
+    ) -> None:
+        if not 0 < crop <= 1:
+            raise InputError(f"crop is the share of each side to keep, at most 1; not {crop:g}.")
+        self.name = None
+        # Convolutions run about twice as fast on this layout, but a user's x.view() fails on it.
+        self.layout = torch.contiguous_format
+        if isinstance(model, str | os.PathLike):
+            self.name, self.layout = os.fspath(model), torch.channels_last
+            model = load_model(model).to(memory_format=self.layout)
+        if not callable(model):
+            raise InputError(f"A model is a name, a folder or a callable, not {type(model)}.")
+        self.model: Any = model
+        self.description: dict[str, Any] = getattr(model, "pretrained_cfg", {})
+        self.mean, self.std = _normalisation(normalise, self.description)
+        self.shape = _shape(size, self.description)
+        self.interpolation = self.description.get("interpolation", "bicubic")
+        self.crop, self.retina = crop, retina
+        if retina and self.shape[0] != self.shape[1]:
+            raise InputError(f"The retina makes square images, but the size is {self.shape}.")
+        own = self._tensors()
+        self.home = own[0].device if own else None
+        self.dtype = next((t.dtype for t in own if t.is_floating_point()), torch.float32)
+        self.device = _device(device, self.home)
+        # Whole rows, since NumPy is slow to broadcast over an axis of three.
+        self._shift = np.tile(self.mean, (self.shape[1], 1)).astype(np.float32)
+        self._scale = np.tile(self.std, (self.shape[1], 1)).astype(np.float32)
+
+    def choices(self) -> dict[str, Any]:
+        described: dict[str, Any] = {
+            key: self.description[key]
+            for key in ("architecture", "tag", "weights_sha256")
+            if key in self.description and self.name
+        }
+        return {
+            "errshape": __version__,
+            "torch": str(torch.__version__),
+            "model": self.name or getattr(self.model, "__name__", type(self.model).__name__),
+            **described,
+            "device": str(self.device),
+            "size": list(self.shape),
+            "crop": self.crop,
+            "interpolation": self.interpolation,
+            "retina": self.retina,
+            "normalisation": {"mean": self.mean, "std": self.std},
+        }
+
+    def batches(
+        self,
+        stimuli: Stimuli,
+        forward: Callable[[torch.Tensor], Any],
+        batch_size: int,
+        workers: Workers,
+        stage: str,
+    ) -> Iterator[tuple[list[Shown[Any]], Floats]]:
+        """Each batch of stimuli with ``forward`` of it. Use inside `evaluating`."""
+        if batch_size < 1:
+            raise InputError(f"The batch size must be at least 1, not {batch_size}.")
+        shown = stimuli.shown(self._prepared, workers, stage, ahead=batch_size)
+        while batch := list(islice(shown, batch_size)):
+            images = torch.from_numpy(np.stack([one.value for one in batch])).permute(0, 3, 1, 2)
+            images = images.to(self.device, self.dtype).contiguous(memory_format=self.layout)
+            yield batch, _as_rows(forward(images), len(batch))
+
+    @contextmanager
+    def evaluating(self, workers: Workers) -> Iterator[None]:
+        """Evaluation mode on the chosen device. The user's module is handed back as it was."""
+        with ExitStack() as restore:
+            if workers.jobs is not None:
+                restore.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(workers.jobs)
+            if isinstance(self.model, torch.nn.Module):
+                for part in self.model.modules():
+                    restore.callback(setattr, part, "training", part.training)
+                self.model.eval()
+                if self.home not in (None, self.device):
+                    restore.callback(self.model.to, self.home)
+                    self.model.to(self.device)
+            # Not inference mode: tensors that a module caches there break its later training.
+            with torch.no_grad():
+                yield
+
+    def _prepared(self, image: Image.Image) -> Floats:
+        values = as_array(
+            fitted(image, self.shape, crop=self.crop, interpolation=self.interpolation)
+        )
+        if len(self.mean) == 1:
+            values = (values @ LUMINANCE.astype(np.float32))[..., None]
+        if self.retina:
+            values = retinal_sample(values)
+        values -= self._shift
+        values /= self._scale
+        return values
+
+    def _tensors(self) -> list[torch.Tensor]:
+        if not isinstance(self.model, torch.nn.Module):
+            return []
+        return list(chain(self.model.parameters(), self.model.buffers()))
+
+
+def _normalisation(
+    normalise: Normalise | None, description: dict[str, Any]
+) -> tuple[list[float], list[float]]:
+    if normalise is None:
+        pair: Any = (description.get("mean"), description.get("std"))
+    else:
+        pair = NORMALISATIONS.get(normalise) if isinstance(normalise, str) else normalise
+    try:
+        values = np.array(pair, float).reshape(2, -1)
+    except (TypeError, ValueError):
+        values = np.empty((2, 0))
+    if values.shape[1] not in (1, 3) or not np.isfinite(values).all() or values[1].min() <= 0:
+        raise InputError(
+            "Say how this model's input is normalised: normalise='imagenet' (torchvision's "
+            "models), normalise='none' (values from 0 to 1), or normalise=(mean, std) with "
+            "three values each for RGB and one for grey."
+        )
+    return values[0].tolist(), values[1].tolist()
+
+
+def _shape(size: int | tuple[int, int] | None, description: dict[str, Any]) -> tuple[int, int]:
+    sides = description.get("input_size", (3, 224, 224))[1:] if size is None else size
+    height, width = map(int, np.broadcast_to(sides, 2))
+    if min(height, width) < 1:
+        raise InputError(f"The input's size must be at least 1 pixel, not {size}.")
+    return height, width
+
+
+def _device(name: str | None, home: torch.device | None) -> torch.device:
+    """A GPU where there is one, but only for a module: a plain function cannot be moved."""
+    if name is None:
+        if home is None or home.type != "cpu":
+            return home or torch.device("cpu")
+        if torch.cuda.is_available():
+            name = "cuda"
+        else:
+            name = "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"The device '{name}' cannot be used ({reason}). Try 'cpu'.") from error
+
+
+def _as_rows(output: Any, images: int) -> Floats:
+    """A model's answer as an array with the images on its first axis."""
+    output = getattr(output, "logits", output)
+    if isinstance(output, torch.Tensor):
+        output = output.detach().cpu()
+        output = (output if output.dtype == torch.float64 else output.float()).numpy()
+    if isinstance(output, np.ndarray) and output.ndim == 1 and images == 1:
+        output = output[None]  # squeezed by the model
+    if not isinstance(output, np.ndarray) or output.shape[:1] != (images,):
+        got = f"the shape {output.shape}" if hasattr(output, "shape") else type(output).__name__
+        raise InputError(
+            f"For {images} images the model gave {got}, not a tensor with a row for each. "
+            "Wrap it in a function that picks the tensor."
+        )
+    return output

@@ -1,0 +1,216 @@
+"""A folder of images with a subfolder for each class, shown one at a time in each condition."""
+
+import hashlib
+import io
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from errshape.data import Floats, label_order, label_text, listed
+from errshape.errors import InputError
+from errshape.networks.images import (
+    UnreadableImageError,
+    as_array,
+    as_eight_bits,
+    as_grey,
+    fitted,
+    open_image,
+)
+from errshape.networks.perturbations import Perturbation, perturb
+from errshape.parallel import Workers, stream
+from errshape.reading.geirhos import image_name
+
+Value = TypeVar("Value")
+
+SINGLE_CONDITION_SETS = ("edge", "silhouette", "cue-conflict", "sketch", "stylized")
+
+# An underscore ends the trial's prefix in these names. In any other it is part of the name.
+_GEIRHOS_FILE = re.compile(r"(\d{4}_([^_]+_){4}\d\d_)?(n\d{8}_)?[^_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class ImageFile:
+    path: str
+    truth: str
+    name: str
+
+
+class Shown(NamedTuple, Generic[Value]):
+    """What was made of one image in one condition."""
+
+    file: ImageFile
+    condition: str
+    digest: str
+    """Of the file's bytes, so that copies can be told."""
+    value: Value
+
+
+class Stimuli:
+    """The images of ``FOLDER/<class>/``, as they are or at each level of a perturbation.
+
+    ``unreadable`` gathers the files that had to be passed over, each with its reason.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        perturbation: Perturbation | str | None = None,
+        *,
+        experiment: str | None = None,
+        condition: str | None = None,
+    ) -> None:
+        if isinstance(perturbation, str):
+            perturbation = Perturbation(perturbation)
+        if perturbation is not None and condition is not None:
+            raise InputError("A perturbation's levels are the conditions: leave out --condition.")
+        if experiment is None:
+            experiment = perturbation.name if perturbation else ""
+        if condition is None:
+            condition = "0" if experiment in SINGLE_CONDITION_SETS else ""
+        self.folder = Path(folder)
+        self.perturbation = perturbation
+        self.experiment = experiment
+        self.conditions = perturbation.conditions if perturbation else (label_text(condition),)
+        self.files = _find(self.folder)
+        self.classes = tuple(dict.fromkeys(file.truth for file in self.files))
+        self.unreadable: dict[str, str] = {}
+
+    def __len__(self) -> int:
+        return len(self.files) * len(self.conditions)
+
+    def choices(self) -> dict[str, Any]:
+        return {
+            "images": str(self.folder),
+            "perturbation": self.perturbation and self.perturbation.to_dict(),
+        }
+
+    def shown(
+        self, prepare: Callable[[Image.Image], Value], workers: Workers, stage: str, ahead: int = 0
+    ) -> Iterator[Shown[Value]]:
+        """``prepare`` of each image in each condition, in order.
+
+        Threads work ``ahead`` images in front of the caller and no further, which bounds memory.
+        """
+        amplitudes = self._mean_amplitudes(workers)
+
+        def views(file: ImageFile, image: Image.Image) -> list[Value]:
+            return [prepare(view) for view in self._views(file, image, amplitudes)]
+
+        for file, digest, values in self._each(views, workers, stage, ahead):
+            for condition, value in zip(self.conditions, values, strict=True):
+                yield Shown(file, condition, digest, value)
+
+    def _views(
+        self, file: ImageFile, image: Image.Image, amplitudes: Floats | None
+    ) -> Iterator[Image.Image]:
+        if self.perturbation is None:
+            yield image
+            return
+        name, grey = self.perturbation.name, _grey(image, self.perturbation.size)
+        for level, condition in zip(self.perturbation.levels, self.conditions, strict=True):
+            rng = stream(self.perturbation.seed, name, condition, file.name)
+            yield as_eight_bits(perturb(grey, name, level, rng=rng, amplitudes=amplitudes))
+
+    def _mean_amplitudes(self, workers: Workers) -> Floats | None:
+        if self.perturbation is None or self.perturbation.name != "power-equalisation":
+            return None
+        size = self.perturbation.size
+        total, count = np.zeros((size, size)), 0
+        for _, _, amplitudes in self._each(
+            lambda _, image: np.abs(np.fft.fft2(_grey(image, size))), workers, "Mean spectrum", 0
+        ):
+            total += amplitudes
+            count += 1
+        return total / count
+
+    def _each(
+        self,
+        work: Callable[[ImageFile, Image.Image], Value],
+        workers: Workers,
+        stage: str,
+        ahead: int,
+    ) -> Iterator[tuple[ImageFile, str, Value]]:
+        def task(file: ImageFile) -> tuple[str, Value]:
+            try:
+                content = Path(file.path).read_bytes()
+            except OSError as error:
+                raise UnreadableImageError(error.strerror) from error
+            digest = hashlib.blake2b(content, digest_size=12).hexdigest()
+            return digest, work(file, open_image(io.BytesIO(content)))
+
+        total, read = len(self.files), 0
+        lead = max(ahead // len(self.conditions), 2 * workers.threads)
+        pool = ThreadPoolExecutor(workers.threads)
+        try:
+            waiting: deque[Future[tuple[str, Value]]] = deque(
+                pool.submit(task, file) for file in self.files[:lead]
+            )
+            for done, file in enumerate(self.files):
+                workers.report(stage, done, total)
+                if done + lead < total:
+                    waiting.append(pool.submit(task, self.files[done + lead]))
+                try:
+                    digest, value = waiting.popleft().result()
+                except UnreadableImageError as error:
+                    self.unreadable[file.path] = str(error)
+                else:
+                    read += 1
+                    yield file, digest, value
+        finally:
+            pool.shutdown(cancel_futures=True)
+        workers.report(stage, total, total)
+        if not read:
+            path, reason = next(iter(self.unreadable.items()))
+            raise InputError(f"No file in {self.folder} is a readable image. {path}: {reason}.")
+
+
+def _grey(image: Image.Image, size: int) -> Floats:
+    return as_grey(as_array(fitted(image, (size, size))))
+
+
+def _find(folder: Path) -> list[ImageFile]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Images go in {folder}/<class>/.")
+    files: dict[str, ImageFile] = {}
+    for class_folder in _visible(folder):
+        if not class_folder.is_dir():
+            continue
+        truth = label_text(class_folder.name)
+        for path in _files_below(class_folder):
+            within = path.relative_to(class_folder).as_posix()
+            geirhos = _GEIRHOS_FILE.fullmatch(within) and within == path.name
+            name = image_name(within, truth) if geirhos else f"{truth}/{within}"
+            if name in files:
+                raise InputError(
+                    f"{files[name].path} and {path} are both the image '{name}'. Put each "
+                    "condition's images in a folder of their own, and name it with --condition."
+                )
+            files[name] = ImageFile(str(path), truth, name)
+    if not files:
+        held = listed(path.name for path in _visible(folder)) or "nothing"
+        raise InputError(f"Images go in {folder}/<class>/, but {folder} holds {held}.")
+    return list(files.values())
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for path in _visible(folder):
+        if path.is_dir():
+            yield from _files_below(path)
+        else:
+            yield path
+
+
+def _visible(folder: Path) -> list[Path]:
+    try:
+        names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"{folder} cannot be listed: {error.strerror}.") from error
+    return [folder / name for name in sorted(names, key=label_order)]

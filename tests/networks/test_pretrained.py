@@ -1,0 +1,52 @@
+"""ResNet-18's published weights on the stimuli that people saw."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from errshape import analyze, networks
+from errshape.networks import SIXTEEN
+
+MODEL = "resnet18.a1_in1k"
+FOLDERS = {"edge": "edges", "silhouette": "filled-silhouettes"}
+
+
+@pytest.fixture(scope="module")
+def predictions(stimuli_folder):
+    pytest.importorskip("timm")
+    return {
+        experiment: networks.classify(MODEL, stimuli_folder / folder, experiment=experiment)
+        for experiment, folder in FOLDERS.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("experiment", "mean", "total"), [("edge", 43, 47), ("silhouette", 74, 65)]
+)
+def test_the_known_counts(predictions, experiment, mean, total):
+    assert predictions[experiment].correct == pytest.approx(mean, abs=2)
+    table = predictions[experiment].table
+    sums = table[list(SIXTEEN)] * [len(outputs) for outputs in SIXTEEN.values()]
+    assert (sums.idxmax(axis=1) == table["truth"]).sum() == pytest.approx(total, abs=2)
+
+
+def test_the_saved_trials_join_the_humans(predictions, zoo_folder, tmp_path):
+    people = {name: sorted((zoo_folder / name).glob("*subject*")) for name in FOLDERS}
+    for experiment, made in predictions.items():
+        made.save(tmp_path / f"{experiment}.csv")
+    results = analyze([tmp_path, *people["edge"], *people["silhouette"]], draws=99)
+    ours = results.tables["consistency"].query("system == @MODEL")
+    values = ours.set_index(["experiment", "metric"])["value"]
+    for experiment, files in people.items():
+        table = predictions[experiment].table
+        right = (table["truth"] == table["response"]).set_axis(table["image"].str.split("/").str[1])
+        kappas = [
+            cohen_kappa_score(
+                trials["category"] == trials["object_response"],
+                right[trials["imagename"].str.split("_").str[-1]],
+            )
+            for trials in map(pd.read_csv, files)
+        ]
+        assert values[experiment, "error_consistency"] == pytest.approx(np.mean(kappas))
+        assert np.isfinite(values[experiment][["I1c", "image_accuracy"]]).all()
