@@ -1,11 +1,86 @@
 """The conventions of the Geirhos laboratory's trial files."""
 
 import re
+from collections.abc import Sequence
 
-_IMAGE = re.compile(r"(n\d{8}_)?[^_]*$")
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from errshape.reading.coded import Coded, combinations
+from errshape.reading.formats import stem
+from errshape.reading.piece import Piece
+from errshape.reading.spelling import NO_ANSWER, label_key, name_key
+
+COLUMNS = {
+    "subject": "subj",
+    "response": "objectresponse",
+    "truth": "category",
+    "condition": "condition",
+    "image": "imagename",
+}
+PEOPLE = "humans"
+_PERSON = re.compile(r"subject-\d+", re.IGNORECASE)
+
+
+def is_geirhos(header: Sequence[str]) -> bool:
+    return set(COLUMNS.values()) <= set(map(name_key, header))
 
 
 def image_name(file_name: str, truth: str) -> str:
-    """The name under which people's and networks' trials of one image join."""
-    found = _IMAGE.search(file_name)
-    return f"{truth}/{found[0] if found else file_name}"
+    """The name under which people's and networks' trials of one image join.
+
+    It is the class, then the last part of the file's name with any WordNet id before it.
+
+    Examples
+    --------
+    >>> image_name("0001_edg_s01_0_oven_00_oven10.png", "oven")
+    'oven/oven10.png'
+    >>> image_name("0001_nse_dnn_0.00_knife_10_n03041632_8618.JPEG", "knife")
+    'knife/n03041632_8618.JPEG'
+    """
+    return _image_names(pa.array([file_name]), pa.array([truth]))[0].as_py()
+
+
+def _image_names(files: pa.Array, classes: pa.Array) -> pa.Array:
+    padded = pc.binary_join_element_wise("", "", files, "_")
+    parts = pc.split_pattern(padded, "_", max_splits=2, reverse=True)
+    before, last = pc.list_element(parts, 1), pc.list_element(parts, 2)
+    wordnet = pc.if_else(pc.match_substring_regex(before, r"^n\d{8}$"), before, None)
+    name = pc.binary_join_element_wise(wordnet, last, "_", null_handling="skip")
+    return pc.if_else(pc.equal(files, ""), "", pc.binary_join_element_wise(classes, name, "/"))
+
+
+def apply_conventions(piece: Piece, chosen: set[str]) -> None:
+    """Fill in what these files imply, except for the roles that the user has ``chosen``."""
+    columns = piece.columns
+    said = []
+    if not chosen & {"system", "subject"} and "system" not in columns:
+        columns["system"] = columns["subject"].renamed(
+            lambda subject: PEOPLE if _PERSON.fullmatch(subject) else subject
+        )
+        said.append(f"subject-NN are '{PEOPLE}' and any other subj is a system")
+    if "experiment" not in chosen | set(columns) and piece.origins[0].file:
+        names = [stem(origin.file) for origin in piece.origins if origin.file]
+        columns["experiment"] = piece.by_origin(
+            [name.partition("_")[0].removesuffix("-experiment") for name in names]
+        )
+        said.append("the file's name gives the experiment")
+    if "image" not in chosen:
+        image, truth = columns["image"], columns["truth"]
+        codes, example = combinations(image.codes, truth.codes)
+        files, classes = (column.names.take(column.codes[example]) for column in (image, truth))
+        columns["image"] = Coded(codes, _image_names(files, classes))
+    if "condition" not in chosen:
+        columns["condition"] = _single_as_zero(columns["condition"], piece)
+    piece.describe("Geirhos style" + (f": {', '.join(said)}" if said else ""))
+
+
+def _single_as_zero(condition: Coded, piece: Piece) -> Coded:
+    """Files of the sets with one condition call it 0 or NaN."""
+    if not condition.where(lambda text: label_key(text) in NO_ANSWER).any():
+        return condition
+    varied = np.zeros(len(piece.origins), bool)
+    varied[piece.origin[condition.where(lambda text: label_key(text) not in {*NO_ANSWER, "0"})]] = 1
+    codes = np.where(varied[piece.origin], condition.codes.astype(np.int32), len(condition.names))
+    return Coded.of(codes, [*condition.texts(), "0"])

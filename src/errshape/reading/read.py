@@ -1,111 +1,215 @@
-"""Read trial tables and confusion matrices."""
+"""`read_trials`: every input, in one table."""
 
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from errshape.data import Confusion, Source, Trials
-from errshape.data.trials import LABEL_COLUMNS
-from errshape.reading.geirhos import image_name
+from errshape.data import Trials, listed
+from errshape.errors import InputError
+from errshape.parallel import Workers
+from errshape.reading.accounting import account
+from errshape.reading.assembly import assemble
+from errshape.reading.batches import batches, read_batch
+from errshape.reading.borrowing import borrow_truth
+from errshape.reading.formats import FORMATS
+from errshape.reading.inputs import list_inputs
+from errshape.reading.options import Globs, Options, parse_filters, parse_globs, parse_labels
+from errshape.reading.piece import Origin, Piece
+from errshape.reading.spelling import name_key
+from errshape.reading.systems import name_systems
 
-_SPELLINGS = {"sample": "truth", "choice": "response", "Freq": "count"}
+MOST_NOTES = 5
 
 
-def read_trials(inputs: Any, **options: Any) -> Trials:
-    """Trials from paths, frames, matrices or a mapping from system names to those."""
-    named = inputs.items() if isinstance(inputs, Mapping) else [(None, inputs)]
-    tables, sources, seen = [], [], set()
-    for name, given in named:
-        for item in _items(given):
-            if isinstance(item, Path):
-                if (mark := (item.name, hash(item.read_bytes()))) in seen:
-                    continue
-                seen.add(mark)
-            if (table := _table(item, options)) is None:
+def read_trials(
+    inputs: Any,
+    *,
+    truth: str | None = None,
+    response: str | None = None,
+    system: str | None = None,
+    subject: str | None = None,
+    experiment: str | None = None,
+    condition: str | None = None,
+    image: str | None = None,
+    distractor: str | None = None,
+    count: str | None = None,
+    where: str | Iterable[str] = (),
+    name: Globs = (),
+    group: Globs = (),
+    labels: str | Iterable[object] | None = None,
+    rows: Literal["truth", "response"] | None = None,
+    trials_per_class: float | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    workers: Workers | None = None,
+) -> Trials:
+    """Read trial tables, confusion matrices and probability tables into one table of trials.
+
+    Parameters
+    ----------
+    inputs
+        A path to a file or a folder, a data frame (a table, or a matrix with labels), a square
+        array, a `Confusion`, or a pair ``(y_true, y_pred)``; a list of those; or a mapping from
+        systems' names to any of them.
+    truth, response, system, subject, experiment, condition, image, distractor, count
+        The column for each role, in the inputs that have it; the others are searched for the
+        usual names. Empty text says that there is no such column.
+    where
+        ``COL=VALUE`` or ``COL!=VALUE``, or several: the rows to keep.
+    name
+        ``NAME=GLOB``, several, or a mapping: files that are one system, each a subject.
+    group
+        The same for systems that form a group.
+    labels
+        The classes in order, as a sequence or ``A,B,C``. They name the classes of a matrix
+        without labels, and settle classes that differ only by case.
+    rows
+        What the rows of a matrix are. By default its own labels decide, else the truth.
+    trials_per_class
+        Trials behind each row of a matrix of proportions.
+    sheet
+        The one sheet to read of each workbook. By default all that hold trials.
+    encoding
+        Of text files, where it is not UTF-8, UTF-16 or cp1252.
+    workers
+        Threads and progress reports. Files are always read on this machine.
+
+    Returns
+    -------
+    Trials
+        Its ``sources`` say how each input was understood, and where its rows went.
+
+    Raises
+    ------
+    InputError
+        Where an input is wrong or ambiguous. The message names the place and the remedy.
+
+    Examples
+    --------
+    >>> trials = read_trials({"model": (["cat", "cat", "dog"], ["cat", "dog", None])})
+    >>> trials
+    Trials: 3 trials, 1 systems, 1 experiments, 2 classes
+    >>> trials.sources[0].unanswered
+    1.0
+    """
+    columns = {
+        "truth": truth,
+        "response": response,
+        "system": system,
+        "subject": subject,
+        "experiment": experiment,
+        "condition": condition,
+        "image": image,
+        "distractor": distractor,
+        "count": count,
+    }
+    options = Options(
+        columns={role: str(column) for role, column in columns.items() if column is not None},
+        filters=parse_filters(where),
+        names=parse_globs("name", name),
+        groups=parse_globs("group", group),
+        labels=parse_labels(labels),
+        rows=rows,
+        trials_per_class=trials_per_class,
+        sheet=None if sheet is None else str(sheet),
+        encoding=encoding,
+    )
+    origins, pieces = _read(list_inputs(inputs, options), options, (workers or Workers()).local())
+    _check_named_columns(pieces, options)
+    borrow_truth(pieces)
+    advice = name_systems(pieces)
+    _filter_by_role(pieces, options)
+
+    assembly = assemble([piece for piece in pieces if len(piece)], options)
+    sources = account(assembly, origins)
+    notes = [note for piece in pieces for note in piece.notes]
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]
+    notes += advice + assembly.notes + _doubts(assembly.table, origins)
+    return Trials(assembly.table, assembly.probabilities, sources, tuple(notes))
+
+
+def _read(
+    inputs: Sequence[Origin], options: Options, workers: Workers
+) -> tuple[list[Origin], list[Piece]]:
+    """Every origin, with a workbook replaced by its sheets, and the pieces that were read."""
+    tasks = list(batches([origin for origin in inputs if not origin.layout]))
+    read = workers.map(partial(read_batch, options=options), tasks, stage="Reading")
+    outcomes = [outcome for batch in read for outcome in batch]
+    pieces = [outcome for outcome in outcomes if isinstance(outcome, Piece)]
+    sheets = defaultdict(list)
+    for outcome in outcomes:
+        for part in outcome.origins if isinstance(outcome, Piece) else [outcome]:
+            if part.workbook is not None:
+                sheets[part.workbook].append(part)
+    origins = [part for origin in inputs for part in sheets.get(origin, [origin])]
+    if not pieces:
+        tried = [outcome for outcome in outcomes if isinstance(outcome, Origin)]
+        if not tried:
+            raise InputError(
+                f"There is no file to read: {origins[0].path} is skipped "
+                f"({origins[0].understood}), like any others. errshape reads {FORMATS}."
+            )
+        tried.sort(key=lambda origin: not origin.path.lower().endswith((".csv", ".xlsx")))
+        raise InputError(f"No input holds trials. {tried[0].path}: {tried[0].understood}")
+    return origins, pieces
+
+
+def _check_named_columns(pieces: Sequence[Piece], options: Options) -> None:
+    """An option that no input bears out is a slip, and ignoring it would change the results."""
+    found = set().union(*(piece.found for piece in pieces))
+    named = {f"--{role}": column for role, column in options.columns.items() if column}
+    for test in options.filters:
+        roles = {"system"}.union(*(piece.columns for piece in pieces))
+        if name_key(test.column) not in roles:
+            named[f"--where {test}"] = test.column
+    for option, column in named.items():
+        if column not in found:
+            piece = max(pieces, key=lambda piece: bool(piece.header))
+            has = f"has the columns {listed(piece.header, 40)}" if piece.header else "is a matrix"
+            raise InputError(
+                f"No input has the column '{column}' of {option}. {piece.origins[0].place} {has}."
+            )
+
+
+def _filter_by_role(pieces: Sequence[Piece], options: Options) -> None:
+    """``--where`` also takes a role, such as the system, where no column has that name."""
+    for piece in pieces:
+        for test in options.filters:
+            if test.column in piece.found:
                 continue
-            label = item.name.split(".")[0] if isinstance(item, Path) else "system"
-            if name or "system" not in table:
-                table["system"] = name or label
-            tables.append(table)
-            size = float(table["count"].sum()) if "count" in table else len(table)
-            sources.append(Source(path=label, layout="trials", understood="", rows=size, used=size))
-    table = pd.concat(tables, ignore_index=True)
-    table = table.fillna({"count": 1, "unweighted": False, "experiment": "", "condition": ""})
-    groups = options.get("group") or {}
-    if not isinstance(groups, Mapping):
-        groups = dict(text.split("=", 1) for text in groups)
-    for group, glob in groups.items():
-        members = [name for name in table["system"].unique() if fnmatchcase(name, glob)]
-        table["group"] = table.get("group", table["system"]).mask(
-            table["system"].isin(members), group
+            if (role := name_key(test.column)) in piece.columns:
+                piece.drop(~test.keeps(piece.columns[role]), "filtered")
+            else:
+                piece.describe(f"no column '{test.column}', so that --where does not apply")
+    if not any(map(len, pieces)):
+        tests = " ".join(map(str, options.filters))
+        raise InputError(
+            f"{pieces[0].origins[0].place}: No trial is left after --where {tests}. "
+            "Check the values against the columns."
         )
-    return Trials(table, sources=tuple(sources))
 
 
-def _items(given: Any) -> list[Any]:
-    if isinstance(given, str | Path):
-        path = Path(given)
-        return sorted(path.rglob("*.csv")) if path.is_dir() else [path]
-    return [x for item in given for x in _items(item)] if isinstance(given, list) else [given]
-
-
-def _table(item: Any, options: dict[str, Any]) -> pd.DataFrame | None:
-    if isinstance(item, tuple):
-        return pd.DataFrame({"truth": item[0], "response": item[1]})
-    if isinstance(item, np.ndarray | Confusion):
-        return _cells((item if isinstance(item, Confusion) else Confusion(item)).to_frame())
-    on_disk = isinstance(item, Path)
-    table = pd.read_csv(item, dtype=str, keep_default_na=False) if on_disk else item
-    if "object_response" in table:
-        return _geirhos(table, item)
-    roles = [*LABEL_COLUMNS, "count"]
-    table = table.rename(columns=_SPELLINGS | {options[r]: r for r in roles if options.get(r)})
-    if "response" in table:
-        table = table[[role for role in roles if role in table]]
-        return table.assign(response=table["response"].mask(table["response"] == ""))
-    if table.shape[1] < 2:
-        return None
-    if not on_disk:
-        return _cells(table)
-    if table.columns[0][0].isdigit():
-        return _cells(pd.read_csv(item, header=None))
-    return _cells(table.set_index(table.columns[0]).astype(float))
-
-
-def _cells(matrix: pd.DataFrame) -> pd.DataFrame:
-    counts = matrix.to_numpy(float)
-    row, column = np.nonzero(counts)
-    classes = pd.Index(matrix.index.astype(str))
-    return pd.DataFrame(
-        {
-            "truth": pd.Categorical.from_codes(row, classes),
-            "response": matrix.columns[column],
-            "count": counts[row, column],
-            "unweighted": bool((counts % 1).any()),
-        }
-    )
-
-
-def _geirhos(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    def condition(text: str) -> str:
-        try:
-            return f"{float(text):g}".replace("nan", "0")
-        except ValueError:
-            return text
-
-    subject, given = table["subj"].iloc[0], table["object_response"]
-    return pd.DataFrame(
-        {
-            "experiment": path.name.split("_")[0].removesuffix("-experiment"),
-            "condition": table["condition"].map({c: condition(c) for c in set(table["condition"])}),
-            "system": "humans" if subject.startswith("subject-") else subject,
-            "subject": subject,
-            "image": list(map(image_name, table["imagename"].tolist(), table["category"].tolist())),
-            "truth": table["category"],
-            "response": given.mask(given == "na"),
-        }
-    )
+def _doubts(table: pd.DataFrame, origins: Sequence[Origin]) -> list[str]:
+    """What is read by the rules, but may not be what the user meant."""
+    notes = []
+    if odd := [name for name in table["truth"].cat.categories if name in ("NA", "NaN", "nan")]:
+        notes.append(
+            f"{listed(odd)} is read as a true class. If it marks rows that are no trials, "
+            f"leave them out with --where truth!={odd[0]}."
+        )
+    copies = defaultdict(list)
+    for origin in origins:
+        if origin.sha256 and origin.layout not in ("skipped", "duplicate"):
+            copies[origin.sha256, origin.sheet].append(origin.path)
+    if same := next((paths for paths in copies.values() if len(set(paths)) > 1), None):
+        notes.append(f"{listed(same, 3)} hold the same bytes, and each is counted.")
+    tried = [origin.path for origin in origins if origin.layout == "skipped" and origin.sha256]
+    if tried:
+        notes.append(
+            f"Skipped, since no trials were found there: {listed(dict.fromkeys(tried), 3)}."
+        )
+    return notes

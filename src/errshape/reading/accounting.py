@@ -1,0 +1,138 @@
+"""Where every row went, and the refusals that only the whole table can show."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import BLOCK_KEYS, UNKNOWN, Floats, Integers, Source, listed
+from errshape.data.block import _classes_with_rows
+from errshape.errors import InputError
+from errshape.reading.assembly import Assembly
+from errshape.reading.coded import combinations
+from errshape.reading.piece import Origin
+
+FATES = ("used", "unanswered", "off_list")
+# Two-choice trials may hold a few slips of the finger; more means another design.
+MOST_THIRD_CHOICES = 0.1
+
+
+def account(assembly: Assembly, origins: Sequence[Origin]) -> tuple[Source, ...]:
+    """A source for each origin, in order. Off-list means what it means in `split_blocks`."""
+    table, size = assembly.table, len(assembly.origins)
+    labels = table["truth"].cat.categories.union(table["response"].cat.categories, sort=False)
+    truth, count = table["truth"].array.codes, table["count"].to_numpy()
+    response = _codes_in(table["response"], labels)
+    block, example = combinations(*(table[key].array.codes for key in BLOCK_KEYS))
+    answered = response != UNKNOWN
+
+    rows, columns, cells = _per_block(block, len(example), truth, response, len(labels))
+    off_list = answered & ~_classes_with_rows(rows, columns, count, cells)[columns]
+    left_out = [
+        np.bincount(assembly.origin[lost], count[lost], size) for lost in (~answered, off_list)
+    ]
+    kept = np.where(answered & ~off_list, count, 0)
+    fates = dict(zip(FATES, [np.bincount(assembly.origin, kept, size), *left_out], strict=True))
+    if not (fates["used"] + fates["off_list"]).any():
+        raise InputError(
+            f"{assembly.origins[0].place}: No trial has a response. "
+            "Name the column of responses with --response."
+        )
+    _check_responses(assembly, labels, response, off_list, fates["used"] + fates["off_list"])
+    _check_distractors(assembly, labels, response)
+
+    own = {
+        origin: {fate: float(totals[at]) for fate, totals in fates.items()}
+        for at, origin in enumerate(assembly.origins)
+    }
+    accounts = {origin: origin.dropped | own.get(origin, {}) for origin in origins}
+    rows_in = defaultdict(list)
+    for origin, counts in accounts.items():
+        rows_in[origin.path, origin.original is None].append(sum(counts.values()))
+    for origin in origins:
+        if origin.original is not None:
+            accounts[origin] = {"duplicate": sum(rows_in[origin.original.path, True])}
+    return tuple(
+        Source(
+            path=origin.path,
+            sha256=origin.sha256,
+            layout=origin.layout,
+            understood=origin.understood,
+            rows=sum(accounts[origin].values()),
+            **accounts[origin],
+        )
+        for origin in origins
+    )
+
+
+def _codes_in(column: pd.Series, labels: pd.Index) -> Integers:
+    recode = np.append(labels.get_indexer(column.cat.categories), UNKNOWN).astype(np.int32)
+    return recode.take(column.array.codes)
+
+
+def _per_block(
+    block: Integers, blocks: int, truth: Integers, response: Integers, labels: int
+) -> tuple[Integers, Integers, int]:
+    """Number each label of each block, so that all blocks can be treated as one matrix."""
+    dense = blocks * labels <= min(max(len(block), 10**6), 2**31 - 1)
+    start: Integers = block.astype(np.int32 if dense else np.int64) * labels
+    rows, columns = start + truth, start + response
+    size = blocks * labels
+    if not dense:
+        both, distinct = pd.factorize(np.concatenate([rows, columns]))
+        rows, columns, size = both[: len(block)], both[len(block) :], len(distinct)
+    columns[response == UNKNOWN] = UNKNOWN
+    return rows, columns, size
+
+
+def _check_responses(
+    assembly: Assembly, labels: pd.Index, response: Integers, off_list: np.ndarray, answered: Floats
+) -> None:
+    """Refuse an input whose responses are mostly no class of its experiment."""
+    if not off_list.any():
+        return
+    table, origin = assembly.table, assembly.origin
+    experiment, truth = table["experiment"].array.codes, table["truth"].array.codes
+    _, example = combinations(experiment, truth)
+    presented = experiment[example].astype(np.int64) * len(labels) + truth[example]
+    rows = np.flatnonzero(off_list)
+    rows = rows[
+        ~np.isin(experiment[rows].astype(np.int64) * len(labels) + response[rows], presented)
+    ]
+    outside = np.bincount(origin[rows], table["count"].to_numpy()[rows], len(answered))
+    if not (wrong := np.flatnonzero(2 * outside > answered)).size:
+        return
+    own = table[origin == wrong[0]]
+    classes, responses = (
+        own.groupby(role, observed=True)["count"].sum() for role in ("truth", "response")
+    )
+    raise InputError(
+        f"{assembly.origins[wrong[0]].place}: {outside[wrong[0]] / answered[wrong[0]]:.0%} of its "
+        f"responses are none of its true classes. The true classes are {listed(classes.index)}; "
+        f"the responses are {listed(responses.sort_values(ascending=False, kind='stable').index)}. "
+        "Check --truth and --response, and leave out rows that are no trials with --where. "
+        "A task without right answers has no confusions."
+    )
+
+
+def _check_distractors(assembly: Assembly, labels: pd.Index, response: Integers) -> None:
+    table, origin = assembly.table, assembly.origin
+    offered = table["distractor"].array.codes != UNKNOWN
+    if not offered.any():
+        return
+    third = (
+        offered
+        & (response != UNKNOWN)
+        & (response < len(table["truth"].cat.categories))
+        & (response != table["truth"].array.codes)
+        & (response != _codes_in(table["distractor"], labels))
+    )
+    size = len(assembly.origins)
+    strays, trials = (np.bincount(origin[rows], minlength=size) for rows in (third, offered))
+    if (wrong := np.flatnonzero(strays > MOST_THIRD_CHOICES * trials)).size:
+        raise InputError(
+            f"{assembly.origins[wrong[0]].place}: It has a distractor column, but in "
+            f"{strays[wrong[0]]:,} of {trials[wrong[0]]:,} trials the response is a third class. "
+            "If these are not two-choice trials, give --distractor ''."
+        )

@@ -1,0 +1,144 @@
+"""A column of text as integer codes, so that text is handled once for each distinct value."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from errshape.data import Integers, label_text
+from errshape.reading.spelling import UNTIDY, tidy
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """Entry ``i`` is ``names[codes[i]]``. Names may repeat or go unused; empty text is missing."""
+
+    codes: Integers
+    names: pa.Array
+
+    @classmethod
+    def of(cls, codes: Integers, names: Iterable[str]) -> "Coded":
+        return cls(codes, pa.array(list(names), pa.string()))
+
+    @classmethod
+    def constant(cls, name: str, size: int) -> "Coded":
+        return cls.of(np.zeros(size, np.int8), [name])
+
+    @classmethod
+    def from_arrow(cls, column: pa.ChunkedArray, clean: Callable[[str], str] = tidy) -> "Coded":
+        """From text without nulls, plain or dictionary-encoded."""
+        encoded = column.dictionary_encode().combine_chunks()
+        names = encoded.dictionary
+        untidy = pc.match_substring_regex(names, UNTIDY)
+        if untidy.true_count:
+            cleaned = pa.array(map(clean, names.filter(untidy).to_pylist()), pa.string())
+            names = pc.replace_with_mask(names, untidy, cleaned)
+        return cls(encoded.indices.to_numpy(), names)
+
+    @classmethod
+    def from_values(cls, values: Any, missing: str = "") -> "Coded":
+        """From a pandas or NumPy column of any type."""
+        try:
+            codes, distinct = pd.factorize(values, use_na_sentinel=True)
+        except TypeError:  # Lists and other cells that have no hash.
+            codes, distinct = pd.factorize(pd.Series(values).map(str, na_action="ignore"))
+        if distinct.dtype == "str":
+            texts = pa.array(distinct).cast(pa.string())
+        else:
+            texts = pa.array(map(cell_text, np.asarray(distinct)), pa.string())
+        names = cls.from_arrow(pa.chunked_array([texts, [missing]], pa.string()))
+        return names.take(codes)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Coded"]) -> "Coded":
+        """The parts end to end, with distinct names that all occur."""
+        parts = [part.compact() for part in parts]
+        encoded = pa.concat_arrays([part.names for part in parts]).dictionary_encode()
+        recode = encoded.indices.to_numpy().astype(code_type(len(encoded.dictionary)))
+        ends = np.cumsum([len(part.names) for part in parts])
+        recodes = np.split(recode, ends[:-1])
+        codes = [new.take(part.codes) for new, part in zip(recodes, parts, strict=True)]
+        return cls(np.concatenate(codes), encoded.dictionary)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, position: int) -> str:
+        return self.names[int(self.codes[position])].as_py()
+
+    def texts(self) -> list[str]:
+        return self.names.to_pylist()
+
+    def take(self, selection: Any) -> "Coded":
+        return Coded(self.codes[selection], self.names)
+
+    def renamed(self, rename: Callable[[str], str]) -> "Coded":
+        return Coded.of(self.codes, map(rename, self.texts()))
+
+    def where(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """Which entries pass a test."""
+        passed = np.fromiter(map(test, self.texts()), bool, len(self.names))
+        return passed.take(self.codes) if passed.any() else np.zeros(self.codes.shape, bool)
+
+    def holds(self, text: str) -> NDArray[np.bool_]:
+        """Which entries are this text."""
+        found = np.zeros(self.codes.shape, bool)
+        for code in pc.indices_nonzero(pc.equal(self.names, text)).to_pylist():
+            found |= self.codes == code
+        return found
+
+    def compact(self) -> "Coded":
+        """The same entries without unused names, in the narrowest codes."""
+        used = np.zeros(len(self.names), bool)
+        used[self.codes] = True
+        kind = code_type(len(used))
+        if used.all():
+            return Coded(self.codes.astype(kind, copy=False), self.names)
+        return Coded((np.cumsum(used) - 1).astype(kind).take(self.codes), self.names.filter(used))
+
+    def distinct(self) -> list[str]:
+        """The names that occur, except the empty one."""
+        return [name for name in dict.fromkeys(self.compact().texts()) if name]
+
+    def equals(self, other: "Coded") -> bool:
+        both = Coded.joined([self, other]).codes
+        return np.array_equal(both[: len(self)], both[len(self) :])
+
+
+def cell_text(value: object) -> str:
+    """A value from a frame, a workbook or JSON, as it would stand in a CSV file."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = "" if value is None else label_text(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def code_type(names: int) -> type[np.signedinteger[Any]]:
+    """The narrowest type for codes, as pandas chooses it."""
+    return np.int8 if names < 127 else np.int16 if names < 32767 else np.int32
+
+
+def combinations(*columns: Integers) -> tuple[Integers, Integers]:
+    """A code for each combination of codes that occurs, and one position at which each does."""
+    combined, span = np.zeros(len(columns[0]), np.int64), 1
+    for codes in columns:
+        size = int(codes.max(initial=0)) + 1
+        if span * size >= 2**62:
+            combined, span = pd.factorize(combined)[0], len(combined)
+        combined *= size
+        combined += codes
+        span *= size
+    if span <= 4 * len(combined):
+        example = np.full(span, -1, np.int32)
+        example[combined] = np.arange(len(combined), dtype=np.int32)
+        occurs = example >= 0
+        return (np.cumsum(occurs, dtype=np.int32) - 1).take(combined), example[occurs]
+    group, distinct = pd.factorize(combined, size_hint=1024)
+    example = np.empty(len(distinct), np.int32)
+    example[group] = np.arange(len(group), dtype=np.int32)
+    return group, example

@@ -1,0 +1,117 @@
+"""Workbooks, Parquet, NumPy arrays and netCDF. Sizes are checked before the contents are read."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import listed
+from errshape.errors import ErrshapeError, InputError, needs_extra
+from errshape.reading.coded import cell_text
+from errshape.reading.formats.sheets import FrameSheet, ListSheet, Sheet
+from errshape.reading.refusals import NoTrialsError, check_size
+from errshape.reading.spelling import label_key
+
+
+@contextmanager
+def _parsing(kind: str) -> Iterator[None]:
+    """Parsers of binary formats raise errors of every type on a damaged file."""
+    try:
+        yield
+    except (ErrshapeError, PermissionError, FileNotFoundError):
+        raise
+    except Exception as error:
+        raise InputError(f"It cannot be read as {kind} ({error}). Save it again.") from error
+
+
+def open_workbook(file: Path, wanted: str | None) -> list[Sheet]:
+    """The visible sheets, or the one that is wanted."""
+    import python_calamine as calamine
+
+    with _parsing("an xlsx workbook"):
+        with zipfile.ZipFile(file) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()))
+        with file.open("rb") as contents, calamine.load_workbook(contents) as workbook:
+            sheets = [
+                sheet
+                for sheet in workbook.sheets_metadata
+                if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+            ]
+            if wanted is None:
+                chosen = [s for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+            elif not (chosen := [s for s in sheets if label_key(s.name) == label_key(wanted)]):
+                raise InputError(
+                    f"It has no sheet '{wanted}'. Give --sheet one of "
+                    f"{listed((sheet.name for sheet in sheets), 30)}."
+                )
+            return [
+                _worksheet(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
+                for sheet in chosen
+            ]
+
+
+def _worksheet(sheet: Any) -> Sheet:
+    from python_calamine import CellError
+
+    rows = [
+        [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    # A cell merged down a column shows its value beside every row.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = rows[top][left]
+    return ListSheet(rows, "xlsx", sheet.name)
+
+
+def open_parquet(file: Path, most_rows: int | None = None) -> Sheet:
+    import pyarrow.parquet
+
+    with _parsing("Parquet"), pyarrow.parquet.ParquetFile(file) as contents:
+        about = contents.metadata
+        stored = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+        check_size(max(stored, 4 * about.num_rows * about.num_columns))
+        table = contents.read() if most_rows is None else next(contents.iter_batches(most_rows))
+        return FrameSheet(table.to_pandas(), "Parquet")
+
+
+def open_array(file: Path) -> np.ndarray:
+    """Mapped, not loaded, so that its shape can be checked first. This cannot unpickle."""
+    check_size(file.stat().st_size)
+    with _parsing("an array of numbers (pickled objects are never loaded)"):
+        return np.lib.format.open_memmap(file, mode="r")
+
+
+def open_netcdf(file: Path) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Brain-Score's layout: a row for each presentation, and its class probabilities if any."""
+    with needs_extra("netcdf"):
+        import h5netcdf  # noqa: F401
+        import h5py
+        import xarray
+
+    with _parsing("netCDF-4"):
+        with h5py.File(file) as raw:
+            check_size(sum(getattr(variable, "nbytes", 0) for variable in raw.values()))
+        with xarray.open_dataset(file, engine="h5netcdf", decode_times=False) as dataset:
+            arrays = list(dataset.data_vars.values())
+            if len(arrays) != 1 or set(arrays[0].dims) - {"choice"} != {"presentation"}:
+                raise NoTrialsError(
+                    "It is not in Brain-Score's layout: one variable along 'presentation', "
+                    "or along 'presentation' and 'choice'."
+                )
+            array = arrays[0].transpose("presentation", ...)
+            along = {str(name): axis for name, axis in array.coords.items()}
+            rows = pd.DataFrame(
+                {name: axis.values for name, axis in along.items() if axis.dims == array.dims[:1]}
+            )
+            if array.shape[1:] in ((), (1,)):
+                return rows if "choice" in rows else rows.assign(choice=array.values.ravel()), None
+            labels = along.get("choice_", along.get("choice"))
+            if labels is None:
+                raise NoTrialsError("Its classes have no names: there is no coordinate 'choice'.")
+            return rows, pd.DataFrame(array.values, columns=labels.values)

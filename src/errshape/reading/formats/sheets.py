@@ -1,0 +1,171 @@
+"""A sheet: rows of cells, with no idea yet of where its table is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from errshape.data import Floats
+from errshape.reading.coded import Coded, cell_text
+from errshape.reading.numbers import read_amounts
+from errshape.reading.spelling import tidy
+
+TOP_ROWS = 50
+"""How far down a table's header may be."""
+
+
+class Sheet(ABC):
+    """Rows and columns are numbered from 0; ``start`` is the row below the header."""
+
+    format: str
+    """In words."""
+    name = ""
+    """Its name in a workbook."""
+
+    @abstractmethod
+    def rows(self) -> Iterator[Sequence[str]]:
+        """Every row as it stands."""
+
+    @abstractmethod
+    def columns(self, indices: Sequence[int], start: int) -> list[Coded]:
+        """Some columns of the table under a header."""
+
+    @abstractmethod
+    def last(self) -> list[str]:
+        """The last row that is not blank."""
+
+    def clean(self, text: str) -> str:
+        return tidy(text)
+
+    @cached_property
+    def top(self) -> list[list[str]]:
+        return [[self.clean(text) for text in row] for row in islice(self.rows(), TOP_ROWS)]
+
+    def header(self, row: int) -> list[str]:
+        return self.top[row]
+
+    def row_name(self, row: int) -> str:
+        """A row as the user would find it."""
+        return f"Row {row + 1:,}"
+
+    def is_longer(self, rows: int) -> bool:
+        return next(islice(self.rows(), rows, None), None) is not None
+
+    def amounts(self, indices: Sequence[int], start: int, wanted: NDArray[np.bool_]) -> Floats:
+        """The wanted rows of some columns, as numbers that are finite and not negative."""
+        values = self._plain_numbers(indices, start, wanted)
+        if values is not None and np.isfinite(values).all() and (values >= 0).all():
+            return values
+        header, rows = self.header(start - 1), start + np.flatnonzero(wanted)
+        columns = [column.take(wanted) for column in self.columns(indices, start)]
+        cells = Coded.joined(columns)
+        return read_amounts(
+            Coded(cells.codes.reshape(len(columns), -1).T, cells.names),
+            lambda row, at: f"{self.row_name(rows.item(row))}, column '{header[indices[at]]}'",
+        )
+
+    def _plain_numbers(
+        self, indices: Sequence[int], start: int, wanted: NDArray[np.bool_]
+    ) -> Floats | None:
+        """The same, where a format has a quick way to numbers that need no interpreting."""
+        return None
+
+    def grid(self) -> Coded:
+        """All cells, with codes of shape (rows, columns)."""
+        return _grid(self.rows(), self.clean)
+
+
+class ListSheet(Sheet):
+    """Rows that are already in memory as text."""
+
+    def __init__(self, rows: list[list[str]], format: str, name: str = "") -> None:
+        self._rows, self.format, self.name = rows, format, name
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        return iter(self._rows)
+
+    def last(self) -> list[str]:
+        return next((row for row in reversed(self._rows) if any(row)), [])
+
+    def columns(self, indices: Sequence[int], start: int) -> list[Coded]:
+        body = self._rows[start:]
+        texts = ([row[at] if at < len(row) else "" for row in body] for at in indices)
+        return [Coded.from_arrow(pa.chunked_array([text], pa.string())) for text in texts]
+
+
+class FrameSheet(Sheet):
+    """A data frame, laid out as pandas would save it: a header, then the index and the columns."""
+
+    def __init__(self, frame: pd.DataFrame, format: str, first: str = "Row") -> None:
+        self.format, self._first = format, first
+        self._axis = cell_text(frame.columns.name)
+        index = frame.index
+        self._indexed = index.names != [None] or not index.equals(pd.RangeIndex(len(index)))
+        levels = range(index.nlevels) if self._indexed else range(0)
+        self._header = [cell_text(index.names[level]) for level in levels]
+        self._header += [
+            " ".join(map(cell_text, name)) if isinstance(name, tuple) else cell_text(name)
+            for name in frame.columns
+        ]
+        self._frame, self._levels = frame, len(levels)
+
+    def rows(self) -> Iterator[Sequence[str]]:
+        yield self._header
+        for start in range(0, len(self._frame), TOP_ROWS):
+            yield from self._text(self._frame.iloc[start : start + TOP_ROWS])
+
+    def last(self) -> list[str]:
+        return next(iter(self._text(self._frame.iloc[-1:])), [])
+
+    def row_name(self, row: int) -> str:
+        return f"{self._first} {row:,}"
+
+    def columns(self, indices: Sequence[int], start: int) -> list[Coded]:
+        return [Coded.from_values(self._column(at)).take(slice(start - 1, None)) for at in indices]
+
+    def is_longer(self, rows: int) -> bool:
+        return len(self._frame) >= rows
+
+    def _plain_numbers(
+        self, indices: Sequence[int], start: int, wanted: NDArray[np.bool_]
+    ) -> Floats | None:
+        columns = [self._column(at) for at in indices]
+        if any(column.dtype.kind not in "iuf" for column in columns):
+            return None
+        values = [column.to_numpy(float, na_value=np.nan)[start - 1 :] for column in columns]
+        return np.column_stack(values)[wanted]
+
+    def grid(self) -> Coded:
+        # In memory, a missing count is more often a fault than a blank for zero.
+        above = [[""] * max(self._levels, 1) + [self._axis]] if self._axis else []
+        rows = self._text(self._frame, missing="NaN")
+        if not self._indexed and all(isinstance(name, int) for name in self._frame.columns):
+            rows = ([str(number), *row] for number, row in enumerate(rows))
+            return _grid([*above, ["", *self._header], *rows], tidy)
+        return _grid([*above, self._header, *rows], tidy)
+
+    def _column(self, at: int) -> pd.Series | pd.Index:
+        if at < self._levels:
+            return self._frame.index.get_level_values(at)
+        return self._frame.iloc[:, at - self._levels]
+
+    def _text(self, part: pd.DataFrame, missing: str = "") -> Iterator[list[str]]:
+        levels = [part.index.get_level_values(at).to_numpy(object) for at in range(self._levels)]
+        cells = np.column_stack([*levels, part.to_numpy(object)])
+        text = Coded.from_values(cells.ravel(), missing)
+        names = np.array(text.texts(), object)
+        return (names[codes].tolist() for codes in text.codes.reshape(cells.shape))
+
+
+def _grid(rows: Iterable[Sequence[str]], clean: Callable[[str], str]) -> Coded:
+    parts = [pa.array(row, pa.string()) for row in rows]
+    cells = Coded.from_arrow(pa.chunked_array([*parts, [""]], pa.string()), clean)
+    widths = np.array([len(part) for part in parts], int)
+    codes = np.full((len(parts), widths.max(initial=0)), cells.codes[-1])
+    codes[np.arange(codes.shape[1]) < widths[:, None]] = cells.codes[:-1]
+    return Coded(codes, cells.names)

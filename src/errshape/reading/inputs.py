@@ -1,0 +1,187 @@
+"""List what the user gave: walk folders, pass over what is no input, and spot files met twice."""
+
+import hashlib
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from errshape.errors import InputError
+from errshape.reading.coded import cell_text
+from errshape.reading.formats import is_known
+from errshape.reading.options import Options
+from errshape.reading.piece import Origin
+from errshape.reading.spelling import tidy
+
+# More files of other kinds than this in one folder (its stimuli, say) are listed as one entry.
+MOST_LISTED = 10
+
+
+def list_inputs(inputs: Any, options: Options) -> list[Origin]:
+    """An origin for every input, in the order given; folders in the order of their names."""
+    origins: list[Origin] = []
+    if isinstance(inputs, Mapping):
+        for name, given in inputs.items():
+            if not (system := tidy(cell_text(name))):
+                raise InputError("A system's name cannot be empty.")
+            for origin in _expanded(given, system):
+                origin.system = system
+                origins.append(origin)
+    else:
+        origins.extend(_expanded(inputs, "input"))
+    if not origins:
+        raise InputError("There is no input. Give files, folders, frames or matrices.")
+    _apply_names(origins, options)
+    _mark_duplicates(origins)
+    return origins
+
+
+@contextmanager
+def blaming(origin: Origin) -> Iterator[None]:
+    """Put an input's name before whatever goes wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{origin.place}: {error}") from error.__cause__
+    except OSError as error:
+        raise InputError(f"{origin.place} cannot be read: {error.strerror or error}.") from error
+
+
+def file_hash(file: Path) -> str:
+    with file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()
+
+
+def _expanded(given: Any, label: str) -> Iterator[Origin]:
+    if isinstance(given, Iterator | set):
+        given = sorted(given, key=str) if isinstance(given, set) else list(given)
+    if isinstance(given, str | os.PathLike):
+        path = Path(given)
+        with blaming(Origin(path=str(path))):
+            yield from _at(path)
+    elif _is_collection(given):
+        for number, item in enumerate(given, 1):
+            yield from _expanded(item, f"{label} {number}" if len(given) > 1 else label)
+    else:
+        yield Origin(path=f"<{label}>", value=given)
+
+
+def _is_collection(given: Any) -> bool:
+    """Several inputs, as opposed to a matrix in nested lists or a ``(y_true, y_pred)`` pair."""
+    if not isinstance(given, list | tuple):
+        return False
+
+    def is_input(item: Any) -> bool:
+        if isinstance(item, list | tuple):
+            return bool(item) and hasattr(item[0], "__len__") and not isinstance(item[0], str)
+        return getattr(item, "ndim", 2) > 1 and not isinstance(item, int | float)
+
+    return all(map(is_input, given))
+
+
+def _at(path: Path) -> list[Origin]:
+    if not path.exists():
+        raise InputError("There is no such file or folder.")
+    if path.is_file():
+        return [Origin(path=str(path), file=path)]
+    if not path.is_dir():
+        raise InputError("It is not a regular file. Save the trials in one.")
+    if _holds_results(path):
+        raise InputError(
+            "This folder holds errshape's results, not trials. Use `errshape report` or "
+            "errshape.load on it, or name a file of trials inside it."
+        )
+    if not (origins := list(_walk(path, set()))):
+        raise InputError("This folder is empty.")
+    return origins
+
+
+def _walk(folder: Path, above: set[Path]) -> Iterator[Origin]:
+    above = above | {folder.resolve()}
+    others = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: (entry.name.casefold(), entry.name)):
+        path = folder / entry.name
+        origin = Origin(path=str(path), file=path, walked=True)
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            yield origin.skip("hidden")
+        elif entry.name.startswith("~$"):
+            yield origin.skip("a spreadsheet program's lock file")
+        elif not entry.is_dir():
+            if not is_known(path):
+                others.append(origin.skip("not of a format that errshape reads"))
+            elif entry.is_file() or not path.exists():  # A broken link must be heard of.
+                yield origin
+            else:
+                yield origin.skip("not a regular file")
+        elif _holds_results(path):
+            yield origin.skip("a folder of errshape's results")
+        elif path.resolve() in above:
+            yield origin.skip("a link to a folder above it")
+        else:
+            yield from _walk(path, above)
+    if len(others) > MOST_LISTED:
+        reason = f"{len(others):,} files here are not of a format that errshape reads"
+        others = [Origin(path=str(folder), walked=True).skip(reason)]
+    yield from others
+
+
+def _holds_results(folder: Path) -> bool:
+    try:
+        run = json.loads((folder / "run.json").read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(run, dict) and "errshape_format" in run
+
+
+def _apply_names(origins: list[Origin], options: Options) -> None:
+    files = [(origin, origin.file) for origin in origins if origin.file and not origin.layout]
+    for name, glob in options.names:
+        members = [origin for origin, file in files if _matches(file, glob)]
+        if not members:
+            example = f", such as {files[0][0].path}" if files else ""
+            raise InputError(
+                f"--name {name}={glob} matches no file. It is compared with the ends of the "
+                f"inputs' paths{example}."
+            )
+        for origin in members:
+            if origin.system not in ("", name):
+                raise InputError(
+                    f"{origin.path} is given to both '{origin.system}' and '{name}'. "
+                    "Narrow the patterns of --name."
+                )
+            origin.system = name
+
+
+def _matches(file: Path, glob: str) -> bool:
+    """Whether a pattern fits the path as given, its name, or an end of it or of its full form."""
+    pattern = Path(glob).parts
+    ends = (parts[-len(pattern) :] for parts in (file.parts, file.absolute().parts))
+    return any(
+        len(end) == len(pattern) and all(map(fnmatchcase, end, pattern)) for end in ends
+    ) or (len(pattern) > 1 and fnmatchcase(f"/{file.as_posix()}", f"*/{Path(glob).as_posix()}"))
+
+
+def _mark_duplicates(origins: list[Origin]) -> None:
+    """Files of one name and the same bytes count once, unless given to different systems."""
+    namesakes = defaultdict(list)
+    for origin in origins:
+        if origin.file is not None and not origin.layout:
+            namesakes[origin.file.name].append((origin, origin.file))
+    for group in namesakes.values():
+        if len(group) == 1:
+            continue
+        first: dict[tuple[str, str], Origin] = {}
+        # A copy that the user gave to a system is the one to keep.
+        for origin, file in sorted(group, key=lambda member: not member[0].system):
+            with blaming(origin):
+                origin.sha256 = file_hash(file)
+            original = first.setdefault((origin.sha256, origin.system), origin)
+            first.setdefault((origin.sha256, ""), original)
+            if original is not origin:
+                original.walked &= origin.walked
+                origin.layout, origin.original = "duplicate", original
+                origin.understood = f"the same name and bytes as {original.path}"

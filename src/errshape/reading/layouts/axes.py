@@ -1,0 +1,83 @@
+"""What the words round a matrix say about which axis is the truth."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from errshape.errors import InputError
+from errshape.reading.layouts.columns import SPELLINGS
+from errshape.reading.spelling import name_key
+
+# On an axis, "label" and "class" say nothing; "answer" and "output" do.
+_NEUTRAL = {"label", "labels", "class", "category"}
+_ROLES = dict.fromkeys(
+    SPELLINGS["truth"] - _NEUTRAL | {"stim", "spoken", "shown", "sent"}, "truth"
+) | dict.fromkeys(SPELLINGS["response"] | {"answer", "output", "heard", "chosen"}, "response")
+_OTHER = {"truth": "response", "response": "truth"}
+_PREFIXED = re.compile(r"(true|actual|truth|predicted|pred|response|resp)[\s_:.=-]+(.+)", re.I)
+_AXES = {"row": "rows", "rows": "rows", "↓": "rows"} | dict.fromkeys(
+    ("column", "columns", "col", "cols", "→"), "columns"
+)
+
+Clue = tuple[str, str]
+"""What the rows are, and the words that say so."""
+
+
+def role_of(text: str) -> str | None:
+    """``truth`` or ``response`` where a title names just one of them."""
+    roles = set(_roles(text))
+    return roles.pop() if len(roles) == 1 and len(text.split()) <= 4 else None
+
+
+def without_prefix(labels: Sequence[str]) -> tuple[list[str], str]:
+    """Labels such as ``Predicted cat`` without the word that most share, and that word."""
+    found = [_PREFIXED.fullmatch(label) for label in labels]
+    words = {match[1].lower() for match in found if match}
+    if len(words) != 1 or 2 * sum(map(bool, found)) <= sum(map(bool, labels)):
+        return list(labels), ""
+    stripped = [match[2] if match else label for match, label in zip(found, labels, strict=True)]
+    return stripped, words.pop()
+
+
+def clues(texts: Iterable[str], axis: str | None) -> list[Clue]:
+    """What some texts say of the rows. ``axis`` is the one that they stand beside, if any."""
+    found = []
+    for text in filter(None, texts):
+        roles = _roles(text)
+        axes = [_AXES[word] for word in _words(text) if word in _AXES]
+        if roles and len(axes) == len(roles):  # "rows = actual, columns = predicted"
+            said = list(zip(axes, roles, strict=True))
+        elif axis == "corner" and len(set(roles)) == 2:  # "actual \ predicted"
+            said = [("rows", roles[0])]
+        elif axis and (role := role_of(text)):
+            said = [("rows" if axis == "corner" else axis, role)]
+        else:
+            said = []
+        found += [(role if on == "rows" else _OTHER[role], text) for on, role in said]
+    return found
+
+
+def row_role(found: Sequence[Clue], option: str | None) -> tuple[str, str]:
+    """What the rows are, and why."""
+    roles = dict(found[::-1])
+    if option is not None:
+        against = roles.get(_OTHER[option])
+        return option, "as --rows says" + (f", against its own '{against}'" if against else "")
+    if len(roles) > 1:
+        raise InputError(
+            f"The words round the matrix ({', '.join(map(repr, dict.fromkeys(roles.values())))}) "
+            "leave open whether the true classes are its rows or its columns. "
+            "Give --rows truth or --rows response."
+        )
+    return next(((role, f"as '{text}' says") for role, text in roles.items()), ("truth", ""))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+|[↓→]", text.casefold())
+
+
+def _roles(text: str) -> list[str]:
+    """The roles that a text names, in order."""
+    if name_key(text) in _ROLES:
+        return [_ROLES[name_key(text)]]
+    roles = [_ROLES[word] for word in _words(text) if word in _ROLES]
+    return list(dict.fromkeys(roles))

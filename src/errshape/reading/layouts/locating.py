@@ -1,0 +1,232 @@
+"""Find a matrix among a sheet's cells: its labels, its body, and the words round it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from errshape.data import Integers, listed
+from errshape.errors import InputError
+from errshape.reading.coded import Coded
+from errshape.reading.formats.sheets import TOP_ROWS
+from errshape.reading.layouts.axes import Clue, clues, role_of, without_prefix
+from errshape.reading.numbers import BLANKS, values_of
+from errshape.reading.refusals import NoTrialsError
+from errshape.reading.spelling import TOTALS, label_key, name_key
+
+# Row labels are looked for in this many columns.
+LABEL_COLUMNS = 4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Located:
+    """A matrix as it stands, with any totals and notes still in it."""
+
+    body: Coded
+    """Codes of shape (rows, columns)."""
+    rows: list[str] | None
+    columns: list[str] | None
+    clues: list[Clue] = field(default_factory=list)
+
+
+class Grid:
+    """A sheet's cells, each known to be blank, a number or a word."""
+
+    def __init__(self, cells: Coded) -> None:
+        self.cells = cells
+        self.number = np.isfinite(values_of(cells.names))[cells.codes]
+        self.filled = ~cells.holds("")
+        blank = pc.is_in(cells.names, pa.array(BLANKS)).to_numpy(zero_copy_only=False)
+        self.word = ~(self.number | blank[cells.codes])
+
+    def texts(self, where: object) -> list[str]:
+        return self.cells.names.take(np.ravel(self.cells.codes[where])).to_pylist()  # type: ignore[call-overload]
+
+    def body(self, rows: Integers | slice, columns: Integers | slice) -> Coded:
+        return Coded(self.cells.codes[rows][:, columns], self.cells.names)
+
+
+def locate(cells: Coded) -> Located:
+    """Raises `NoTrialsError` where there is no matrix."""
+    grid = Grid(cells)
+    if not grid.number.any():
+        raise NoTrialsError("Nor is it a confusion matrix: it holds no numbers.")
+    return _labelled(grid) or _unlabelled(grid)
+
+
+def _labelled(grid: Grid) -> Located | None:
+    """The row and the column that share the most labels are the matrix's edges."""
+    rows = np.flatnonzero(grid.filled.any(axis=1))[:TOP_ROWS]
+    columns = np.flatnonzero(grid.filled.any(axis=0))[:LABEL_COLUMNS]
+    best, most = None, 0
+    for column in columns.tolist():
+        down = grid.texts(np.s_[:, column])
+        for row in rows.tolist():
+            # R and printed frames put no cell above the row labels.
+            for shift in (0, 1) if _is_short(grid, row, column) else (0,):
+                across = grid.texts(np.s_[row, column + 1 - shift : grid.filled.shape[1] - shift])
+                corner = "" if shift else down[row]
+                shared = _shared(across, down[row + 1 :], corner, grid.number[row, column] > shift)
+                if shared > most and _is_body(grid, row + 1, column + 1):
+                    best, most = (row, column, across, down[row + 1 :], corner), shared
+            if best and row > best[0] + 2:
+                break
+    if best is None:
+        return None
+    row, column, across, down, corner = best
+    across[0] = across[0].removeprefix("# ")
+    (across, across_word), (down, down_word) = without_prefix(across), without_prefix(down)
+    found = clues([across_word], "columns") + clues([down_word], "rows")
+    found += clues(grid.texts(np.s_[row:, :column]), "rows")
+    found += clues(grid.texts(np.s_[:row, : column + 1]), None)
+    over = clues(grid.texts(np.s_[:row, column + 1 :]), "columns")
+    beside = grid.texts(np.s_[max(row - 1, 0) : row, : column + 1])
+    found += over + clues(beside, "rows")
+    if not over and not found[:-1] and clues(beside, "rows"):
+        found += clues(beside, "columns")  # One title above the corner could be either axis's.
+    elif not over and (alone := clues(beside, "rows")):
+        found = [clue for clue in found if clue not in alone]
+
+    # A printed crosstab names its columns in the corner, and its rows on a line of their own.
+    own_line = not grid.filled[row + 1, column + 1 :].any() and down[0] not in across
+    if own_line and role_of(down[0]):
+        found += clues([corner], "columns") + clues(down[:1], "rows")
+    else:
+        found += clues([corner], "corner")
+    empty = np.flatnonzero(~grid.number[row + 1 :, column + 1 :].any(axis=1)) + row + 1
+    found += clues(grid.texts(empty), None)
+    body = grid.body(np.s_[row + 1 :], np.s_[column + 1 :])
+    return Located(body=body, rows=down, columns=across, clues=found)
+
+
+def _is_body(grid: Grid, row: int, column: int) -> bool:
+    """Whether the cells from here on are numbers, as opposed to the rest of some other table."""
+    numbers, words = grid.number[row:, column:], grid.word[row:, column:]
+    rows, columns = numbers.any(axis=1), numbers.any(axis=0)
+    wordy = words[rows].mean(axis=0) > 0.5 if rows.any() else columns
+    return bool(rows.any()) and wordy.sum() < columns.sum() / 2
+
+
+def _is_short(grid: Grid, row: int, column: int) -> bool:
+    below = np.flatnonzero(grid.filled[row + 1 : row + 1 + TOP_ROWS].any(axis=0))
+    here = np.flatnonzero(grid.filled[row])
+    return bool(len(below)) and here[0] == column and here[-1] == below[-1] - 1
+
+
+def _shared(across: list[str], down: list[str], corner: str, numeric_corner: bool) -> int:
+    """How many labels two edges share, or 0 if they are no labels."""
+    first, second = (
+        [label_key(text) for text in without_prefix(edge)[0] if text not in BLANKS]
+        for edge in (across, down)
+    )
+    shared = set(first) & set(second)
+    counting = first[: len(shared)] in (
+        [str(n + low) for n in range(len(shared))] for low in (0, 1)
+    )
+    if numeric_corner and not (corner == "0" and counting and len(shared) > 2):
+        return 0
+    if np.isnan(values_of(pa.array(shared - TOTALS, pa.string()))).any():
+        return len(shared) if 2 * len(shared) >= min(len(first), len(second)) else 0
+    # Numbers are labels only where they are all different, and one edge has all of the other's.
+    numbers = [
+        np.array(edge)[np.isfinite(values_of(pa.array(edge, pa.string())))].tolist()
+        for edge in (first, second)
+    ]
+    distinct = all(len(set(edge)) == len(edge) for edge in numbers)
+    shared -= TOTALS
+    enough = len(shared) >= max(min(map(len, numbers)), 1 if corner and not numeric_corner else 2)
+    return len(shared) if distinct and enough else 0
+
+
+def _unlabelled(grid: Grid) -> Located:
+    """A block of numbers, with labels along one edge at most."""
+    numbers, words = grid.number.sum(axis=1), grid.word.sum(axis=1)
+    rows: Integers = np.flatnonzero(numbers > 0)
+    # Titles such as "Subjects, 12" hold a number too.
+    if (words[rows] == 0).sum() > 1:
+        plain = np.flatnonzero((numbers > 0) & (words == 0))
+        rows = rows[(rows >= plain[0]) & ((rows <= plain[-1]) | (numbers[rows] > 1))]
+    rows = np.arange(rows[0], rows[-1] + 1)
+    columns: Integers = np.flatnonzero(grid.number[rows].any(axis=0))
+    columns = np.arange(columns[0], columns[-1] + 1)
+    outside = np.setdiff1d(np.arange(len(numbers)), rows)
+    found = clues(grid.texts(outside[:TOP_ROWS]), None)
+
+    across = down = None
+    heading = np.flatnonzero(grid.word[rows[0] - 1]) if rows[0] else rows[:0]
+    if len(heading) > 1 and heading[0] <= columns[0] and heading[-1] >= columns[-1]:
+        columns = np.arange(heading[0], heading[-1] + 1)
+        columns = columns[np.argmin(grid.word[np.ix_(rows, columns)].all(axis=0)) :]
+        across = grid.texts((rows[0] - 1, columns))
+        across[0] = across[0].removeprefix("# ")
+    present = rows[grid.filled[rows].any(axis=1)]
+    if columns[0] and grid.word[present, columns[0] - 1].all():
+        down = grid.texts((present, columns[0] - 1))
+    if across and down:
+        raise NoTrialsError(
+            f"Nor is it a confusion matrix: its rows ({listed(down)}) and its columns share too "
+            "few labels, and labels are matched by name."
+        )
+    if across or down or len(present) == len(columns):
+        rows = present
+    if not (across or down):
+        rows, columns, across, down = _numbered_edge(grid, rows, columns)
+    labels = [name for name in across or down or () if name_key(name) not in TOTALS]
+    size = len(labels) or len(rows)
+    if size < 2 or not {len(rows), len(columns)} <= {size, size + 1}:
+        raise NoTrialsError(_not_square(rows, columns))
+    if grid.word[np.ix_(rows, columns)].mean() > 0.2:
+        raise NoTrialsError("Nor is it a confusion matrix: it holds words among its numbers.")
+    if len(rows) != len(columns) and not (across or down):
+        raise NoTrialsError(_not_square(rows, columns))
+    if across:
+        across, word = without_prefix(across)
+        found += clues([word], "columns")
+    if down:
+        down, word = without_prefix(down)
+        found += clues([word], "rows")
+    if not across and not down:
+        _refuse_titles(grid, rows, columns, found)
+    return Located(body=grid.body(rows, columns), rows=down, columns=across, clues=found)
+
+
+def _numbered_edge(
+    grid: Grid, rows: Integers, columns: Integers
+) -> tuple[Integers, Integers, list[str] | None, list[str] | None]:
+    """Split off a header or an index that only counts the classes, as pandas and R write."""
+
+    def counts_up(texts: list[str]) -> bool:
+        return texts in ([str(n + low) for n in range(len(texts))] for low in (0, 1))
+
+    present = rows[grid.filled[rows].any(axis=1)]
+    across, down = grid.texts((rows[0], columns)), grid.texts((present, columns[0]))
+    if len(present) == len(columns) + 1 and counts_up(across):
+        return present[1:], columns, across, None
+    if len(columns) == len(present) + 1 and counts_up(down):
+        return present, columns[1:], None, down
+    # With blanks for zero, a class that was never an answer leaves an outer column empty.
+    has_blanks = not grid.filled[np.ix_(rows, columns)].all()
+    if has_blanks and len(columns) < len(rows) == grid.filled.shape[1]:
+        columns = np.arange(len(rows))
+    return rows, columns, None, None
+
+
+def _refuse_titles(grid: Grid, rows: Integers, columns: Integers, found: list[Clue]) -> None:
+    """Take up the axis titles of a matrix without labels, and refuse numbers left outside it."""
+    above, left = (
+        grid.texts(np.s_[: rows[0], columns[0] :]),
+        grid.texts((rows, np.s_[: columns[0]])),
+    )
+    found += clues(above, "columns") + clues(left, "rows")
+    if columns[0] == 0 and above:
+        found += clues(above[:: grid.filled.shape[1]], "rows")  # It could be either axis's.
+    if grid.word[rows, columns[-1] + 1 :].any():
+        raise InputError("The matrix has words to the right of its numbers. Remove them.")
+
+
+def _not_square(rows: Integers, columns: Integers) -> str:
+    return (
+        f"Nor is it a confusion matrix: its numbers fill {len(rows):,} rows and "
+        f"{len(columns):,} columns, with no labels that rows and columns share."
+    )

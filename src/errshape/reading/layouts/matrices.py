@@ -1,0 +1,263 @@
+"""Confusion matrices, from a sheet or an array, into long form."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from errshape.data import MAX_CLASSES, Floats, listed
+from errshape.errors import InputError
+from errshape.reading.coded import Coded
+from errshape.reading.formats.sheets import TOP_ROWS, Sheet
+from errshape.reading.layouts.axes import Clue, row_role
+from errshape.reading.layouts.locating import Located, locate
+from errshape.reading.layouts.weights import weigh
+from errshape.reading.numbers import BLANKS, has_percent_signs, read_amounts, values_of
+from errshape.reading.options import Options
+from errshape.reading.piece import Origin, Piece, single
+from errshape.reading.refusals import NoTrialsError, check_classes
+from errshape.reading.spelling import TOTALS, label_key, name_key
+
+# Rows and columns of these names describe a class, unless the other axis has them too.
+SUMMARIES = TOTALS.union(
+    ("n", "support", "trials", "count", "mean", "average", "overall"),
+    ("recall", "precision", "f1", "f1score", "sensitivity", "specificity"),
+    ("accuracy", "correct", "percentcorrect", "errorrate", "classerror"),
+)
+MOST_CELLS = MAX_CLASSES + TOP_ROWS
+
+
+def read_matrix(sheet: Sheet, origin: Origin, options: Options) -> Piece:
+    """Raises `NoTrialsError` where the sheet holds no matrix."""
+    check_classes(max(map(len, sheet.top), default=0) - TOP_ROWS, "Its header")
+    width = max(map(len, sheet.top), default=0)
+    if sheet.is_longer(min(4 * width + 1000, 2 * MOST_CELLS)):
+        raise NoTrialsError("Nor is it a confusion matrix: it has too many rows for its columns.")
+    matrix = locate(sheet.grid())
+    rows, columns, left_out = _classes(matrix, options)
+    body = Coded(matrix.body.codes[np.ix_(list(rows), list(columns))], matrix.body.names)
+    down, across = list(rows.values()), list(columns.values())
+    values = read_amounts(body, lambda row, at: f"Row '{down[row]}', column '{across[at]}'")
+    _check_diagonal(body, down, across)
+    if matrix.rows is None and matrix.columns is None:
+        down = across = _default_labels(len(down), options)
+    piece = _long_form(values, down, across, matrix.clues, origin, options)
+    if matrix.rows is None or matrix.columns is None:
+        edge = "rows" if matrix.rows else "columns"
+        piece.describe(
+            f"only its {edge} are labelled, and the same order is assumed for the other axis"
+            if matrix.rows or matrix.columns
+            else "no labels"
+        )
+    if left_out:
+        piece.describe(f"not classes: {listed(left_out)}")
+    weigh(piece, options, percent=has_percent_signs(body))
+    return piece
+
+
+def read_array(
+    array: np.ndarray, origin: Origin, options: Options, labels: Sequence[str] | None = None
+) -> Piece:
+    """A square array of numbers. With ``labels`` it is a `Confusion`, whose axes are known."""
+    if array.ndim != 2 or array.shape[0] != array.shape[1] or len(array) < 2:
+        raise NoTrialsError(
+            f"An array must be a square matrix of two or more classes, not of shape {array.shape}. "
+            "Give true and predicted labels as a pair (y_true, y_pred), or in a table."
+        )
+    check_classes(len(array), "The matrix")
+    if array.dtype.kind not in "iuf":
+        raise NoTrialsError(f"A matrix must hold numbers, not {array.dtype}.")
+    values = np.array(array, np.float64)
+    if (bad := np.argwhere(~np.isfinite(values) | (values < 0))).size:
+        row, column = bad[0]
+        raise InputError(
+            f"Row {row}, column {column} holds {values[row, column]:g}, "
+            "but must be finite and not negative."
+        )
+    names = labels or _default_labels(len(values), options)
+    found = [("truth", "Confusion")] if labels else []
+    piece = _long_form(values, names, names, found, origin, options)
+    weigh(piece, options)
+    return piece
+
+
+def _default_labels(size: int, options: Options) -> list[str]:
+    if options.labels and len(options.labels) != size:
+        raise InputError(
+            f"The matrix has {size} classes and no labels, but --labels names "
+            f"{len(options.labels)}."
+        )
+    return list(options.labels or map(str, range(size)))
+
+
+def _classes(matrix: Located, options: Options) -> tuple[dict[int, str], dict[int, str], list[str]]:
+    """The rows and the columns that are classes, by place, and the labels of the others."""
+    cells = matrix.body
+    values = values_of(cells.names)[cells.codes]
+    edges = _edges(matrix, values.shape)
+    keys = [set(map(label_key, edge)) for edge in edges]
+    kept = [_counted(edges[axis], keys[1 - axis], np.moveaxis(values, axis, 0)) for axis in (0, 1)]
+    listed_keys = set(map(label_key, options.labels))
+    whole_size = matrix.rows is None and matrix.columns is None and len(options.labels)
+    left_out = []
+    for axis, at in _totals(np.nan_to_num(values), edges, kept):
+        if label_key(edges[axis][at]) not in listed_keys and whole_size != len(values):
+            kept[axis].remove(at)
+            left_out.append(edges[axis][at] if matrix.rows and matrix.columns else "totals")
+    for axis, kind in enumerate(("row", "column")):
+        for at in kept[axis].copy():
+            label = edges[axis][at]
+            if label_key(label) in listed_keys or (label and label_key(label) in keys[1 - axis]):
+                continue
+            if name_key(label) in SUMMARIES - {"n"} or _is_trial_count(label, edges[1 - axis]):
+                kept[axis].remove(at)
+                left_out.append(label)
+            elif not label:
+                raise InputError(
+                    f"The matrix has a {kind} of numbers without a label. Label or remove it."
+                )
+        names = pd.Index([edges[axis][at] for at in kept[axis]])
+        if len(twice := names[names.duplicated()].unique()):
+            raise InputError(
+                f"The matrix has more than one {kind} for {listed(twice)}. "
+                "Keep one matrix in a file or sheet. (A table of probabilities needs an image "
+                "column.)"
+            )
+    rows, columns = ({at: edges[axis][at] for at in kept[axis]} for axis in (0, 1))
+    _check_margins(values, rows, columns, options)
+    return rows, columns, list(dict.fromkeys(label or "totals" for label in left_out))
+
+
+def _edges(matrix: Located, shape: tuple[int, ...]) -> list[list[str]]:
+    """Labels for both axes. One without labels takes the other's, and then may have a total."""
+    if matrix.rows is not None and matrix.columns is not None:
+        return [matrix.rows, matrix.columns]
+    labels = matrix.rows or matrix.columns or [str(number) for number in range(shape[0])]
+    return [[*labels, ""][:size] for size in shape]
+
+
+def _counted(labels: list[str], opposite: set[str], values: Floats) -> list[int]:
+    """The rows that hold a number or are a class; the others are spacing, units and notes."""
+    numbers = np.count_nonzero(~np.isnan(values), axis=1)
+    return [
+        at
+        for at, label in enumerate(labels)
+        if numbers[at] or (label and label_key(label) in opposite and name_key(label) not in TOTALS)
+    ]
+
+
+def _totals(values: Floats, edges: list[list[str]], kept: list[list[int]]) -> list[tuple[int, int]]:
+    """The axis and place of each row or column that adds up the classes."""
+    keys = [{label_key(edges[axis][at]) for at in kept[axis]} for axis in (0, 1)]
+
+    def is_class(axis: int, at: int) -> bool:
+        label = edges[axis][at]
+        return name_key(label) not in SUMMARIES or (
+            label_key(label) in keys[1 - axis] and name_key(label) not in TOTALS
+        )
+
+    def adds_up(axis: int, at: int) -> bool:
+        lines = np.moveaxis(values, axis, 0)
+        others = [line for line in kept[axis] if line != at and is_class(axis, line)]
+        across = [line for line in kept[1 - axis] if is_class(1 - axis, line)]
+        sums, line = lines[others].sum(axis=0)[across], lines[at, across]
+        rounding = 0.02 * (values % 1).any()
+        return len(others) > 1 and np.allclose(line, sums, rounding, 1e-9) and bool(sums.any())
+
+    if not all(kept):
+        return []
+    found = []
+    last = [axis_kept[-1] for axis_kept in kept]
+    both = adds_up(0, last[0]) and adds_up(1, last[1]) and values[last[0], last[1]] >= 10
+    for axis in (0, 1):
+        for at in kept[axis]:
+            label = edges[axis][at]
+            alone = not label or label_key(label) not in keys[1 - axis]
+            suspect = name_key(label) in TOTALS or (at == last[axis] and (alone or both))
+            if suspect and adds_up(axis, at):
+                found.append((axis, at))
+    return found
+
+
+def _is_trial_count(label: str, opposite: list[str]) -> bool:
+    """``n`` is the number of trials, except among letters or phonemes."""
+    return name_key(label) == "n" and sum(len(name) <= 2 for name in opposite) < len(opposite) / 2
+
+
+def _check_margins(
+    values: Floats, rows: dict[int, str], columns: dict[int, str], options: Options
+) -> None:
+    """Refuse what looks like a total or a footnote but could not be shown to be one."""
+    for label in (*rows.values(), *columns.values()):
+        if name_key(label) in TOTALS - {"all", "sum"} and label not in options.labels:
+            raise InputError(
+                f"'{label}' is not the sum of the other classes. Correct or remove it; "
+                "if it is a class, list the classes with --labels."
+            )
+    body = values[np.ix_(list(rows), list(columns))]
+    if not body.size:
+        raise NoTrialsError("Nor is it a confusion matrix: it has nothing but totals.")
+    for axis, (edge, opposite) in enumerate(((rows, columns), (columns, rows))):
+        keys = set(map(label_key, [*opposite.values(), *options.labels]))
+        shared = np.array([label_key(label) in keys for label in edge.values()])
+        lines = np.moveaxis(body, axis, 0)
+        for label, line in zip(np.array(list(edge.values()))[~shared], lines[~shared], strict=True):
+            fractions = np.nan_to_num(line % 1).any() > np.nan_to_num(lines[shared] % 1).any()
+            sparse = np.isnan(line).any() > np.isnan(lines[shared]).any()
+            if fractions or sparse:
+                raise InputError(
+                    f"'{label}' is on one axis of the matrix only, and its cells are unlike the "
+                    "others. Remove it; if it is a class, list the classes with --labels."
+                )
+
+
+def _check_diagonal(body: Coded, down: list[str], across: list[str]) -> None:
+    places = {label_key(label): at for at, label in enumerate(across)}
+    cells = [(row, places[key]) for row, key in enumerate(map(label_key, down)) if key in places]
+    blank = body.where(lambda text: text in BLANKS)
+    if len(cells) > 1 and all(blank[cell] for cell in cells) and blank.sum() == len(cells):
+        raise InputError(
+            "Only the matrix's diagonal is blank. Fill in the correct trials, or 0 for none."
+        )
+
+
+def _long_form(
+    values: Floats,
+    down: Sequence[str],
+    across: Sequence[str],
+    found: Sequence[Clue],
+    origin: Origin,
+    options: Options,
+) -> Piece:
+    """A row for each cell that is not zero, and one for each class without trials."""
+    rows, reason = row_role(found, options.rows)
+    if rows == "response":
+        values, down, across = values.T, across, down
+    check_classes(len(down), "The matrix")
+    if not values.any():
+        raise NoTrialsError("The matrix holds no trials: every count is zero.")
+    numbered = [str(number) for number in range(len(down))]
+    if list(down) == list(across) == numbered and not set(options.labels) & set(numbered):
+        down = across = _default_labels(len(down), options)
+
+    truth, response = np.nonzero(values)
+    empty = np.flatnonzero(~values.any(axis=1))
+    columns = {
+        "truth": Coded.of(np.append(truth, empty), down),
+        "response": Coded.of(np.append(response, len(across) + empty), [*across, *down]),
+    }
+    count = np.append(values[truth, response], np.zeros(len(empty)))
+    piece = single(origin, "matrix", columns, count=count, order=tuple(down))
+    axis = "rows" if rows == "truth" else "columns"
+    piece.describe(f"a matrix with the true classes in its {axis}, {reason or 'by default'}")
+    if not reason and _is_even(values.sum(axis=0)) and not _is_even(values.sum(axis=1)):
+        piece.notes.append(
+            f"{origin.place}: every column has the same sum and the rows do not. If the true "
+            "classes are the columns, give --rows response."
+        )
+    return piece
+
+
+def _is_even(sums: NDArray[np.float64]) -> bool:
+    return len(sums) > 1 and np.allclose(sums, sums[0])

@@ -1,0 +1,116 @@
+"""Tables with a probability for each image and class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from errshape.data import Floats, listed
+from errshape.errors import InputError
+from errshape.reading.coded import Coded, cell_text
+from errshape.reading.formats.sheets import Sheet
+from errshape.reading.layouts.columns import SPELLINGS, Header
+from errshape.reading.layouts.weights import ROUNDING
+from errshape.reading.numbers import values_of
+from errshape.reading.piece import Origin, Piece, single
+from errshape.reading.refusals import check_classes
+from errshape.reading.spelling import label_key, name_key, tidy
+
+_NETCDF_TRUTH = ("truth", "sample_obj", "image_label")
+
+
+def add_probabilities(
+    piece: Piece, sheet: Sheet, header: Header, trials: NDArray[np.bool_]
+) -> None:
+    """Read the class columns. Beside a response, columns that are no probabilities are ignored."""
+    if not trials.any():
+        piece.columns.setdefault("response", piece.columns["truth"])
+        return
+    try:
+        labels, values = _class_probabilities(piece, sheet, header, trials)
+    except _NotProbabilitiesError as error:
+        if "response" not in piece.columns:
+            raise InputError(str(error)) from error
+        piece.describe(f"its columns of classes are not used ({error})")
+        return
+    _attach(piece, labels, values)
+
+
+def netcdf_probabilities(rows: pd.DataFrame, table: pd.DataFrame, origin: Origin) -> Piece:
+    """Brain-Score's model files, which leave the true classes to the trials."""
+    images = [name for name in rows if name_key(name) in SPELLINGS["image"]]
+    if not images:
+        raise InputError("Its rows name no image: there is no image_id or stimulus_id.")
+    if any(kind.kind not in "iuf" for kind in table.dtypes):
+        raise InputError("Its values are not numbers, so they are no probabilities.")
+    names = {"image": images[0]}
+    if stated := [name for name in _NETCDF_TRUTH if name in rows]:
+        names["truth"] = stated[0]
+    piece = single(origin, "", {role: Coded.from_values(rows[at]) for role, at in names.items()})
+    truth = f"in '{names['truth']}'" if "truth" in names else "from the trials of the same images"
+    piece.describe(f"Brain-Score netCDF; image in '{images[0]}', truth {truth}")
+    values = table.to_numpy(float)
+    if not (len(values) and (values >= 0).all() and _sum_to(values, 1)):
+        raise InputError("Its rows do not sum to 1. Apply a softmax to scores or logits.")
+    _attach(piece, [tidy(cell_text(label)) for label in table.columns], values)
+    return piece
+
+
+class _NotProbabilitiesError(InputError):
+    """Columns are named as the classes, but hold something else."""
+
+
+def _class_probabilities(
+    piece: Piece, sheet: Sheet, header: Header, trials: NDArray[np.bool_]
+) -> tuple[list[str], Floats]:
+    columns = header.class_columns
+    check_classes(len(columns), "Its header")
+    shown = {label_key(name): name for name in piece.columns["truth"].take(trials).distinct()}
+    named = set(map(label_key, columns.values()))
+    if missing := [name for key, name in shown.items() if key not in named]:
+        raise _NotProbabilitiesError(f"The true classes {listed(missing)} have no column.")
+    presented = [at for at, name in columns.items() if label_key(name) in shown]
+    first = {at: values_of(Coded.of(np.arange(0), header.values(at)).names) for at in columns}
+    if any((first[at] < 0).any() for at in presented):
+        raise _NotProbabilitiesError(
+            "Its columns of classes hold negative numbers. Apply a softmax to scores or logits."
+        )
+
+    # A column that is named as no true class may be a class never shown, or a reaction time.
+    for scale in (1, 100):
+        within = [at for at in columns if ((first[at] >= 0) & (first[at] <= scale)).all()]
+        for chosen in dict.fromkeys((tuple(sorted({*presented, *within})), tuple(presented))):
+            values = _amounts(sheet, header, chosen, trials)
+            if len(chosen) > 1 and _sum_to(values[trials], scale):
+                return [columns[at] for at in chosen], values / scale
+    raise _NotProbabilitiesError(
+        f"The columns {listed(columns.values())} do not sum to 1 in every row. Remove those that "
+        "are no class, and apply a softmax to scores or logits."
+    )
+
+
+def _amounts(
+    sheet: Sheet, header: Header, chosen: Sequence[int], trials: NDArray[np.bool_]
+) -> Floats:
+    values = np.zeros((len(trials), len(chosen)))
+    values[trials] = sheet.amounts(chosen, header.row + 1, trials)
+    return values
+
+
+def _sum_to(values: Floats, total: float) -> bool:
+    return np.allclose(values.sum(axis=1), total, ROUNDING, 0)
+
+
+def _attach(piece: Piece, labels: Sequence[str], values: Floats) -> None:
+    names = pd.Index(labels)
+    if names.has_duplicates:
+        raise InputError(f"The classes {listed(names[names.duplicated()])} have two columns.")
+    piece.labels, piece.probabilities = tuple(labels), values
+    piece.origins[0].layout = "probabilities"
+    piece.describe(f"probabilities of {len(labels):,} classes")
+    if "response" not in piece.columns:
+        # Ties go by name, so that the order of the columns changes nothing.
+        order = names.argsort()
+        piece.columns["response"] = Coded.of(order[values[:, order].argmax(axis=1)], labels)
+        piece.describe("the likeliest is the response")

@@ -1,0 +1,242 @@
+"""Tables with a row for each trial, or for each cell of a matrix and its count."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from errshape.data import MAX_CLASSES, listed
+from errshape.errors import InputError
+from errshape.reading import geirhos
+from errshape.reading.coded import Coded, combinations
+from errshape.reading.formats.sheets import Sheet
+from errshape.reading.layouts.columns import Header, choose_columns
+from errshape.reading.layouts.probabilities import add_probabilities
+from errshape.reading.layouts.weights import weigh
+from errshape.reading.numbers import has_percent_signs, read_amounts
+from errshape.reading.options import Options
+from errshape.reading.piece import Origin, Piece, single
+from errshape.reading.refusals import NoTrialsError, check_classes
+from errshape.reading.spelling import NO_ANSWER, TOTALS, is_number, label_key, name_key
+
+Flags = NDArray[np.bool_]
+
+
+def read_table(sheet: Sheet, header: Header, origin: Origin, options: Options) -> Piece:
+    cells = read_cells(sheet, header)
+    chosen = choose_columns(header, cells)
+    piece = single(origin, "trials", {role: cells[at] for role, at in chosen.items()})
+    if not len(piece):
+        raise NoTrialsError("It has a header and no rows below it.")
+    filtered = unwanted_rows(header, cells, options)
+    stray = _stray_rows(sheet, header, chosen, piece.columns)
+    trials = ~(filtered | stray)
+    _check_truth(piece.columns["truth"].take(trials), header.names[chosen["truth"]])
+
+    percent = False
+    if "count" in chosen:
+        counts = piece.columns.pop("count")
+        percent = has_percent_signs(counts)
+        piece.count = _counts(sheet, header, chosen["count"], counts, trials)
+        stray |= _margins(piece, trials)
+    describe(piece, header, chosen)
+    if header.class_columns:
+        add_probabilities(piece, sheet, header, trials)
+    if "response" not in piece.columns:
+        raise NoTrialsError("It has no response column; name one with --response.")
+
+    piece.drop(filtered, "filtered")
+    _note_unknown_truth(piece, stray[~filtered])
+    piece.drop(stray[~filtered], "not_a_trial")
+    if not len(piece) and not filtered.any():
+        raise NoTrialsError(f"Its column '{header.names[chosen['truth']]}' holds no true class.")
+    _check_counts(piece, header, chosen, options)
+    if piece.count is not None:
+        weigh(piece, options, percent=percent)
+    finish(piece, header, options)
+    return piece
+
+
+def read_cells(sheet: Sheet, header: Header) -> dict[int, Coded]:
+    """The columns that matter, by their place."""
+    wanted = sorted({*header.filters.values()}.union(*header.candidates.values()))
+    return dict(zip(wanted, sheet.columns(wanted, header.row + 1), strict=True))
+
+
+def unwanted_rows(header: Header, cells: dict[int, Coded], options: Options) -> Flags:
+    unwanted = np.zeros(len(next(iter(cells.values()))), bool)
+    for test in options.filters:
+        if test.column in header.filters:
+            unwanted |= ~test.keeps(cells[header.filters[test.column]])
+    return unwanted
+
+
+def repeated_headers(header: Header, chosen: dict[str, int], columns: dict[str, Coded]) -> Flags:
+    """Rows that repeat the header, as where files were joined."""
+    repeats = np.ones(len(columns["truth"]), bool)
+    for role in ("truth", "response" if "response" in chosen else "image"):
+        repeats &= columns[role].holds(header.names[chosen[role]])
+    return repeats
+
+
+def is_plain(header: Header) -> bool:
+    """Whether the header alone settles that each row is one trial, and which column is which."""
+    candidates = header.candidates
+    if header.class_columns or candidates["count"] or max(map(len, candidates.values())) > 1:
+        return False
+    return bool(candidates["image"]) or not _possible_counts(header)
+
+
+def describe(piece: Piece, header: Header, chosen: dict[str, int]) -> None:
+    piece.describe(", ".join(f"{role} in '{header.names[at]}'" for role, at in chosen.items()))
+
+
+def finish(piece: Piece, header: Header, options: Options) -> None:
+    piece.header, piece.found = list(filter(None, header.names)), header.found
+    if header.geirhos:
+        given = {role for role, name in options.columns.items() if not name or name in header.found}
+        geirhos.apply_conventions(piece, given)
+
+
+def _check_truth(truth: Coded, column: str) -> None:
+    if len(truth.names) > MAX_CLASSES:
+        check_classes(len(truth.compact().names), f"Its column '{column}'")
+
+
+def _stray_rows(
+    sheet: Sheet, header: Header, chosen: dict[str, int], columns: dict[str, Coded]
+) -> Flags:
+    """Rows without a true class, repeated headers, units below the header, and a last line."""
+    truth = columns["truth"]
+    stray = truth.holds("") | repeated_headers(header, chosen, columns)
+
+    def is_alone(row: int) -> bool:
+        return np.count_nonzero(truth.codes == truth.codes[row]) == 1
+
+    for row, cells in enumerate(header.sample[:2]):
+        if not (is_alone(row) and _holds_units(cells, header.sample[2:], chosen)):
+            break
+        stray[row] = True
+    if not stray.all():
+        row = len(stray) - 1 - int(np.argmin(stray[::-1]))
+        last = [sheet.clean(text) for text in sheet.last()]
+        filled = [text for text in last if text]
+        if truth[row] in filled:
+            first = name_key(filled[0])
+            is_class = sum(
+                name_key(name) == first for name in truth.names[:MAX_CLASSES].to_pylist()
+            )
+            total = first in TOTALS - {"all"} and (is_alone(row) or not is_class)
+            sums = all(map(is_number, filled[1:]))
+            footer = is_alone(row) and last[0] == truth[row] and len(filled) == 1
+            if "response" in columns:  # An unanswered trial of a class seen once is no footer.
+                footer &= not columns["response"].holds(truth[row]).any() and (
+                    " " in truth[row] or not name_key(truth[row])
+                )
+            stray[row] = (total and sums) or footer
+    return stray
+
+
+def _holds_units(cells: list[str], below: list[list[str]], chosen: dict[str, int]) -> bool:
+    """Whether a row has its truth in brackets, or words wherever the rows below have numbers."""
+    truth = cells[chosen["truth"]]
+    others = [row[chosen["truth"]] for row in below]
+    if truth[:1] + truth[-1:] in ("()", "[]", "{}") and not any(t[:1] == truth[0] for t in others):
+        return True
+    numeric = [
+        cell
+        for at, cell in enumerate(cells)
+        if (values := [row[at] for row in below if row[at]]) and all(map(is_number, values))
+    ]
+    response = cells[chosen["response"]] if "response" in chosen else ""
+    return (
+        label_key(response) not in set(map(label_key, filter(None, others)))
+        and not any(map(is_number, numeric))
+        and any(label_key(cell) not in NO_ANSWER for cell in numeric)
+    )
+
+
+def _counts(sheet: Sheet, header: Header, at: int, cells: Coded, trials: Flags) -> np.ndarray:
+    """A row that is left out stands for its count too, or for one row if it has none."""
+    counts = np.ones(len(cells))
+    usable = trials | cells.where(lambda text: text.isascii() and text.isdigit() and len(text) < 16)
+    rows = header.row + 1 + np.flatnonzero(usable)
+    counts[usable] = read_amounts(
+        cells.take(usable),
+        lambda row: f"{sheet.row_name(rows.item(row))}, column '{header.names[at]}'",
+    )
+    return counts
+
+
+def _margins(piece: Piece, trials: Flags) -> Flags:
+    """Rows of a long table that add up the others, as R's addmargins leaves."""
+    margins = np.zeros(len(piece), bool)
+    for role in {"truth", "response"} & set(piece.columns):
+        total = piece.columns[role].where(lambda text: name_key(text) in TOTALS) & trials
+        if piece.count is not None and np.isclose(
+            piece.count[total].sum(), piece.count[trials & ~total].sum()
+        ):
+            margins |= total
+    return margins
+
+
+def _note_unknown_truth(piece: Piece, stray: Flags) -> None:
+    truth, response = piece.columns["truth"], piece.columns["response"]
+    blank = stray & truth.holds("")
+    if blank.any():
+        classes = set(map(label_key, truth.take(~stray).distinct()))
+        if lost := int(response.take(blank).where(lambda text: label_key(text) in classes).sum()):
+            piece.notes.append(
+                f"{piece.origins[0].place}: {lost:,} rows have a response but no true class, "
+                "so they are not trials."
+            )
+
+
+def _check_counts(piece: Piece, header: Header, chosen: dict[str, int], options: Options) -> None:
+    """Refuse where it is in doubt whether a row is one trial or many."""
+    if options.columns.get("count") in ("", *header.found) or piece.probabilities is not None:
+        return
+    if piece.count is None and (len(piece) > MAX_CLASSES**2 or "image" in chosen):
+        return
+    suspects = _possible_counts(header)
+    if piece.count is None and len(suspects) != 1:
+        return
+    keys = [column.codes for role, column in piece.columns.items() if role != "image"]
+    tabulated = len(combinations(*keys)[1]) == len(piece)
+    if piece.count is None:
+        classes = len(piece.columns["truth"].distinct())
+        if tabulated and len(piece) >= 2 * classes > 2:
+            raise InputError(
+                f"No pair of truth and response occurs twice, so {listed(suspects)} may hold "
+                f"counts. Give --count '{suspects[0]}', or --count '' if each row is one trial."
+            )
+        return
+    name = header.names[chosen["count"]]
+    counter = len(piece) > 4 and np.mean(np.diff(piece.count) == 1) > 0.7
+    if not tabulated and (counter or name_key(name) != "count"):
+        raise InputError(
+            f"Pairs of truth and response recur, so '{name}' may not hold their counts. "
+            f"Give --count '{name}' if it does, or --count '' if each row is one trial."
+        )
+
+
+def _possible_counts(header: Header) -> list[str]:
+    taken = set().union(*header.candidates.values())
+    return [
+        name
+        for at, name in enumerate(header.names)
+        if at not in taken and _may_be_counts(name, header.values(at))
+    ]
+
+
+def _may_be_counts(name: str, values: list[str]) -> bool:
+    key = name_key(name)
+    if not key or key.startswith("rt") or key.endswith(("rt", "time", "ms")):
+        return False
+    if not values or not all(map(is_number, values)):
+        return False
+    if not all(value.isascii() and value.isdigit() for value in values):
+        return key in ("value", "proportion", "prop", "percent", "0")
+    numbers = [int(value) for value in values]
+    rising = all(later == earlier + 1 for earlier, later in pairwise(sorted(numbers)))
+    return max(numbers) > 1 and len(set(numbers)) > 1 and not rising

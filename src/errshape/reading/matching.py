@@ -1,0 +1,97 @@
+"""Match labels across inputs: by name, whatever their case or their spelling as numbers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from errshape.data import Integers, label_order, listed
+from errshape.errors import InputError
+from errshape.reading.coded import Coded, combinations
+from errshape.reading.piece import Origin
+from errshape.reading.spelling import label_key, plain_number
+
+Rename = Callable[[str], str]
+
+
+def united(
+    column: Coded,
+    role: str,
+    origin: Integers,
+    origins: Sequence[Origin],
+    labels: Sequence[str] = (),
+) -> Rename:
+    """One spelling for names that inputs write differently.
+
+    Two spellings inside one input may be a slip or two things (the letters ``a`` and ``A``), so
+    they are refused. Only ``007`` and ``7`` are plainly two, if one input has both.
+    """
+    if labels:
+        return by_name(labels)
+    spellings = defaultdict(list)
+    for code, name in enumerate(column.texts()):
+        spellings[label_key(name)].append((name, code))
+    renames: dict[str, str] = {}
+    for alike in (alike for alike in spellings.values() if len(alike) > 1):
+        names = sorted((name for name, _ in alike), key=_preference)
+        rows = np.flatnonzero(np.isin(column.codes, [code for _, code in alike]))
+        _, example = combinations(origin[rows], column.codes[rows])
+        holders, kinds = np.unique(origin[rows[example]], return_counts=True)
+        if kinds.max() == 1:
+            renames |= dict.fromkeys(names, names[0])
+        elif not all(name.isdigit() and name.isascii() for name in names):
+            raise InputError(_ambiguity(origins[holders[kinds.argmax()]], role, names))
+    return lambda name: renames.get(name, name)
+
+
+def by_name(classes: Iterable[str]) -> Rename:
+    """Turn a name into the class that it is, or that it alone resembles; else leave it."""
+    exact, alike = set(classes), defaultdict(list)
+    for name in exact:
+        alike[label_key(name)].append(name)
+
+    def rename(name: str) -> str:
+        found = () if name in exact else alike.get(label_key(name), ())
+        return found[0] if len(found) == 1 else name
+
+    return rename
+
+
+def as_responses(responses: Iterable[str], classes: Sequence[str]) -> Rename:
+    """Like `by_name`, but the other responses also get one spelling each."""
+    to_class, known = by_name(classes), set(map(label_key, classes))
+    spelling: dict[str, str] = {}
+    for name in sorted(responses, key=_preference):
+        if label_key(name) not in known:
+            spelling.setdefault(label_key(name), name)
+    return lambda name: spelling.get(label_key(name)) or to_class(name)
+
+
+def condition_name(name: str) -> str:
+    """Conditions that are equal as numbers are one."""
+    return plain_number(name) or name
+
+
+def class_order(present: Iterable[str], orders: Iterable[Sequence[str]]) -> list[str]:
+    """The order that ``--labels`` or the matrices give, then the other classes by name."""
+    classes = set(present)
+    stated = dict.fromkeys(name for order in orders for name in order if name in classes)
+    return [*stated, *sorted(classes - set(stated), key=label_order)]
+
+
+def _preference(name: str) -> tuple[object, ...]:
+    """``007`` before ``7``, which a spreadsheet made of it; ``0.5`` before ``0,5``."""
+    return (not name.isdigit(), "," in name, -len(name) if name.isdigit() else len(name), name)
+
+
+def _ambiguity(origin: Origin, role: str, names: Sequence[str]) -> str:
+    if role == "truth":
+        return (
+            f"{origin.place}: The true classes {listed(names)} differ only in case or in how they "
+            "are typed. List the classes with --labels: one of these if it is a slip, or each if "
+            "they are different."
+        )
+    return (
+        f"{origin.place}: The {role}s {listed(names)} differ only in case or in how they are "
+        "typed. Spell them alike if it is a slip, or rename one if they are different."
+    )

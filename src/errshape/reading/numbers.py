@@ -1,0 +1,74 @@
+"""Counts and probabilities as people type them: decimal commas, thousands and percent signs."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from errshape.data import Floats
+from errshape.errors import InputError
+from errshape.reading.coded import Coded
+
+BLANKS = frozenset({"", "-", ".", "\N{EN DASH}", "\N{EM DASH}", "\N{MIDDLE DOT}"})
+"""What stands for zero in a typed table."""
+
+_PLAIN = r"^([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity))$"
+_SPACED = re.compile("(?<=\\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\\d{3}(?!\\d))")
+_GROUPED = {
+    mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{decimal}\d+)?", re.ASCII)
+    for mark, decimal in (",.", ".,")
+}
+_TWO_WAYS = r"^[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def values_of(names: pa.Array) -> Floats:
+    """The number that each text stands for; NaN for blanks and words."""
+    plain = pc.match_substring_regex(names, _PLAIN).to_numpy(zero_copy_only=False)
+    values = np.full(len(names), np.nan)
+    values[plain] = names.filter(plain).cast(pa.float64()).to_numpy()
+    values[~plain] = [_typed(text) for text in names.filter(~plain).to_pylist()]
+    return values
+
+
+def read_amounts(cells: Coded, place: Callable[..., str], *, blank: float = 0) -> Floats:
+    """Counts or probabilities, in the shape of the codes. ``place`` names an entry's position."""
+    cells = cells.compact()
+    values = values_of(cells.names)
+    values[pc.is_in(cells.names, pa.array(BLANKS)).to_numpy(zero_copy_only=False)] = blank
+
+    def refuse(bad: np.ndarray, reason: str) -> None:
+        if bad.any():
+            position = np.argwhere(bad[cells.codes])[0]
+            text = cells.names[int(cells.codes[tuple(position)])].as_py()
+            raise InputError(f"{place(*position)} holds '{text}', {reason}")
+
+    refuse(np.isnan(values), "which is not a number.")
+    refuse(np.isinf(values) | (values < 0), "but must be finite and not negative.")
+    # Only another fraction shows that the mark in 1,250 or 1.250 is a decimal one.
+    two_ways = pc.match_substring_regex(cells.names, _TWO_WAYS).to_numpy(zero_copy_only=False)
+    fractions = cells.names.filter(~two_ways & (values % 1 != 0))
+    for mark in ",.":
+        if not pc.match_substring(fractions, mark).true_count:
+            refuse(
+                two_ways & pc.match_substring(cells.names, mark).to_numpy(zero_copy_only=False),
+                f"where '{mark}' may mark thousands or decimals. Save numbers without "
+                "thousands separators, and fractions with another number of decimals.",
+            )
+    return values[cells.codes]
+
+
+def has_percent_signs(cells: Coded) -> bool:
+    return pc.ends_with(cells.compact().names, "%").true_count > 0
+
+
+def _typed(text: str) -> float:
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    text = _SPACED.sub("", text.removesuffix("%").strip())
+    for mark, grouped in _GROUPED.items():
+        if grouped.fullmatch(text) and not re.match(_TWO_WAYS, text):
+            text = text.replace(mark, "")
+    text = text.replace(",", ".")
+    return float(text) if re.match(_PLAIN, text, re.ASCII) else np.nan

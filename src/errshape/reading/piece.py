@@ -1,0 +1,98 @@
+"""What has been read from an input, before its labels are matched with those of the others."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from errshape.data import Floats, Integers
+from errshape.reading.coded import Coded
+
+
+@dataclass(eq=False, kw_only=True)
+class Origin:
+    """A file, a sheet or an object in memory: the makings of a `Source`."""
+
+    path: str
+    file: Path | None = None
+    value: Any = None
+    """The frame, array or pair, where there is no file."""
+    walked: bool = False
+    """Found in a folder rather than named."""
+    system: str = ""
+    """The system that the user gave it to; later also one that is named after it."""
+    sheet: str = ""
+    workbook: "Origin | None" = None
+    sha256: str = ""
+    layout: str = ""
+    """Empty until it has been read, skipped or found to be a duplicate."""
+    understood: str = ""
+    original: "Origin | None" = None
+    dropped: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, sheet '{self.sheet}'" if self.sheet else self.path
+
+    def skip(self, reason: str) -> "Origin":
+        self.layout, self.understood = "skipped", reason
+        return self
+
+
+@dataclass(eq=False, kw_only=True)
+class Piece:
+    """The rows of one origin, or of several that were parsed together."""
+
+    origins: list[Origin]
+    origin: Integers
+    """For each row, its place in ``origins``."""
+    columns: dict[str, Coded]
+    """By role."""
+    count: Floats | None = None
+    unweighted: bool = False
+    order: tuple[str, ...] = ()
+    """The classes, where the input puts them in an order."""
+    labels: tuple[str, ...] = ()
+    probabilities: Floats | None = None
+    """Shape (rows, labels)."""
+    header: list[str] = field(default_factory=list)
+    found: set[str] = field(default_factory=set)
+    """The columns named in options that this input has."""
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def describe(self, words: str) -> None:
+        for origin in self.origins:
+            origin.understood += f"; {words}" if origin.understood else words
+
+    def by_origin(self, names: list[str]) -> Coded:
+        """A column that holds one name for each origin."""
+        return Coded.of(self.origin, names)
+
+    def drop(self, unwanted: NDArray[np.bool_], account: str | None) -> None:
+        """Remove rows, and enter them under ``account``."""
+        if not unwanted.any():
+            return
+        if account is not None:
+            weights = None if self.count is None else self.count[unwanted]
+            totals = np.bincount(self.origin[unwanted], weights, minlength=len(self.origins))
+            for origin, total in zip(self.origins, totals.tolist(), strict=True):
+                origin.dropped[account] = origin.dropped.get(account, 0) + total
+        kept = ~unwanted
+        self.origin = self.origin[kept]
+        self.columns = {role: column.take(kept) for role, column in self.columns.items()}
+        if self.count is not None:
+            self.count = self.count[kept]
+        if self.probabilities is not None:
+            self.probabilities = self.probabilities[kept]
+
+
+def single(origin: Origin, layout: str, columns: dict[str, Coded], **fields: Any) -> Piece:
+    """The piece of one origin."""
+    origin.layout = layout
+    size = len(next(iter(columns.values())))
+    return Piece(origins=[origin], origin=np.zeros(size, np.int8), columns=columns, **fields)

@@ -1,0 +1,56 @@
+"""When two pieces of text are the same label, the same column name or the same number."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+
+_EDGE = "\0\u200b\ufeff"
+_REWRITTEN_INTEGER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d{1,60}([.,]\d{0,60})?|\.\d{1,60})(e[+-]?\d{1,2})?", re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+
+UNTIDY = r"[^ -~]|^[ ']| $|\.0+$"
+"""A pattern for all text that `tidy` or the removal of a formula guard could change."""
+
+NO_ANSWER = frozenset({"", "na", "nan", "none", "null", "n/a", "#n/a", "<na>"})
+"""The `label_key` of responses that mean no response, unless a class is called so."""
+
+TOTALS = frozenset(
+    {"total", "totals", "grandtotal", "rowtotal", "columntotal", "sum", "all", "summe", "gesamt"}
+)
+"""The `name_key` of rows and columns that may add up the others."""
+
+
+def tidy(text: str) -> str:
+    """A cell as a label: without surrounding space, accents composed, and ``1.0`` as ``1``."""
+    text = unicodedata.normalize("NFC", text.strip().strip(_EDGE).strip())
+    whole = _REWRITTEN_INTEGER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def plain_number(text: str) -> str | None:
+    """The one spelling of a number (``0.1`` for ``0,10`` or ``1e-1``), or None for other text."""
+    text = unicodedata.normalize("NFKC", text).lower().replace("\N{MINUS SIGN}", "-")
+    if not _NUMBER.fullmatch(text) or _THOUSANDS.fullmatch(text):
+        return None
+    digits = f"{Decimal(text.replace(',', '.')):f}"
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return "0" if digits == "-0" else digits
+
+
+@lru_cache(maxsize=2**14)
+def label_key(label: str) -> str:
+    """What labels have in common that differ only in how they were typed or saved."""
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return plain_number(folded) or folded.removesuffix(".") or folded
+
+
+@lru_cache(maxsize=2**14)
+def name_key(name: str) -> str:
+    """A column's name without case, spaces and punctuation: ``True label`` is ``true_label``."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def is_number(text: str) -> bool:
+    return plain_number(text) is not None or _THOUSANDS.fullmatch(text) is not None

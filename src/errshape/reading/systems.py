@@ -1,0 +1,144 @@
+"""Which system, subject and group each row belongs to."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from errshape.data import listed
+from errshape.errors import InputError
+from errshape.reading.coded import Coded, cell_text, combinations
+from errshape.reading.formats import stem
+from errshape.reading.options import Options
+from errshape.reading.piece import Origin, Piece
+from errshape.reading.spelling import tidy
+
+
+def name_systems(pieces: Sequence[Piece]) -> list[str]:
+    """Give every piece its ``system`` column, and return any advice."""
+    unnamed = [
+        origin
+        for piece in pieces
+        for origin in piece.origins
+        if not origin.system and "system" not in piece.columns
+    ]
+    members = defaultdict(list)
+    for origin in (origin for piece in pieces for origin in piece.origins if origin.system):
+        members[origin.system].append(origin)
+    subjects: dict[Origin, str] = {}
+    for group in members.values():
+        subjects |= short_names(group, "subject") if len(group) > 1 else {}
+    own_names = short_names(unnamed, "system")
+
+    for piece in pieces:
+        _check_systems(piece)
+        for origin in piece.origins:
+            origin.system = own_names.get(origin, origin.system)
+        _fill(piece, "system", [origin.system for origin in piece.origins], overrule=True)
+        _fill(piece, "subject", [subjects.get(origin, "") for origin in piece.origins])
+    if len(unnamed) > 1 and any(origin.file for origin in unnamed):
+        return [
+            f"Each input without a system column is its own system "
+            f"({listed(own_names.values(), 3)}). To pool files as the subjects of one system, "
+            "give --name NAME=GLOB."
+        ]
+    return []
+
+
+def short_names(origins: Sequence[Origin], default: str) -> dict[Origin, str]:
+    """For each origin, the shortest end of its path that tells it from the others."""
+    sheets = Counter(origin.path for origin in origins)
+    choices = {
+        origin: _choices(origin, sheets[origin.path] > 1, len(sheets) > 1) for origin in origins
+    }
+    if len(origins) == 1 and origins[0].file is None:
+        return {origins[0]: default}
+    uses = Counter(name for names in choices.values() for name in set(names))
+    return {
+        origin: next((name for name in names if uses[name] == 1), f"{names[0]} {number}")
+        for number, (origin, names) in enumerate(choices.items(), 1)
+    }
+
+
+def _choices(origin: Origin, by_sheet: bool, among_files: bool) -> list[str]:
+    if origin.file is None:
+        return [origin.path.strip("<>")]
+    if by_sheet and not among_files:
+        return [tidy(origin.sheet)]
+    folders = origin.file.absolute().parent.parts[1:]
+    sheet = [origin.sheet] if by_sheet else []
+    return [
+        tidy(cell_text("/".join([*folders[len(folders) - depth :], name, *sheet])))
+        for name in (stem(origin.file), origin.file.name)
+        for depth in range(len(folders) + 1)
+    ]
+
+
+def _check_systems(piece: Piece) -> None:
+    if (systems := piece.columns.get("system")) is None:
+        return
+    free = np.array([not origin.system for origin in piece.origins])
+    blank = systems.holds("")
+    if blank.any() and (blank := blank & free[piece.origin]).any():
+        raise InputError(
+            f"{piece.origins[piece.origin[blank.argmax()]].place}: {blank.sum():,} trials have "
+            "no system. Fill in the column, leave them out with --where, or give --system ''."
+        )
+    if free.all():
+        return
+    _, example = combinations(piece.origin, systems.codes)
+    for number, origin in enumerate(piece.origins):
+        held = systems.take(example[piece.origin[example] == number]).distinct()
+        if origin.system and len(held) > 1:
+            raise InputError(
+                f"{origin.place}: It holds several systems ({listed(held)}), so it cannot be the "
+                f"one system '{origin.system}'. Use --group, or give --system '' to pool them."
+            )
+
+
+def _fill(piece: Piece, role: str, names: list[str], *, overrule: bool = False) -> None:
+    """Enter a name for each origin that has one: in every row, or only where the cell is empty."""
+    if not any(names):
+        return
+    given, own = piece.by_origin(names), piece.columns.get(role)
+    if own is not None:
+        use = ~given.holds("") if overrule else own.holds("")
+        both = Coded.joined([given, own])
+        given = Coded(np.where(use, both.codes[: len(own)], both.codes[len(own) :]), both.names)
+    piece.columns[role] = given
+
+
+def assign_groups(system: Coded, column: Coded | None, options: Options) -> tuple[Coded, list[str]]:
+    """Each row's group: by ``--group``, else by a ``group`` column, else its system."""
+    systems = system.texts()
+    groups, notes = list(systems), []
+    if column is not None:
+        _, example = combinations(system.codes, column.codes)
+        stated: dict[int, set[str]] = defaultdict(set)
+        for row in example.tolist():
+            stated[int(system.codes[row])] |= {column[row]} - {""}
+        if mixed := [systems[code] for code, names in stated.items() if len(names) > 1]:
+            notes.append(
+                f"The column 'group' varies within {listed(mixed, 3)}, so it is not used. "
+                "To compare those groups, give --system group."
+            )
+        else:
+            for code, names in stated.items():
+                groups[code] = min(names, default=systems[code])
+
+    given: dict[int, str] = {}
+    for name, glob in options.groups:
+        members = [at for at, text in enumerate(systems) if text == glob or fnmatchcase(text, glob)]
+        if not members:
+            raise InputError(
+                f"--group {name}={glob} matches no system. The systems are {listed(systems, 30)}."
+            )
+        for code in members:
+            if given.setdefault(code, name) != name:
+                raise InputError(
+                    f"The system '{systems[code]}' is in both '{given[code]}' and '{name}'. "
+                    "Narrow the patterns of --group."
+                )
+            groups[code] = name
+    return Coded.of(system.codes, groups), notes
