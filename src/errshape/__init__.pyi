@@ -1,5 +1,6 @@
 from .analysis import analyze as analyze
 from .asymmetries import asymmetry as asymmetry
+from .asymmetries import asymmetry_test as asymmetry_test
 from .data import Confusion as Confusion
 from .data import Trials as Trials
 from .errors import ConvergenceError as ConvergenceError
@@ -14,5 +15,15 @@ from .ratedistortion import optimal_channel as optimal_channel
 from .reading import read_trials as read_trials
 from .results import Results as Results
 from .results import load as load
+from .signatures import attribute_effects as attribute_effects
+from .signatures import consistencies as consistencies
+from .signatures import consistency as consistency
+from .signatures import error_consistency as error_consistency
+from .signatures import pool_curve as pool_curve
+from .signatures import reference_zone as reference_zone
+from .signatures import shape_bias as shape_bias
+from .signatures import signature as signature
+from .signatures import zone_test as zone_test
+from .simulation import simulate as simulate
 from .study.settings import Settings as Settings
 from .version import __version__ as __version__

@@ -12,6 +12,7 @@ from errshape.data import Trials
 from errshape.errors import InputError
 from errshape.parallel import Progress, Workers
 from errshape.reading import read_trials
+from errshape.reading.side_tables import read_attributes, read_class_map
 from errshape.results import Results, load, save
 from errshape.results.folder import Location, amending, check_target, publishing
 from errshape.study.analysis import run_study
@@ -43,7 +44,7 @@ def analyze(
         Where the work runs and how it reports; see `Workers`. They never change an answer.
     **options
         Those of `read_trials`, such as ``truth=`` and ``where=``, and those of `Settings`, such
-        as ``reference=`` and ``seed=``.
+        as ``reference=`` and ``seed=``. ``class_map`` and ``attributes`` may name files.
 
     Examples
     --------
@@ -56,6 +57,11 @@ def analyze(
         if isinstance(inputs, str | os.PathLike):
             raise InputError("Give several inputs as one list, and the results' folder as out=.")
         inputs = (inputs, y_pred)
+    side_files = []
+    for name, read in {"class_map": read_class_map, "attributes": read_attributes}.items():
+        if isinstance(options.get(name), str | os.PathLike):
+            side_files.append(options[name])
+            options[name] = read(options[name])
     names = {field.name for field in fields(Settings)}
     settings = Settings(**{name: value for name, value in options.items() if name in names})
     reading = {name: value for name, value in options.items() if name not in names}
@@ -70,7 +76,7 @@ def analyze(
         if isinstance(inputs, Trials)
         else read_trials(inputs, workers=workers.local(), **reading)
     )
-    files = [source.path for source in trials.sources if source.sha256]
+    files = side_files + [source.path for source in trials.sources if source.sha256]
     if out is not None:
         check_target(out, files)
 

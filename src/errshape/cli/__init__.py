@@ -6,8 +6,13 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from errshape.cli.analyze import analyze
+from errshape.cli.classify import classify
 from errshape.cli.demo import demo
+from errshape.cli.fetch import fetch
+from errshape.cli.perturb import perturb
 from errshape.cli.report import report
+from errshape.cli.reproduce import reproduce
+from errshape.cli.simulate import simulate
 from errshape.cli.terminal import errors, say
 from errshape.errors import ErrshapeError
 from errshape.version import __version__
@@ -20,7 +25,9 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=True),
     result_action="return_value",
 )
-for position, command in enumerate([analyze, demo, report]):
+for position, command in enumerate(
+    [analyze, demo, report, classify, perturb, reproduce, simulate, fetch]
+):
     app.command(command, sort_key=position)
 
 

@@ -12,8 +12,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 6
 MOST_GROUPS = 12
-LONGEST_NAME = 24
-HEADINGS = {"asymmetry_corrected": "corrected", "sink_strength": "sinks"}
+LONGEST_NAME = 21
 
 
 def show_results(results: "Results", out: Path) -> None:
@@ -25,7 +24,8 @@ def show_results(results: "Results", out: Path) -> None:
     if rows:
         say(f"{rows:,.0f} rows: {', '.join(fates)}.")
 
-    summary = results.summary().dropna(axis=1, how="all").rename(columns=HEADINGS)
+    summary = results.summary().drop(columns="sink_strength").dropna(axis=1, how="all")
+    summary = summary.rename(columns={"asymmetry_corrected": "corrected"})
     summary.index = summary.index.map(_shortened)
     blocks = len(results.blocks)
     if blocks > 1:

@@ -34,14 +34,15 @@ def say(text: object, *, style: str = "", to: Console = console) -> None:
 def show_table(table: "pd.DataFrame") -> None:
     """Print a table without its index. Undefined values are blank."""
     import pandas as pd
-    from rich import box
     from rich.table import Table
 
-    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    shown = Table(box=None, pad_edge=False, collapse_padding=True)
     columns = []
     for name, column in table.items():
         numeric = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
-        shown.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
+        shown.add_column(
+            plain(name), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold"
+        )
         columns.append(["" if pd.isna(value) else _cell(value) for value in column.tolist()])
     for row in zip(*columns, strict=True):
         shown.add_row(*map(plain, row))

@@ -15,6 +15,18 @@ from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
 from errshape.reading.spelling import NO_ANSWER, label_key, name_key, plain_number
 
+PLAIN = Options(
+    columns={},
+    filters=(),
+    names=(),
+    groups=(),
+    labels=(),
+    rows=None,
+    trials_per_class=None,
+    sheet=None,
+    encoding=None,
+)
+
 
 def read_class_map(path: str | os.PathLike[str]) -> dict[str, str]:
     """Each class's coarser class, from a table of those two columns. A header is optional."""
@@ -58,7 +70,7 @@ def _rows(file: Path) -> list[list[str]]:
     """The first sheet as rows of one length, without its empty rows and columns."""
     origin = Origin(path=str(file), file=file)
     with blaming(origin):
-        opened = _opened(origin, file, Options())
+        opened = _opened(origin, file, PLAIN)
         if isinstance(opened, Piece):
             raise InputError("It is no table.")
         grid = opened[0].grid()

@@ -87,7 +87,7 @@ class Results:
         """A row per group: its blocks, and the means of the headline measures over them."""
         measures = ["accuracy", "asymmetry", "asymmetry_corrected", "pairs", "strength"]
         grouped = self.blocks.groupby("group", sort=False)
-        means = grouped[[m for m in [*measures, "sink_strength", "auc"] if m in self.blocks]].mean()
+        means = grouped[[*measures, "sink_strength", "auc"]].mean()
         means.insert(0, "blocks", grouped.size())
         return means.sort_index(key=lambda names: names != self.reference, kind="stable")
 
@@ -95,7 +95,8 @@ class Results:
         return self.blocks.copy()
 
     def __repr__(self) -> str:
-        heading = f"Results of {len(self.blocks):,} blocks; tables: {', '.join(self.tables)}"
+        blocks = "1 block" if len(self.blocks) == 1 else f"{len(self.blocks):,} blocks"
+        heading = f"Results of {blocks}; tables: {', '.join(self.tables)}"
         return f"{heading}\n{self.summary().to_string(float_format='{:.3f}'.format, max_rows=40)}"
 
     def _repr_html_(self) -> str:

@@ -9,11 +9,18 @@ from errshape.data import Trials, listed, split_blocks
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.results import Results
+from errshape.study.associations import associate
+from errshape.study.behaviour import compare_behaviour
 from errshape.study.coarse import coarsened
+from errshape.study.comparisons import compare_groups
 from errshape.study.findings import Findings, Omission
 from errshape.study.geometry import joined, measure_blocks, why_no_fit
+from errshape.study.likeness import rank_by_confusions
+from errshape.study.noise import sampling_noise
+from errshape.study.refits import auc_intervals
 from errshape.study.sensitivity import prior_sensitivity
 from errshape.study.settings import Settings
+from errshape.study.subjects import measure_subjects
 from errshape.version import __version__
 
 ACCOUNTS = ["rows", "used", "filtered", "not_a_trial", "duplicate", "unanswered", "off_list"]
@@ -31,6 +38,13 @@ def run_study(trials: Trials, settings: Settings, workers: Workers) -> Results:
     reasons = dict.fromkeys(filter(None, map(why_no_fit, blocks)))
     steps = [
         Findings({"blocks": table}, [Omission("cost fit and frontier", why) for why in reasons]),
+        sampling_noise(blocks, settings, workers),
+        auc_intervals(blocks, table, settings, workers),
+        compare_groups(blocks, settings, workers),
+        rank_by_confusions(blocks, settings, workers),
+        compare_behaviour(trials, settings, workers),
+        measure_subjects(trials, blocks, settings, workers),
+        associate(table, settings),
         prior_sensitivity(table, arrays, settings, workers),
     ]
     run = {
