@@ -1,7 +1,7 @@
 """One run: draw costs, sample trials from their optimal channel, refit, and measure."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,19 @@ RUN_COLUMNS = [
 ]
 
 
-def run_counts(run: Run, generator: CostGenerator, seed: int) -> Confusion:
-    """The sampled confusion matrix behind a row of ``runs``."""
-    return _drawn(run, generator, seed)[2]
+class Draw(NamedTuple):
+    """What a run drew: its true costs, their optimal channel, and the trials sampled from it."""
+
+    cost: Floats
+    channel: Confusion
+    counts: Confusion
+
+
+def draw_run(run: Run, generator: CostGenerator, seed: int) -> Draw:
+    rng = stream(seed, *map(label_text, run))
+    cost = generator.draw(run.structure, run.antisymmetry, rng=rng)
+    channel = optimal_channel(cost, inverse_temperature=run.inverse_temperature).channel
+    return Draw(cost, Confusion(channel), Confusion(rng.multinomial(run.trials_per_class, channel)))
 
 
 def measure_run(
@@ -43,7 +53,7 @@ def measure_run(
     row: dict[str, Any] = run._asdict() | {"collapsed": False, "recovered": False}
     notes: list[str] = []
     try:
-        cost, channel, counts = _drawn(run, generator, seed)
+        cost, channel, counts = draw_run(run, generator, seed)
         sampled = asymmetry(counts, threshold=PAIR_THRESHOLD)
         exact = asymmetry(channel, threshold=PAIR_THRESHOLD)
         for prefix, matrix, found in [("", counts, sampled), ("channel_", channel, exact)]:
@@ -67,13 +77,6 @@ def measure_run(
     except ConvergenceError as error:
         notes.append(str(error))
     return row | {"note": "; ".join(filter(None, notes))}
-
-
-def _drawn(run: Run, generator: CostGenerator, seed: int) -> tuple[Floats, Confusion, Confusion]:
-    rng = stream(seed, *map(label_text, run))
-    cost = generator.draw(run.structure, run.antisymmetry, rng=rng)
-    channel = optimal_channel(cost, inverse_temperature=run.inverse_temperature).channel
-    return cost, Confusion(channel), Confusion(rng.multinomial(run.trials_per_class, channel))
 
 
 def _geometry(kind: str, cost: Floats, counts: Confusion, notes: list[str]) -> dict[str, float]:

@@ -8,12 +8,12 @@ import pandas as pd
 
 from errshape.errors import InputError
 from errshape.parallel import Workers
-from errshape.ratedistortion import Prior
+from errshape.ratedistortion import Prior, prepare
 from errshape.ratedistortion.fit import MOST_CLASSES
 from errshape.simulation import tables
 from errshape.simulation.generators import CostGenerator, Repair, Structure, check_whole
-from errshape.simulation.grid import Grid
-from errshape.simulation.runs import RUN_COLUMNS, measure_run
+from errshape.simulation.grid import Grid, Run
+from errshape.simulation.runs import RUN_COLUMNS, Draw, draw_run, measure_run
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +40,10 @@ class Simulation:
     def summary(self) -> pd.DataFrame:
         """The mean true auc of each structure at each antisymmetry, over all runs."""
         return self.runs.groupby(["structure", "antisymmetry"])["true_auc"].mean().unstack()
+
+    def draw(self, row: int) -> Draw:
+        """The costs, channel and counts behind a row of ``runs``, drawn again from the seed."""
+        return draw_run(Run(*self.runs.loc[row, list(Run._fields)]), self.generator, self.seed)
 
     def to_frame(self) -> pd.DataFrame:
         return self.runs.copy()
@@ -107,6 +111,7 @@ def simulate(
     if classes > MOST_CLASSES:
         raise InputError(f"classes must be at most {MOST_CLASSES:,}, the limit of the cost fit.")
     prior = prior or Prior()
+    prepare()
     measure = partial(measure_run, generator=generator, prior=prior, seed=seed)
     rows = (workers or Workers()).map(measure, grid.runs(), stage="Simulating")
     runs = pd.DataFrame(rows, columns=RUN_COLUMNS)

@@ -13,13 +13,10 @@ import pandas as pd
 
 from errshape.data import Floats
 from errshape.simulation.generators import STRUCTURES
-from errshape.stats.fdr import benjamini_hochberg
+from errshape.stats import SIGNIFICANT, benjamini_hochberg, mixed_anova, proportion_test
 from errshape.stats.least_squares import ESTIMATE_COLUMNS, least_squares
-from errshape.stats.mixed import mixed_anova
-from errshape.stats.two_samples import proportion_test
 
 SLICE = ["inverse_temperature", "trials_per_class"]
-SIGNIFICANT = 0.05
 
 PREDICTOR_SETS = {
     "components": ["breadth", "strength", "breadth:strength", "sink"],
@@ -70,7 +67,7 @@ def residual_regressions(runs: pd.DataFrame) -> pd.DataFrame:
         members = members.assign(sink=members["structure"] == "sink")
         members["breadth:strength"] = members["breadth"] * members["strength"]
         for outcome in ["true_auc", "true_slope_magnitude", "true_log_curvature"]:
-            residual = _beyond_accuracy(members, outcome)
+            residual = beyond_accuracy(members, outcome)
             for name, terms in PREDICTOR_SETS.items():
                 names = place | {"outcome": outcome, "predictors": name}
                 parts.append(_regressed(residual, members[terms]).assign(**names))
@@ -111,7 +108,7 @@ def trends(runs: pd.DataFrame) -> pd.DataFrame:
     for name, passed in [("no_collapse", runs), ("strict", runs[runs["recovered"]])]:
         for place, members in _slices(passed):
             for outcome in ["true_auc", "fitted_auc"]:
-                versions = {False: members[outcome], True: _beyond_accuracy(members, outcome)}
+                versions = {False: members[outcome], True: beyond_accuracy(members, outcome)}
                 for structure, alike in members.groupby("structure"):
                     for adjusted, values in versions.items():
                         found = _regressed(values[alike.index], alike[["antisymmetry"]])
@@ -164,8 +161,8 @@ def knees(runs: pd.DataFrame) -> pd.DataFrame:
                 at = knee(means.index.to_numpy(), means.to_numpy())
                 ends = means.iloc[[0, -1]] if len(means) else [math.nan, math.nan]
                 note = "the mean does not change quickly and then level off" * math.isnan(at)
-                rows.append([*place.values(), structure, measure, *ends, at, note])
-    columns = [*SLICE, "structure", "measure", "first", "last", "knee", "note"]
+                rows.append([*place.values(), structure, measure, len(means), *ends, at, note])
+    columns = [*SLICE, "structure", "measure", "points", "first", "last", "knee", "note"]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -188,7 +185,8 @@ def _slices(runs: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]
         yield dict(zip(SLICE, values, strict=True)), members
 
 
-def _beyond_accuracy(runs: pd.DataFrame, outcome: str) -> pd.Series:
+def beyond_accuracy(runs: pd.DataFrame, outcome: str) -> pd.Series:
+    """What is left of the outcome after a straight line on accuracy, over the given runs."""
     known = runs[["mean_diagonal", outcome]].dropna()
     design = np.column_stack([np.ones(len(known)), known["mean_diagonal"]])
     explained = design @ np.linalg.lstsq(design, known[outcome])[0]

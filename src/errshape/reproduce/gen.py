@@ -1,0 +1,241 @@
+"""The paper's main analysis: Tables 1 and 2 and Figures 2 and 3, on the GEN data."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from errshape.data import Trials, split_blocks
+from errshape.parallel import Workers
+from errshape.report.document import Paragraph, Plot, Section, Table
+from errshape.report.figures.geometry import breadth_against_strength, signatures_against_asymmetry
+from errshape.report.style import palette
+from errshape.report.wording import UNDEFINED, fixed, number
+from errshape.reproduce.claims import row_of
+from errshape.reproduce.gen_claims import (
+    BASELINE,
+    BASELINES,
+    DISTORTION_TRAINED,
+    GROUPS,
+    OUTCOMES,
+    TABLE_1,
+    gen_claims,
+)
+from errshape.reproduce.group_figure import READING, groups_against_people
+from errshape.reproduce.people_and_networks import (
+    HUMANS,
+    MEASURES,
+    NETWORKS,
+    Folder,
+    against_humans,
+    check_systems,
+    mean_and_error,
+    pooled_as,
+    printed_tests,
+    read_folder,
+    record,
+)
+from errshape.reproduce.reproduction import Reproduction
+from errshape.stats import spearman_by_group
+from errshape.study.associations import SIGNATURES, all_regressions, with_frontiers
+from errshape.study.geometry import measure_blocks
+
+POOLED = "pooled"
+WITHOUT = "-without-pooled"
+
+
+def reproduce_gen(data: Folder | None = None, *, workers: Workers | None = None) -> Reproduction:
+    """Rerun sections 4.1 and 4.2 of Caglar, Mediano and Lin (2026).
+
+    The paper's figures count, for each distortion-trained network and experiment, one more block
+    that pools all conditions. Every table is given with and without those blocks, as its column
+    ``with_pooled`` says; the claims are judged with them.
+
+    Parameters
+    ----------
+    data
+        The ``raw-data`` folder of Geirhos et al. (2018). By default `fetch` provides it.
+    """
+    workers = workers or Workers()
+    folder, trials = read_folder("gen", data, workers)
+    groups = {name: _group(name) for name in trials.systems if _group(name) in GROUPS}
+    check_systems("GEN", folder, trials, len(groups) > 1)
+    blocks = _measured(trials, groups, workers)
+
+    unpooled = blocks[blocks["condition"] != POOLED]
+    tables, others = _statistics(blocks), _statistics(unpooled)
+    claims = gen_claims(blocks, tables).join(
+        gen_claims(unpooled, others)[["computed", "verdict"]].add_suffix("_without_pooled")
+    )
+    printed, rest = _printed(tables), _printed(others, " Without the pooled blocks.")
+    notes = [
+        f"{len(blocks):,} blocks, of which {len(blocks) - len(unpooled):,} pool all conditions of "
+        "one distortion-trained network and experiment. The paper does not mention such blocks, "
+        "but its counts and means come out only with them, so its claims are judged with them."
+    ]
+    if absent := [label for name, label in GROUPS.items() if name not in groups.values()]:
+        notes.append(f"Absent from the folder: {', '.join(absent)}.")
+    if strangers := [name for name in trials.systems if name not in groups]:
+        notes.append(f"Not in the paper, and left out: {', '.join(strangers)}.")
+    stacked = {
+        name: pd.concat(
+            [table.assign(with_pooled=True), others[name].assign(with_pooled=False)],
+            ignore_index=True,
+        )
+        for name, table in tables.items()
+    }
+    return Reproduction(
+        command="reproduce gen",
+        title="Reproduction: people and networks on the GEN data",
+        claims=claims,
+        tables={"blocks": blocks} | stacked,
+        printed=printed | {name + WITHOUT: table for name, table in rest.items()},
+        sections=[
+            _section("As in the paper", blocks, tables, printed, ""),
+            _section("Without the pooled blocks", unpooled, others, rest, WITHOUT),
+        ],
+        run=record(folder, trials),
+        notes=notes,
+        inputs=[folder],
+    )
+
+
+def _group(system: str) -> str:
+    return DISTORTION_TRAINED if system.startswith("sixteen") else system
+
+
+def _measured(trials: Trials, groups: Mapping[str, str], workers: Workers) -> pd.DataFrame:
+    """The blocks table of the paper's systems, pooled blocks included."""
+    blocks = [block for block in split_blocks(trials) if block.system in groups]
+    trained = [name for name, group in groups.items() if group == DISTORTION_TRAINED]
+    if trained:
+        rows = trials.table[trials.table["system"].isin(trained)]
+        cells = rows.groupby(
+            ["experiment", "system", "truth", "response"], observed=True, dropna=False
+        )
+        blocks += split_blocks(Trials(cells["count"].sum().reset_index().assign(condition=POOLED)))
+    blocks = [replace(block, group=groups[block.system]) for block in blocks]
+    return measure_blocks(blocks, workers=workers)[0]
+
+
+def _statistics(blocks: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    blocks = blocks.sort_values("group", key=lambda names: names.map(list(GROUPS).index))
+    baseline = blocks[blocks["group"].isin([HUMANS, *BASELINES])]
+    pooled = [pooled_as(NETWORKS, blocks), pooled_as(BASELINE, baseline)]
+    fitted, members = with_frontiers(blocks), blocks.groupby("group", sort=False)
+    counts = pd.DataFrame({"blocks": members.size()}).assign(
+        kept=fitted.groupby("group").size(),
+        percent_collapsed=100 * members["collapsed"].mean().astype(float),
+    )
+    return {
+        "groups": counts.fillna({"kept": 0}).astype({"kept": int}).reset_index(),
+        "pooled_tests": pd.concat(map(against_humans, pooled), ignore_index=True),
+        "group_tests": against_humans(blocks),
+        "correlations": spearman_by_group(fitted, SIGNATURES),
+        "regressions": all_regressions(fitted, HUMANS),
+    }
+
+
+def _printed(tables: Mapping[str, pd.DataFrame], remark: str = "") -> dict[str, Table]:
+    printed = {
+        "table-1": _table_1(tables["pooled_tests"]),
+        "group-tests": printed_tests(
+            tables["group_tests"], GROUPS, "Each group less the humans, over all of their blocks."
+        ),
+        "table-2a": _table_2a(tables["groups"], tables["correlations"]),
+        "table-2b": _slopes(
+            tables["regressions"].query("model == 'demeaned' and term == 'difference'"),
+            "Table 2B. Each group's slope on asymmetry less the humans', within conditions.",
+        ),
+        "accuracy-controlled": _slopes(
+            tables["regressions"].query("model == 'accuracy_controlled' and term == 'slope'"),
+            "Each group's slope on asymmetry, within conditions and at equal accuracy.",
+        ),
+    }
+    return {name: Table(table.frame, table.caption + remark) for name, table in printed.items()}
+
+
+def _table_1(tests: pd.DataFrame) -> Table:
+    tests = tests.set_index(["measure", "group"])
+    rows = [
+        {
+            "Measure": MEASURES[measure] + ", baseline" * (group == BASELINE),
+            "Blocks": f"{test.n:,} / {test.reference_n:,}",
+            "Networks": mean_and_error(test["mean"], test.se),
+            "Humans": mean_and_error(test.reference_mean, test.reference_se),
+            "Rank-sum p": f"{test.p:.2e}",
+        }
+        for (measure, group), test in tests.loc[
+            [key for key in TABLE_1 if key in tests.index]
+        ].iterrows()
+    ]
+    return Table(pd.DataFrame(rows), "Table 1. Mean and standard error over blocks.")
+
+
+def _table_2a(groups: pd.DataFrame, correlations: pd.DataFrame) -> Table:
+    shown = {
+        "Group": groups["group"].map(GROUPS),
+        "Blocks": groups["kept"],
+        "Collapsed": groups["percent_collapsed"].map("{:.2f}%".format),
+    }
+    for outcome, word in OUTCOMES.items():
+        found = (row_of(correlations, outcome=outcome, group=name) for name in groups["group"])
+        shown[word] = [fixed(row["rho"]) for row in found]
+    caption = "Table 2A. Spearman correlation of asymmetry with each signature."
+    return Table(pd.DataFrame(shown), caption)
+
+
+def _slopes(fits: pd.DataFrame, caption: str) -> Table:
+    names = fits["group"].unique()
+    shown = {"Group": [GROUPS[name] for name in names]}
+    for outcome, word in OUTCOMES.items():
+        found = (row_of(fits, outcome=outcome, group=name) for name in names)
+        shown[word] = [
+            UNDEFINED if pd.isna(row.p) else f"{fixed(row.estimate)} (p = {number(row.p, 2)})"
+            for row in found
+        ]
+    return Table(pd.DataFrame(shown), f"{caption} Curvature is log10(1 + kappa).")
+
+
+def _section(
+    title: str,
+    blocks: pd.DataFrame,
+    tables: Mapping[str, pd.DataFrame],
+    printed: Mapping[str, Table],
+    suffix: str,
+) -> Section:
+    looks = {
+        name: replace(look, label=GROUPS[name]) for name, look in palette(GROUPS, HUMANS).items()
+    }
+    measures = ["asymmetry", "mean_diagonal"]
+    return Section(
+        title,
+        [
+            printed["table-1"],
+            Plot(
+                f"figure-2-top{suffix}",
+                breadth_against_strength(blocks, looks),
+                "Breadth and strength (the paper's Figure 2, top)",
+                "Table 1 tests all networks together against the humans.",
+            ),
+            Plot(
+                f"figure-2-bottom{suffix}",
+                groups_against_people(blocks, tables["group_tests"], looks, measures),
+                "Asymmetry and accuracy by group (the paper's Figure 2, bottom)",
+                READING,
+            ),
+            printed["group-tests"],
+            Paragraph(
+                "These are the paper's tests. They take blocks as independent, although groups "
+                "saw different conditions with different numbers of trials. errshape analyze "
+                "compares on shared conditions at equal trial counts."
+            ),
+            Plot(
+                f"figure-3{suffix}",
+                signatures_against_asymmetry(blocks, looks),
+                "The frontier's signatures against asymmetry (the paper's Figure 3)",
+                "A point is a block that did not collapse, and a line is a group's linear trend.",
+            ),
+            *(printed[name] for name in ["table-2a", "table-2b", "accuracy-controlled"]),
+        ],
+    )

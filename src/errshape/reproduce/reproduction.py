@@ -1,0 +1,101 @@
+"""A reproduction in memory, and the folder that it becomes."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from errshape.report.document import (
+    Bullets,
+    Details,
+    Document,
+    Item,
+    Paragraph,
+    Section,
+    Table,
+    write_document,
+)
+from errshape.report.wording import counted, say
+from errshape.reproduce.claims import VERDICTS
+from errshape.reproduce.latex import latex_table
+from errshape.results.folder import publishing
+from errshape.results.manifest import write_run
+from errshape.results.spreadsheet import write_csv
+
+PAPER = (
+    "Caglar, Mediano and Lin (2026), Directional confusions reveal divergent inductive biases "
+    "through rate-distortion geometry in human and machine vision, arXiv:2604.21909v2"
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Reproduction:
+    """One of the paper's analyses, run again.
+
+    Attributes
+    ----------
+    claims
+        A row per statement of the paper: ``published``, ``computed``, and the ``verdict`` that
+        follows from the row's ``tolerance``.
+    tables
+        Tidy tables at full precision, by name.
+    printed
+        The tables as the report and the LaTeX files show them, by name.
+    notes
+        What a reader must know about the input, such as the models that it lacks.
+    """
+
+    command: str
+    title: str
+    claims: pd.DataFrame
+    tables: Mapping[str, pd.DataFrame]
+    printed: Mapping[str, Table]
+    sections: Sequence[Section]
+    run: Mapping[str, Any]
+    notes: Sequence[str] = field(default=())
+    inputs: Sequence[Path] = field(default=())
+
+    def tally(self) -> str:
+        """How many claims got each verdict."""
+        counts = self.claims["verdict"].value_counts()
+        found = (f"{counts[verdict]} {verdict}" for verdict in VERDICTS if verdict in counts)
+        return f"{counted(len(self.claims), 'claim')}: {', '.join(found)}."
+
+    def save(self, out: str | os.PathLike[str]) -> Path:
+        """Write the report, figures, CSV and LaTeX tables, and return the report's path."""
+        document = Document(self.title, [self._verdicts(), *self.sections], PAPER)
+        with publishing(out, self.inputs) as staging:
+            for name, table in {"claims": self.claims, **self.tables}.items():
+                write_csv(table, staging / f"{name}.csv")
+            (staging / "latex").mkdir()
+            for name, shown in self.printed.items():
+                (staging / "latex" / f"{name}.tex").write_text(latex_table(shown), "utf-8")
+            page = write_document(document, staging)
+            write_run(staging, self.command, {**self.run, "notes": list(self.notes)})
+        return Path(out) / page.name
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.claims.copy()
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.tally()} Tables: {', '.join(self.tables)}"
+
+    def _verdicts(self) -> Section:
+        causes = list(dict.fromkeys(filter(None, self.claims["cause"])))
+        numbers = {cause: str(number) for number, cause in enumerate(causes, 1)} | {"": ""}
+        claims = self.claims.assign(cause=self.claims["cause"].map(numbers))
+        columns = ["source", "claim", "published", "computed", "tolerance", "cause"]
+        items: list[Item] = [Paragraph(say("<b>{}</b>", self.tally()))]
+        items += map(Paragraph, self.notes)
+        for verdict, meaning in VERDICTS.items():
+            rows = claims.loc[claims["verdict"] == verdict, columns]
+            if len(rows):
+                rows = rows.loc[:, (rows != "").any()].rename(columns=str.capitalize)
+                items.append(Details(f"{len(rows)} {verdict}: {meaning}", [Table(rows)]))
+        if causes:
+            entries = [say("<b>Cause {}.</b> {}", numbers[cause], cause) for cause in causes]
+            items.append(Bullets(entries))
+        return Section("Verdicts", items)
