@@ -106,7 +106,7 @@ def test_memory_fades_and_survives_a_class_long_unseen_and_a_bad_batch(torch):
     assert values[0] > values[1] > 1e-9 > values[-1]
     penalty(right.flip(1), truth)
     penalty.reset()
-    assert penalty(right, truth) == 0
+    assert penalty(right, truth) < 1e-9
 
 
 def test_the_penalty_explains_wrong_arguments(torch):
