@@ -8,7 +8,7 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import resources
@@ -22,11 +22,14 @@ from matplotlib.figure import Figure
 
 from errshape.report.lettering import spell_out_missing
 from errshape.report.style import styled, visible
-from errshape.report.wording import cell
+from errshape.report.wording import MINUS, UNDEFINED, cell
 from errshape.version import __version__
 
 PAGE = "report.html"
 FIGURES = "figures"
+LONG_CELL = 44
+_NUMBER = re.compile(rf"(<b>)?[-+{MINUS}]?[\d,.]+(e.\d+)?%?(</b>)?|{UNDEFINED}|")
+_TAG = re.compile("<[^>]*>")
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,12 @@ class Plot:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A frame without its index. Numbers get three significant digits; text stays as it is."""
+    """A frame without its index, or columns by heading, whose cells may then hold markup.
 
-    frame: pd.DataFrame
+    Numbers get three significant digits; text stays as it is.
+    """
+
+    frame: pd.DataFrame | Mapping[str, Iterable[object]]
     caption: str = ""
 
 
@@ -123,7 +129,7 @@ def write_document(document: Document, folder: str | Path) -> Path:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else visible(value),
     )
-    environment.filters.update(cell=cell, slug=_slug, json=_embedded)
+    environment.filters.update(slug=_slug, json=_embedded)
     sections = [section for section in document.sections if section.items]
     widgets = [item for section in sections for item in section.items if isinstance(item, Widget)]
     script = "".join(_asset(f"{widget.name}.js") for widget in widgets)
@@ -136,11 +142,22 @@ def write_document(document: Document, folder: str | Path) -> Path:
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             kind=lambda item: type(item).__name__,
-            is_numeric=pd.api.types.is_any_real_numeric_dtype,
+            laid_out=_laid_out,
             save=partial(_save, folder=folder / FIGURES, taken=set()),
         )
     (folder / PAGE).write_text(page, encoding="utf-8", newline="\n")
     return folder / PAGE
+
+
+def _laid_out(table: Table) -> list[list[tuple[str, str]]]:
+    """The headings and then each row, as pairs of a style and a text."""
+    columns = []
+    for heading, values in table.frame.items():
+        texts = [cell(value) for value in values]
+        style = "number" if all(_NUMBER.fullmatch(text) for text in texts) else ""
+        long = any(len(_TAG.sub("", text)) > LONG_CELL for text in texts)
+        columns.append([("long" if long else style, text) for text in (visible(heading), *texts)])
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _save(plot: Plot, *, folder: Path, taken: set[str]) -> _Saved:

@@ -20,6 +20,7 @@ TEXT_SIZE = 8.0
 SMALL_SIZE = 7.0
 INK = "#1a1a1a"
 GREY = "#767676"
+PALE = "#a0a0a0"
 FAINT = "#e4e4e4"
 
 # Okabe and Ito's colours without their yellow, which is lost on white, then three of Paul Tol's.
@@ -28,7 +29,7 @@ COLOURS = (
     *("#882255", "#999933", "#332288"),
 )
 # Their number shares no factor with the colours', so 90 systems differ in one or the other.
-MARKERS = ("o", "s", "^", "v", "P", "X", "<", ">", "p", "h")
+MARKERS = ("o", "s", "^", "v", "X", "*", "<", ">", "P", "p")
 
 _FONT = "DejaVu Sans"
 _WIDER_FONTS = (
@@ -130,7 +131,7 @@ def palette(
     return ordered
 
 
-def shortened(names: Iterable[str], most: int = 32) -> dict[str, str]:
+def shortened(names: Iterable[str], most: int = 34) -> dict[str, str]:
     """Each name in about ``most`` characters, cut so that different names stay different."""
     whole = {name: visible(name) for name in names}
 

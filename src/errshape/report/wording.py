@@ -1,13 +1,14 @@
 """Numbers, names and lists as they stand in a sentence."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from errshape.report.style import visible
+from errshape.report.style import shortened, visible
 
 MINUS = "\N{MINUS SIGN}"
 UNDEFINED = "\N{EN DASH}"
@@ -49,28 +50,46 @@ def percent(share: float) -> str:
 
 def chance(value: float, symbol: str = "p") -> str:
     """A p or q value with its symbol."""
-    return f"{symbol}\xa0<\xa00.001" if value < 0.001 else f"{symbol}\xa0=\xa0{number(value, 2)}"
+    relation = "<\xa00.001" if value < 0.001 else f"=\xa0{value:.{3 if value < 0.1 else 2}f}"
+    return f"{symbol}\xa0{relation}"
 
 
 def estimate(value: float, low: float, high: float) -> str:
-    """A value, with its interval where it has one."""
+    """A value, with its 95% interval where it has one."""
     if math.isnan(low) or math.isnan(high):
         return fixed(value)
-    return f"{fixed(value)}, 95% interval {fixed(low)} to {fixed(high)}"
+    return f"{fixed(value)} [{fixed(low)},\xa0{fixed(high)}]"
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
 
 
-def joined(parts: Iterable[str], most: int | None = None, rest: str = "other") -> Markup:
+def joined(parts: Iterable[str], most: int | None = None, word: str = "and") -> Markup:
     """``a, b and c``, or ``a, b and 5 others``."""
     items = list(parts)
     if most is not None and len(items) > most + 1:
-        items = [*items[:most], counted(len(items) - most, rest)]
+        items = [*items[:most], counted(len(items) - most, "other")]
     if len(items) < 2:
         return Markup("").join(items)
-    return say("{} and {}", Markup(", ").join(items[:-1]), items[-1])
+    return say("{} {} {}", Markup(", ").join(items[:-1]), word, items[-1])
+
+
+def paragraph(*sentences: str) -> Markup:
+    return Markup(" ").join(filter(None, sentences))
+
+
+def quoted(label: str) -> str:
+    """A class in a sentence."""
+    return f"“{shortened([label], 40)[label]}”"
+
+
+def sentence(note: str) -> str:
+    """A table's note as a sentence. A first word that may be a name or an option keeps its case."""
+    text = visible(note).strip()
+    if re.match(r"[a-z][a-z-]*[ ,:]", text):
+        text = text[0].upper() + text[1:]
+    return text if text.endswith(".") or not text else f"{text}."
 
 
 def cell(value: object) -> str:

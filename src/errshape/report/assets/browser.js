@@ -150,7 +150,7 @@
     }
 
     const widest = largest(gap);
-    view = open("asymmetry", labels, `Red errors are commoner than their reverse, by up to ${figure(100 * widest)} points. A red column is a sink.`);
+    view = open("asymmetry", block.asymmetry, `Red errors are commoner than their reverse, by up to ${figure(100 * widest)} points. A red column is a sink.`);
     if (view) {
       const cell = (row, column) => {
         if (row === column) return DIAGONAL;

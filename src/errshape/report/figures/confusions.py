@@ -1,12 +1,20 @@
 """Confusion matrices and their asymmetry, of any size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from errshape.data import Floats, Integers
-from errshape.report.figures.heat import DIVERGING, Maps, Scale, named, stack_maps
+from errshape.report.figures.heat import (
+    DIVERGING,
+    SEQUENTIAL,
+    Maps,
+    Scale,
+    named,
+    reach,
+    stack_maps,
+)
 from errshape.report.figures.sheet import Sheet
 from errshape.report.style import Look, styled
 
@@ -36,10 +44,12 @@ def confusion_maps(
     blank = np.where(np.eye(len(shown), dtype=bool), np.nan, 0)
     errors = {name: each[np.ix_(shown, shown)] + blank for name, each in proportions.items()}
     gaps = {name: each - each.T for name, each in errors.items()}
-    reach = Scale.of("", list(gaps.values())).high
-    names = [labels[index] for index in shown]
-    gap_scale = Scale("Share minus that of the reverse error", -reach, reach, DIVERGING, root=True)
-    error_scale = Scale.of("Share of the true class's trials", list(errors.values()), root=True)
+    widest = reach(gaps.values())
+    names = [labels[index] for index in shown.tolist()]
+    gap_scale = Scale(
+        "Share minus that of the reverse error", -widest, widest, DIVERGING, root=True
+    )
+    error_scale = _error_scale(errors.values())
     return (
         _maps("Errors", errors, names, looks, error_scale),
         _maps("Asymmetry", gaps, names, looks, gap_scale),
@@ -56,15 +66,21 @@ def whole_maps(
     for name, matrix in proportions.items():
         errors = np.add.reduceat(matrix - np.diag(np.diag(matrix)), starts, axis=0)
         merged[name] = np.add.reduceat(errors, starts, axis=1) / sizes
-    scale = Scale.of("Share of the true classes' trials", list(merged.values()), root=True)
-    return _maps("Errors among all classes", merged, [labels[i] for i in starts], looks, scale)
+    scale = _error_scale(merged.values())
+    return _maps(
+        "Errors among all classes", merged, [labels[i] for i in starts.tolist()], looks, scale
+    )
 
 
 @styled()
 def heat_maps(*bands: Maps) -> Figure:
     sheet = Sheet()
-    stack_maps(sheet, bands)
+    sheet.width = min(sheet.width, stack_maps(sheet, bands))
     return sheet.finish()
+
+
+def _error_scale(matrices: Iterable[Floats]) -> Scale:
+    return Scale("Share of the true class's trials", 0, reach(matrices), SEQUENTIAL, root=True)
 
 
 def _maps(

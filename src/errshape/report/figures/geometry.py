@@ -1,22 +1,25 @@
 """Breadth against strength, frontiers, and the frontiers' signatures against asymmetry."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from errshape.data import Floats
-from errshape.report.figures.sheet import Sheet, marks, use_logarithm
-from errshape.report.style import Look, styled
+from errshape.report.figures.sheet import Sheet, marks, members, use_logarithm
+from errshape.report.style import Look, plain, styled
 
 SIGNATURES = {
     "auc": "Area under the frontier",
-    "slope": "Slope (bits a unit of cost)",
+    "slope": "Slope (bits per unit cost)",
     "curvature": "Curvature, log₁₀(1 + κ)",
 }
+FRONTIER_AXES = {"xlabel": "Distortion (mean cost)", "ylabel": "Rate (bits)"}
+BREADTH = "Breadth (share of class pairs that are asymmetric)"
 FEWEST_FOR_A_TREND = 5
 
 
@@ -33,24 +36,33 @@ def breadth_against_strength(
     groups = list(members(blocks, looks, by))
     sheet, key = Sheet(), [look for look, _ in groups]
     if len(blocks) == len(groups):
-        axes = [sheet.panel_with_key(key, 2.6)]
+        each = sheet.panel_with_key(key, 2.6)
     else:
-        axes = sheet.panels(2, 2.5)
+        each, means = sheet.panels(2, 2.5)
         sheet.key(key)
-        axes[0].set_title("Each block")
-        axes[1].set_title("Mean and standard error over blocks")
+        each.set_title("Each block")
+        means.set(title="Mean and standard error over blocks", xlabel=BREADTH)
         for look, rows in groups[::-1]:
-            (x, y), (wide, high) = rows[["breadth", "strength"]].agg(["mean", "sem"]).to_numpy()
+            (x, wide), (y, high) = (
+                (rows[n].mean(), rows[n].sem()) for n in ("breadth", "strength")
+            )
             cross = ([x - wide, x + wide, np.nan, x, x], [y, y, np.nan, y - high, y + high])
-            axes[1].plot(*cross, color=look.colour, linewidth=0.7)
-            axes[1].plot(x, y, **marks(look), zorder=3)
-    for look, rows in groups[::-1]:
-        axes[0].plot(rows["breadth"], rows["strength"], **_cloud(look, len(blocks)))
-    use_logarithm(axes[0].yaxis, blocks["strength"])
-    for ax in axes:
-        ax.set_xlabel("Breadth (share of class pairs that are asymmetric)")
-    axes[0].set_ylabel("Strength (mean gap within those pairs)")
+            means.plot(*cross, color=look.colour, linewidth=0.7)
+            means.plot(x, y, **marks(look), zorder=3)
+    draw_blocks(each, blocks, looks, by)
     return sheet.finish()
+
+
+def draw_blocks(ax: Axes, blocks: pd.DataFrame, looks: Mapping[str, Look], by: str) -> list[Line2D]:
+    """A point for each block's breadth and strength. Returns each group's markers."""
+    markers = []
+    for index, (look, rows) in enumerate(members(blocks, looks, by)):
+        style = _cloud(look, len(blocks))
+        markers += ax.plot(rows["breadth"], rows["strength"], label=plain(look.label), **style)
+        markers[-1].set_zorder(2 + (index == 0))
+    use_logarithm(ax, blocks["strength"])
+    ax.set(xlabel=BREADTH, ylabel="Strength (mean gap within those pairs)")
+    return markers
 
 
 @styled()
@@ -67,10 +79,11 @@ def signatures_against_asymmetry(
     sheet = Sheet()
     for ax, (measure, label) in zip(sheet.panels(3, 1.9), SIGNATURES.items(), strict=True):
         for look, rows in groups[::-1]:
-            x, y = rows[["asymmetry", measure]].dropna().to_numpy(float).T
+            x, y = rows["asymmetry"].to_numpy(float), rows[measure].to_numpy(float)
+            x, y = x[~np.isnan(y)], y[~np.isnan(y)]
             ax.plot(x, y, **_cloud(look, len(blocks)))
             if len(x) >= FEWEST_FOR_A_TREND and np.ptp(x) > 1e-6:
-                ends = np.array([x.min(), x.max()])
+                ends = np.quantile(x, [0.05, 0.95])  # so that no line hangs on one block
                 trend = np.polyval(np.polyfit(x - x.mean(), y, 1), ends - x.mean())
                 ax.plot(ends, trend, color=look.colour, linewidth=_weight(len(groups)), zorder=3)
         ax.set(xlabel="Asymmetry", ylabel=label)
@@ -90,10 +103,11 @@ def frontiers(curves: Sequence[tuple[Look, Floats, Floats]]) -> Figure:
 def draw_frontiers(ax: Axes, curves: Sequence[tuple[Look, Floats, Floats]]) -> None:
     for index, (look, distortion, rate) in reversed(list(enumerate(curves))):
         # Markers tell apart lines of one colour; staggering keeps them from piling up.
-        spacing = {"markevery": (0.25 * index / len(curves), 0.25)} if np.ptp(rate) else {}
-        line = {"linestyle": "-", "linewidth": _weight(len(curves)), "markersize": 3.2}
-        ax.plot(distortion, rate, **marks(look) | line | spacing)
-    ax.set(xlabel="Distortion (mean cost)", ylabel="Rate (bits)")
+        spacing = (0.25 * index / len(curves), 0.25) if np.ptp(rate) else None
+        style = marks(look, scale=0.8)
+        style.update(linestyle="-", linewidth=_weight(len(curves)), markevery=spacing)
+        ax.plot(distortion, rate, **style)
+    ax.set(**FRONTIER_AXES)
     ax.set_ylim(bottom=0)
 
 
@@ -103,20 +117,12 @@ def with_signatures(blocks: pd.DataFrame) -> pd.DataFrame:
     return defined[~defined["collapsed"].astype(bool)]
 
 
-def members(
-    table: pd.DataFrame, looks: Mapping[str, Look], by: str
-) -> Iterator[tuple[Look, pd.DataFrame]]:
-    """The rows of each system or group, in the order of the looks."""
-    rows = table.groupby(by, observed=True).indices
-    return ((look, table.iloc[rows[name]]) for name, look in looks.items() if name in rows)
-
-
 def _cloud(look: Look, points: int) -> dict[str, Any]:
     """Markers that get smaller and fainter as they get more."""
     if points <= 30:
         return marks(look)
-    size, alpha = (3.6, 0.7) if points <= 300 else (2.6, 0.5)
-    return marks(look) | {"markersize": size, "alpha": alpha, "markeredgewidth": 0}
+    scale, alpha = (0.9, 0.75) if points <= 300 else (0.6, 0.55)
+    return marks(look, scale=scale) | {"alpha": alpha, "markeredgewidth": 0}
 
 
 def _weight(lines: int) -> float:

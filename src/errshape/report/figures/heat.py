@@ -1,8 +1,9 @@
 """Heat maps: any number of matrices with common labels and one colour scale, all as vectors."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,6 +16,7 @@ from errshape.data import Floats
 from errshape.report.figures.sheet import EDGE, Sheet, fitted, in_rows
 from errshape.report.lettering import text_width, widest
 from errshape.report.style import FAINT, GREY, SMALL_SIZE, TITLE_SIZE, Look, shortened
+from errshape.report.terms import CENTRED
 from errshape.report.wording import MINUS
 
 SEQUENTIAL = LinearSegmentedColormap.from_list(
@@ -25,6 +27,7 @@ DIVERGING = LinearSegmentedColormap.from_list(
 )
 # Cells of one shade are one path, which keeps a file small. Odd, so that zero has its own.
 SHADES = 49
+BAR = 1.7
 GAP = 0.12
 SMALLEST_TEXT = 5.0
 
@@ -39,32 +42,27 @@ class Scale:
     colours: Colormap
     root: bool = False
 
-    @classmethod
-    def of(cls, label: str, matrices: Sequence[Floats], *, root: bool = False) -> "Scale":
-        """From zero up, or centred on zero where some value is negative."""
-        values = np.concatenate([matrix[np.isfinite(matrix)] for matrix in matrices])
-        reach = float(np.abs(values).max(initial=0)) or 1.0
-        if (values < 0).any():
-            return cls(label, -reach, reach, DIVERGING, root)
-        return cls(label, 0, reach, SEQUENTIAL, root)
-
     def position(self, values: Floats) -> Floats:
         """Where values lie on the colour bar, from 0 to 1."""
-        shares = values / self.high
-        if self.root:
-            shares = np.sign(shares) * np.sqrt(np.abs(shares))
-        return (shares + 1) / 2 if self.low < 0 else shares
+        low, high, values = (
+            np.sign(each) * np.abs(each) ** (0.5 if self.root else 1)
+            for each in (self.low, self.high, values)
+        )
+        return (values - low) / (high - low)
 
     def ticks(self) -> Floats:
         if not self.root:
             ticks = np.array(MaxNLocator(4, steps=[1, 2, 5]).tick_values(self.low, self.high))
             return ticks[(ticks >= self.low) & (ticks <= self.high)]
         decade = 10.0 ** math.floor(math.log10(self.high))
-        top = decade * max(step for step in (1, 2, 5) if step * decade <= self.high * 1.001)
-        return np.array([-top, -top / 5, 0, top / 5, top] if self.low else [0, top / 5, top])
+        steps = next(
+            pair for pair in ((1, 5), (0.5, 2), (0.2, 1)) if pair[1] * decade <= self.high * 1.001
+        )
+        ticks = decade * np.array(steps)
+        return np.r_[-ticks[::-1], 0, ticks] if self.low else np.r_[0, ticks]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Maps:
     """Matrices of one shape, each under the name of its look. NaN cells are grey."""
 
@@ -77,64 +75,92 @@ class Maps:
     scale: Scale
 
 
-def draw_maps(sheet: Sheet, maps: Maps, left: float, width: float) -> float:
-    """Draw below the sheet's cursor, within a column of it. Returns the bottom."""
-    count, (height_cells, width_cells) = len(maps.matrices), maps.matrices[0][1].shape
-    rows = list(shortened(maps.rows, 20).values())
-    columns = list(shortened(maps.columns, 20).values())
-    across = _across(count, width_cells)
+def signature_scale(metric: str, values: Floats) -> Scale:
+    """Hard cells are the dark or the red ones, as errors are in the other heat maps."""
+    quantity = "Accuracy" if metric == "image_accuracy" else "d\N{PRIME}"
+    if metric in CENTRED:
+        label, size = f"{quantity} less its object's mean", reach([values])
+        return Scale(label, -size, size, DIVERGING.reversed())
+    defined = values[np.isfinite(values)]
+    low, high = (defined.min(), defined.max()) if defined.size else (0, 1)
+    return Scale(quantity, low, max(high, low + 1), SEQUENTIAL.reversed())
 
-    margin = widest(rows) + 0.26
-    wide = min((width - margin - EDGE + GAP) / across - GAP, 0.4 * width_cells + 0.6, 4.6)
-    high = min(max(wide * height_cells / width_cells, 0.12), 3.6 if rows != columns else wide)
-    size = _label_size(high / height_cells, wide / width_cells)
-    named = any(look for look, _ in maps.matrices)
-    titles = fitted([look.label for look, _ in maps.matrices if look], wide - 0.14)
 
+def stack_maps(sheet: Sheet, bands: Sequence[Maps]) -> float:
+    """Draw sets of maps one under another, or side by side where each is a single square one.
+
+    Returns the width that they took.
+    """
+    single = all(len(maps.matrices) == 1 and maps.rows == maps.columns for maps in bands)
+    across, right = min(len(bands), 2) if single else 1, 0.0
+    for row in in_rows(bands, across):
+        left, bottom = 0.0, 0.0
+        for maps in row:
+            left, end = _draw(sheet, maps, left, sheet.width / across)
+            right, bottom = max(right, left), max(bottom, end)
+            left = max(left, sheet.width / across)
+        sheet.cursor = bottom
+    return right
+
+
+def _draw(sheet: Sheet, maps: Maps, left: float, room: float) -> tuple[float, float]:
+    """Draw below the sheet's cursor, and return the right and bottom edges."""
+    short = shortened([*maps.rows, *maps.columns], 20 if maps.row_title else 40)
+    rows, columns = [short[name] for name in maps.rows], [short[name] for name in maps.columns]
+    count, across = len(maps.matrices), _across(len(maps.matrices), len(columns))
+    start = left + widest(rows) + 0.26
+    wide = min((left + room - start - EDGE + GAP) / across - GAP, 0.3 * len(columns) + 1.2)
+    if rows == columns:
+        wide = high = min(wide, 4.2)
+    else:
+        high = min(0.13 * len(rows), 2.6 if count > 1 else 5.2)
+    size = _label_size(high / len(set(rows)), wide / len(set(columns)))
+    titles = fitted([look.label for look, _ in maps.matrices if look], wide - 0.1)
+    step = high + 0.05 + 0.18 * bool(titles)
+    first = sheet.cursor + 0.26 + 0.18 * bool(titles)
+
+    cells, depth = [], 0.0
+    for index, (look, matrix) in enumerate(maps.matrices):
+        x, top = start + index % across * (wide + GAP), first + index // across * step
+        cells.append(_cells(maps.scale.position(matrix), x, top, wide, high))
+        _frame(sheet, x, top, wide, high)
+        if look:
+            sheet.mark(x + 0.04, top - 0.09, look)
+            sheet.text(x + 0.12, top - 0.09, titles[look.label])
+        if index % across == 0:
+            for offset, label in _spaced(rows, high, size):
+                sheet.text(x - 0.04, top + offset, label, ha="right", size=size)
+        if index + across >= count:
+            depth = _name_columns(sheet, columns, x, top + high + 0.05, wide, size)
+
+    bottom, right = top + high, start + across * (wide + GAP) - GAP
+    middle, below = (start + right) / 2, bottom + depth + 0.15
     sheet.text(left + EDGE, sheet.cursor + 0.12, maps.title, size=TITLE_SIZE)
-    first = top = sheet.cursor + 0.26
-    cells = []
-    for members in in_rows(maps.matrices, across):
-        top += 0.18 * named
-        for row, label in _spaced(rows, high, size):
-            sheet.text(left + margin - 0.04, top + row, label, ha="right", size=size)
-        for index, (look, matrix) in enumerate(members):
-            x = left + margin + index * (wide + GAP)
-            if look:
-                sheet.mark(x + 0.04, top - 0.09, look)
-                sheet.text(x + 0.13, top - 0.09, titles[look.label])
-            cells.append(_cells(maps.scale.position(matrix), x, top, wide, high))
-            _frame(sheet, x, top, wide, high)
-        top += high + 0.05
     sheet.text(
-        left + 0.12, (first + top) / 2, maps.row_title, rotation=90, ha="center", va="center"
+        left + 0.12, (first + bottom) / 2, maps.row_title, rotation=90, ha="center", va="center"
     )
-
-    upright = widest(columns, size) < 0.9 * wide / width_cells
-    turn = {"ha": "center"} if upright else {"rotation": 90, "ha": "right"}
-    for index in range(across):
-        # A last row that is not full leaves some columns of maps ending higher.
-        short = index >= (count - 1) % across + 1
-        y = top - short * (high + 0.05 + 0.18 * named) + 0.05 * upright
-        for column, label in _spaced(columns, wide, size):
-            x = left + margin + index * (wide + GAP) + column
-            sheet.text(x, y, label, size=size, rotation_mode="anchor", **turn)
-    top += (0.12 if upright else widest(columns, size)) + 0.1
-    span = across * (wide + GAP) - GAP
-    sheet.text(left + margin + span / 2, top, maps.column_title, ha="center")
-    cells.append(_colour_bar(sheet, maps.scale, left + margin + span / 2, top + 0.16))
+    sheet.text(middle, below, maps.column_title, ha="center")
+    cells.append(_colour_bar(sheet, maps.scale, middle, below + 0.16))
     _paint(sheet, np.concatenate(cells), maps.scale.colours)
-    return top + 0.56
+    right = max(right, middle + BAR / 2 + 0.2, left + text_width(maps.title, TITLE_SIZE) + EDGE)
+    return right + EDGE, below + 0.6
 
 
-def stack_maps(sheet: Sheet, bands: Sequence[Maps]) -> None:
-    """Draw sets of maps one under another, or side by side where each is a single small map."""
-    small = all(len(maps.matrices) == 1 and len(maps.columns) <= 30 for maps in bands)
-    for row in in_rows(bands, 2 if small else 1):
-        width = sheet.width / (2 if small else 1)
-        sheet.cursor = max(
-            draw_maps(sheet, maps, index * width, width) for index, maps in enumerate(row)
-        )
+def _name_columns(
+    sheet: Sheet, labels: Sequence[str], left: float, top: float, width: float, size: float
+) -> float:
+    """Returns the depth that the labels take."""
+    upright = widest(labels, size) < 0.9 * width / len(set(labels))
+    turn = {"ha": "center"} if upright else {"rotation": 90, "ha": "right"}
+    for offset, label in _spaced(labels, width, size):
+        x, y = left + offset, top + 0.05 * upright
+        sheet.text(x, y, label, size=size, rotation_mode="anchor", **turn)
+    return 0.12 if upright else widest(labels, size)
+
+
+def reach(matrices: Iterable[Floats]) -> float:
+    """The largest size of any value; 1 where all are zero or undefined."""
+    return float(max(np.abs(np.nan_to_num(each)).max() for each in matrices)) or 1.0
 
 
 def named(matrices: Mapping[str, Floats], looks: Mapping[str, Look]) -> list[tuple[Look, Floats]]:
@@ -152,12 +178,13 @@ def _label_size(*cell_inches: float) -> float:
 
 
 def _spaced(labels: Sequence[str], inches: float, size: float) -> list[tuple[float, str]]:
-    """Labels with their offsets; every second, third, ... where they would touch."""
-    cell = inches / len(labels)
-    step = math.ceil(0.95 * size / 72 / cell)
-    if step > 2:
-        step *= 2
-    return [((index + 0.5) * cell, labels[index]) for index in range(0, len(labels), step)]
+    """Each run of one label with its middle; every second, third, ... where they would touch."""
+    runs = [(label, len(list(run))) for label, run in groupby(labels)]
+    lengths = np.array([length for _, length in runs]) * inches / len(labels)
+    middles = np.cumsum(lengths) - lengths / 2
+    step = math.ceil(0.94 * size / 72 / lengths.mean())
+    step *= 2 if step > 2 else 1
+    return [(middles[index], runs[index][0]) for index in range(0, len(runs), step)]
 
 
 def _cells(positions: Floats, left: float, top: float, width: float, height: float) -> Floats:
@@ -176,7 +203,7 @@ def _frame(sheet: Sheet, left: float, top: float, width: float, height: float) -
 
 
 def _colour_bar(sheet: Sheet, scale: Scale, centre: float, top: float) -> Floats:
-    width, height = max(1.7, min(2.4, text_width(scale.label))), 0.07
+    width, height = BAR, 0.07
     left = centre - width / 2
     _frame(sheet, left, top, width, height)
     ticks = scale.ticks()

@@ -5,11 +5,11 @@ text does. Placing things by measured widths keeps a large report to seconds.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -27,6 +27,8 @@ BELOW = 0.45
 BESIDE = 0.58
 """The same, to the left of a panel."""
 EDGE = 0.06
+MARKER_SIZES = {"D": 4.2, "s": 4.4, "*": 7.0, "X": 5.6, "P": 5.6}
+"""Those that would look larger or smaller than the rest at one size."""
 
 
 class Sheet:
@@ -48,16 +50,29 @@ class Sheet:
         return ax
 
     def panels(
-        self, count: int, height: float, *, across: int = 3, right: float = 0.0
+        self,
+        count: int,
+        height: float,
+        *,
+        across: int = 3,
+        shared: bool = False,
+        right: float = 0.0,
+        below: float = 0.0,
     ) -> list[Axes]:
-        """A grid of panels below the cursor, leaving ``right`` inches free."""
-        step = (self.width - right - 2 * EDGE) / min(count, across)
+        """A grid of panels below the cursor, with further inches free ``right`` and ``below``.
+
+        If ``shared``, only the first panel of a row has numbers on its vertical axis.
+        """
+        gap = 0.16 if shared else BESIDE
+        step = (self.width - right - 2 * EDGE - BESIDE + gap) / min(count, across)
         axes = []
         for row in in_rows(range(count), across):
             top = self.cursor + ABOVE
             for column in range(len(row)):
-                axes.append(self.axes(column * step + BESIDE, top, step - BESIDE, height))
-            self.cursor = top + height + BELOW
+                axes.append(self.axes(BESIDE + column * step, top, step - gap, height))
+                if shared and column:
+                    axes[-1].tick_params(labelleft=False)
+            self.cursor = top + height + BELOW + below
         return axes
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
@@ -85,15 +100,25 @@ class Sheet:
             self.mark(left + 0.04, top + (row + 0.5) * LINE, look)
             self.text(left + 0.14, top + (row + 0.5) * LINE, look.label)
 
-    def panel_with_key(self, looks: Sequence[Look], height: float) -> Axes:
+    def legend(self, entries: Sequence[tuple[str, str, bool]]) -> None:
+        """What markers mean, in one centred line. Each entry is (label, colour, filled)."""
+        widths = [text_width(label) + 0.35 for label, _, _ in entries]
+        x, y = max(0.1, (self.width - sum(widths)) / 2 + 0.2), self.cursor + 0.1
+        for (label, colour, filled), width in zip(entries, widths, strict=True):
+            self.line([x], [y], **marks(Look(colour, "o", label), filled=filled))
+            self.text(x + 0.1, y, label)
+            x += width
+        self.cursor += 0.18
+
+    def panel_with_key(self, looks: Sequence[Look], height: float, below: float = 0.0) -> Axes:
         """One panel, with the looks named to its right, or below it where they are many."""
         if len(looks) * LINE > height + BELOW:
-            (ax,) = self.panels(1, height)
+            (ax,) = self.panels(1, height, below=below)
             self.key(looks)
             return ax
         room = key_width(looks) + 0.2
         self.key_at(self.width - room + 0.1, self.cursor + ABOVE, looks)
-        return self.panels(1, height, right=room)[0]
+        return self.panels(1, height, right=room, below=below)[0]
 
     def finish(self) -> Figure:
         height = self.cursor + EDGE
@@ -105,16 +130,33 @@ class Sheet:
         return self.figure
 
 
-def marks(look: Look, *, filled: bool = True) -> dict[str, Any]:
+def marks(look: Look, *, filled: bool = True, scale: float = 1.0) -> dict[str, Any]:
     """Keywords that make ``Axes.plot`` draw a look's markers."""
     return {
         "linestyle": "",
         "marker": look.marker,
         "color": look.colour,
-        "markersize": 4.0 if look.marker in "Ds" else 4.8,
+        "markersize": MARKER_SIZES.get(look.marker, 4.8) * scale,
         "markerfacecolor": look.colour if filled else "white",
-        "markeredgewidth": 0.8,
+        "markeredgewidth": 0.4 * scale if filled else 0.8,
     }
+
+
+def members(
+    table: pd.DataFrame, looks: Mapping[str, Look], by: str
+) -> Iterator[tuple[Look, pd.DataFrame]]:
+    """The rows of each system or group, in the order of the looks."""
+    rows = table.groupby(by, observed=True).indices
+    return ((look, table.iloc[rows[name]]) for name, look in looks.items() if name in rows)
+
+
+def key_of(systems: Collection[str], looks: Mapping[str, Look]) -> list[Look]:
+    """A key to some systems. Those that look alike go by the name of their group."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, look in looks.items():
+        alike.setdefault((look.colour, look.marker), []).append(name)
+    drawn = [(names[0], [name for name in names if name in systems]) for names in alike.values()]
+    return [looks[names[0] if len(names) == 1 else group] for group, names in drawn if names]
 
 
 def key_width(looks: Iterable[Look]) -> float:
@@ -129,15 +171,13 @@ def fitted(names: Iterable[str], inches: float, size: float = SMALL_SIZE) -> dic
     return shortened(labels, max(4, int(min(fitting)))) if fitting else labels
 
 
-def use_logarithm(axis: Axis, values: Iterable[float]) -> None:
-    """Make an axis logarithmic, with plain numbers, if its positive values span a wide range."""
-    positive = [value for value in values if value > 0]
-    span = max(positive) / min(positive) if positive else 1
-    if span > 8:
-        axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-        axis.set_major_locator(LogLocator(subs=(1,) if span > 300 else (1, 2, 5)))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axis.set_minor_locator(NullLocator())
+def use_logarithm(ax: Axes, values: pd.Series) -> None:
+    """Make the vertical axis logarithmic, with plain numbers, if positive values span enough."""
+    if (span := values.max() / values.min()) > 8:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_locator(LogLocator(subs=(1,) if span > 300 else (1, 2, 5)))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        ax.yaxis.set_minor_locator(NullLocator())
 
 
 def in_rows(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:

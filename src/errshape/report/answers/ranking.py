@@ -1,0 +1,73 @@
+"""Which system is closest to the reference, or that they cannot be told apart."""
+
+import pandas as pd
+from markupsafe import Markup
+
+from errshape.report.terms import term
+from errshape.report.view import View
+from errshape.report.wording import counted, estimate, paragraph, say, sentence
+
+LEADS = {
+    "Image by image": ("I2c", "I1c", "error_consistency", "image_accuracy"),
+    "Class by class": ("confusion_likeness", "O2", "O1"),
+}
+
+
+def lead_measures(view: View) -> dict[str, str]:
+    """At each level, the measure that ranks the most systems; of several, the first listed."""
+    if (ranking := view.table("ranking", "value")) is None:
+        return {}
+    ranked = ranking["measure"].value_counts()
+    best = {level: max(each, key=lambda name: ranked.get(name, 0)) for level, each in LEADS.items()}
+    return {level: measure for level, measure in best.items() if measure in ranked}
+
+
+def closest(view: View) -> str:
+    if len(view.systems) == 1:
+        return ""
+    if view.reference is None:
+        return say("Name one system with <code>--reference</code>, and the others are ranked.")
+    ranking, leads = view.table("ranking", "value"), lead_measures(view)
+    if ranking is None or not leads:
+        omitted, rows = view.results.run["omitted"], view.table("ranking")
+        reasons = [each["reason"] for each in omitted if "ranking" in each["analysis"]]
+        reasons += [] if rows is None else list(rows["note"])
+        return paragraph("These data give no ranking.", *map(sentence, reasons[:1]))
+    return paragraph(
+        *(
+            say("{}, {}", level, _leader(view, ranking[ranking["measure"] == measure]))
+            for level, measure in leads.items()
+        )
+    )
+
+
+def _leader(view: View, ranked: pd.DataFrame) -> Markup:
+    ranked = ranked.sort_values("rank", kind="stable")
+    best, rivals = ranked.iloc[0], ranked.iloc[1:]
+    tied = rivals["system"][rivals["tied_with_best"]]
+    if rivals.empty:
+        text = "{name} scores {score} on {measure}."
+    elif tied.empty:
+        text = "{name} is <b>closest</b>, reliably ahead of {rest} ({measure} {score})."
+    elif len(tied) == len(rivals):
+        text = "{everyone} <b>cannot be told apart</b> (at best, {measure} {score})."
+    else:
+        text = (
+            "{name} scores highest ({measure} {score}) but <b>cannot be told apart</b> from {tied}."
+        )
+    several = len(rivals) > 1
+    verdict = say(
+        text,
+        name=view.name(best["system"]),
+        measure=term(best["measure"]),
+        score=estimate(best["value"], best["low"], best["high"]),
+        rest=f"the other {len(rivals)}" if several else view.names(rivals["system"]),
+        everyone=f"the {len(ranked)} systems" if several else view.names(ranked["system"]),
+        tied=view.names(tied, 2),
+    )
+    unranked = len(view.others) - len(ranked)
+    return paragraph(
+        verdict,
+        "That score is not shown to be above zero." if best["low"] <= 0 else "",
+        f"This leaves out {counted(unranked, 'system')} without a score." if unranked else "",
+    )

@@ -1,0 +1,171 @@
+"""What lies under the ladder: signatures, single images, pool sizes and image attributes."""
+
+import pandas as pd
+
+from errshape.report.document import Details, Item, Plot, Section, Table
+from errshape.report.figures.behaviour import (
+    attribute_bins,
+    departures,
+    pool_curves,
+    signature_maps,
+)
+from errshape.report.figures.confusions import heat_maps
+from errshape.report.terms import OBJECT_LEVEL, RUNGS, title
+from errshape.report.view import View
+from errshape.report.wording import paragraph, quoted
+
+MOST_STRIPS = 40
+MOST_MAPS = 5
+MOST_PANELS = 6
+MOST_ATTRIBUTES = 9
+IMAGES_EACH = 5
+
+
+def behaviour(view: View) -> Section:
+    items = [*_signatures(view), *_departures(view), *_pools(view), *_attributes(view)]
+    return Section("Objects and images", items)
+
+
+def _one_experiment(view: View, table: pd.DataFrame, name: str) -> tuple[pd.DataFrame, str]:
+    """The rows of the experiment that has the most, and a sentence that says so."""
+    sizes = table.groupby("experiment").size()
+    if len(view.experiments) == 1:
+        return table, ""
+    note = f"This is the experiment {quoted(sizes.idxmax())}"
+    note += f"; {name}.csv has all {len(sizes)}." if len(sizes) > 1 else "."
+    return table[table["experiment"] == sizes.idxmax()], note
+
+
+def _by_likeness(view: View, present: pd.Series) -> list[str]:
+    """The reference, then the systems that are most like it over all measures."""
+    ranking = view.table("ranking", "rank")
+    ranks = {} if ranking is None else ranking.groupby("system")["rank"].mean().to_dict()
+    names = [name for name in view.systems if name in set(present.unique())]
+    return sorted(names, key=lambda name: (name != view.reference, ranks.get(name, len(names))))
+
+
+def _signatures(view: View) -> list[Item]:
+    if (table := view.table("signatures")) is None:
+        return []
+    table, where = _one_experiment(view, table, "signatures")
+    systems = _by_likeness(view, table["system"])
+    items: list[Item] = []
+    for level, objects in (("object", True), ("image", False)):
+        bands, cut = [], False
+        for metric in (rung for rung in RUNGS if (rung in OBJECT_LEVEL) == objects):
+            cells = table[table["metric"] == metric]
+            shown = _by_likeness(view, cells["system"])
+            most = MOST_STRIPS if (cells["column"] == "").all() else MOST_MAPS
+            cut |= len(shown) > most
+            # Whole maps are for comparing, so one system's alone is left to the table.
+            if len(shown) > (most == MOST_MAPS and len(systems) > 1):
+                looks = {name: view.looks[name] for name in systems if name in shown[:most]}
+                bands.append(signature_maps(cells[cells["system"].isin(looks)], metric, looks))
+        if bands:
+            order = "in order of likeness to the reference" if view.reference else "by name"
+            caption = paragraph(
+                "Dark or red cells are hard, and grey cells are undefined.",
+                f"Systems stand {order}." if len(systems) > 2 else "",
+                "Not all of them have room." if cut else "",
+                "" if objects else "Where images are many, an even sample of them is shown.",
+                where,
+            )
+            heading = f"Signatures at {level} level"
+            items.append(Plot(f"{level}-signatures", heat_maps(*bands), heading, caption))
+    return items
+
+
+def _departures(view: View) -> list[Item]:
+    if (table := view.table("departures")) is None:
+        return []
+    # Gaps often tie, and then each experiment's first comes before any one's second.
+    turns = table.assign(
+        size=-table["departure"].abs(), turn=table.groupby(["system", "experiment"]).cumcount()
+    )
+    largest = turns.sort_values(["size", "turn", "departure"], kind="stable")
+    top = largest.groupby("system").head(IMAGES_EACH)
+    systems = _by_likeness(view, top["system"])
+    varying = [key for key in ("experiment", "condition") if view.blocks[key].nunique() > 1]
+    labels = [_image_label(row, varying) for row in top.to_dict("records")]
+    looks = {name: view.looks[name] for name in systems[:MOST_PANELS]}
+    figure = departures(top.assign(label=labels), looks, view.looks[str(view.reference)])
+    caption = paragraph(
+        "An arrow gives the system's commonest error where it does worse. The images were picked "
+        "for their large gaps, so on new trials the gaps would be smaller.",
+        f"The {MOST_PANELS} systems most like the reference are shown."
+        * (len(systems) > MOST_PANELS),
+    )
+    headings = {key: key.capitalize() for key in ("system", *varying, "image")} | {
+        "truth": "Class",
+        "system_accuracy": "Its accuracy",
+        "reference_accuracy": "The reference's",
+        "top_response": "Its commonest error",
+    }
+    top = top.sort_values("system", key=lambda names: names.map(systems.index), kind="stable")
+    top["top_response"] = top["top_response"].where(top["top_response"] != top["truth"])
+    listing = {heading: top[column] for column, heading in headings.items()}
+    listing["System"] = list(map(view.name, top["system"]))
+    return [
+        Plot("departures", figure, "The images on which each system departs most", caption),
+        Details("Those images by their full names, with the errors", [Table(listing)]),
+    ]
+
+
+def _image_label(row: dict, keys: list[str]) -> str:
+    """As in ``noise 0.4: cat/7.png → dog``."""
+    place = " ".join(row[key] for key in keys).strip()
+    image = f"{row['truth']}/{row['image'].rsplit('/')[-1]}"
+    error = f" → {row['top_response']}" if row["departure"] < 0 and row["top_response"] else ""
+    return f"{place}: {image}{error}" if place else image + error
+
+
+def _pools(view: View) -> list[Item]:
+    curves = view.table("pool_curves")
+    if curves is None or curves["subjects"].max() < 2:
+        return []
+    curves, where = _one_experiment(view, curves, "pool_curves")
+    caption = paragraph(
+        "Pooling subjects, or instances of a model, averages out their own leanings. Open markers "
+        "are the fitted limits. The reference's subjects are held out of the pool that they are "
+        "compared with.",
+        where,
+    )
+    return [
+        Plot(
+            "pool-curves", pool_curves(curves, view.looks), "Consistency against pool size", caption
+        )
+    ]
+
+
+def _attributes(view: View) -> list[Item]:
+    bins = view.table("attribute_bins")
+    if bins is None or bins["value"].isna().all():
+        return []
+    defined, where = _one_experiment(view, bins.dropna(subset="value"), "attribute_bins")
+    metric = defined.groupby("metric", sort=False)["system"].nunique().idxmax()
+    chosen = {"experiment": defined["experiment"].iloc[0], "metric": metric}
+    bins = bins.merge(pd.DataFrame([chosen]))
+    bins = bins[bins["attribute"].isin(bins["attribute"].unique()[:MOST_ATTRIBUTES])]
+    caption = paragraph(
+        f"Consistency ({title(metric)}) within quantile bins of each attribute. A flat line means "
+        "that the attribute does not mark the images on which a system departs.",
+        where,
+    )
+    items: list[Item] = [
+        Plot(
+            "attribute-bins",
+            attribute_bins(bins, view.looks),
+            "Consistency by image attribute",
+            caption,
+        )
+    ]
+    if (shares := view.table("attribute_shares", "alone")) is not None:
+        shares = shares.merge(pd.DataFrame([chosen]))
+        frame = {
+            "System": [view.name(name) for name in shares["system"]],
+            "Attribute": shares["attribute"],
+            "Alone": shares["alone"],
+            "Lost without it": shares["unique"],
+        }
+        items.append(Details("The share of the gap that attributes explain", [Table(frame)]))
+    return items

@@ -1,0 +1,95 @@
+"""The rate-distortion frontiers, their signatures, and how those depend on the prior."""
+
+import numpy as np
+
+from errshape.data import Floats
+from errshape.report.document import Details, Item, Paragraph, Plot, Section, Table
+from errshape.report.figures.geometry import (
+    frontiers,
+    signatures_against_asymmetry,
+    with_signatures,
+)
+from errshape.report.figures.sensitivity import prior_sensitivity
+from errshape.report.style import Look
+from errshape.report.view import View
+from errshape.report.wording import counted, percent, sentence
+
+FEWEST_POINTS = 4
+PAPERS_TESTS = {
+    "group_tests": "Tests between groups",
+    "correlations": "Rank correlations with asymmetry",
+    "regressions": "Regressions on asymmetry",
+}
+MOST_ROWS = 600
+
+
+def geometry(view: View) -> Section:
+    items = [*_frontiers(view), *_signatures(view), *_sensitivity(view), *_papers_tests(view)]
+    return Section("Frontiers", items)
+
+
+def _median_frontiers(view: View) -> list[tuple[Look, Floats, Floats]]:
+    """Each group's median distortion and rate at each inverse temperature."""
+    points: dict[str, list[tuple[Floats, Floats]]] = {name: [] for name in view.groups}
+    for group, arrays in zip(view.blocks["group"], view.results.arrays, strict=True):
+        if arrays.frontier is not None:
+            points[group].append((arrays.frontier.distortion, arrays.frontier.rate))
+    medians = {name: np.median(each, axis=0) for name, each in points.items() if each}
+    return [(view.looks[name], distortion, rate) for name, (distortion, rate) in medians.items()]
+
+
+def _frontiers(view: View) -> list[Item]:
+    curves = _median_frontiers(view)
+    if not curves or len(view.blocks) == 1:
+        return []
+    caption = (
+        "The least information that a system needs about the class to keep its mean cost at each "
+        "level, under the costs fitted to its own confusions."
+    )
+    if len(curves) < view.blocks["auc"].count():
+        caption += (
+            f" A curve is the median over a {view.unit}'s blocks at each inverse temperature."
+        )
+    return [Plot("frontiers", frontiers(curves), "Rate\N{EN DASH}distortion frontiers", caption)]
+
+
+def _signatures(view: View) -> list[Item]:
+    blocks = with_signatures(view.blocks)
+    if len(blocks) < FEWEST_POINTS:
+        return []
+    caption = (
+        f"A point is a block, and a line is a {view.unit}'s least-squares trend where it has five "
+        "blocks, over the middle 90% of them. All four measures depend on accuracy, which is not "
+        "held fixed."
+    )
+    if collapsed := int(view.blocks["collapsed"].sum()):
+        caption += f" Left out: {counted(collapsed, 'collapsed block')}."
+    figure = signatures_against_asymmetry(blocks, view.looks)
+    return [Plot("signatures-asymmetry", figure, "Signatures against asymmetry", caption)]
+
+
+def _sensitivity(view: View) -> list[Item]:
+    if (table := view.table("sensitivity", "auc_change")) is None:
+        return []
+    table = table.assign(group=table["system"].map(view.group_of))
+    changes = table["auc_change"].abs().groupby([table["rate"], table["factor"]]).median()
+    rate, factor = changes.idxmax()
+    caption = (
+        "Every block was fitted again with one rate of the prior changed. Markers are medians over "
+        "blocks, and bars span their middle half. The area moves most, by "
+        f"{percent(changes.max())} at the median, when the {rate} rate is scaled by {factor:g}."
+    )
+    figure = prior_sensitivity(table, view.looks, by="group")
+    return [Plot("prior-sensitivity", figure, "Sensitivity to the prior", caption)]
+
+
+def _papers_tests(view: View) -> list[Item]:
+    items: list[Item] = []
+    for name, title in PAPERS_TESTS.items():
+        if (table := view.table(name)) is not None:
+            shown = table.drop(columns="method").head(MOST_ROWS)
+            shown = shown.loc[:, (shown != "").any()]
+            part = f", first {MOST_ROWS} rows" if len(table) > MOST_ROWS else ""
+            how = Paragraph(sentence(table["method"].iloc[0]))
+            items.append(Details(f"{title} ({name}.csv{part})", [how, Table(shown)]))
+    return items

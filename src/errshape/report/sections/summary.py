@@ -1,0 +1,139 @@
+"""The first screen: the answers, and a line for each system."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from errshape.report.answers import one_way
+from errshape.report.answers.differences import differences
+from errshape.report.answers.divergence import divergence, first_shortfall, shortfalls
+from errshape.report.answers.ranking import closest, lead_measures
+from errshape.report.document import Item, Section, Statements, Table
+from errshape.report.sections.inputs import failed
+from errshape.report.terms import title
+from errshape.report.view import View
+from errshape.report.wording import (
+    UNDEFINED,
+    counted,
+    fixed,
+    paragraph,
+    percent,
+    quoted,
+    say,
+    sentence,
+)
+
+NOTABLE_SHARE = 0.02
+
+
+def summary(view: View) -> Section:
+    reference = view.looks[view.reference].label if view.reference else "a reference"
+    tests = one_way.blocks_beyond_noise(view)
+    sinks, pairs = one_way.leading_sinks(view), one_way.leading_pairs(view)
+    answers = {
+        "How accurate?": _accuracy(view),
+        f"Closest to {reference}": closest(view),
+        "Where each diverges": divergence(view),
+        f"Against {reference}, on matched trials": differences(view),
+        "Are errors one-way beyond noise?": one_way.beyond_noise(view, tests),
+        "Sinks": one_way.sinks(view, sinks, tests.index),
+        "Strongest one-way confusions": one_way.confusions(view, pairs),
+        "Bear in mind": _cautions(view),
+    }
+    items: list[Item] = [Statements([(topic, text) for topic, text in answers.items() if text])]
+    if len(view.systems) > 1:
+        items.append(_by_system(view, tests, sinks, pairs))
+    return Section("Answers", items)
+
+
+def _accuracy(view: View) -> str:
+    if len(view.systems) > 1:
+        return ""
+    accuracy = view.blocks["accuracy"].dropna()
+    if accuracy.empty:
+        means = view.blocks["mean_diagonal"].dropna()
+        return (
+            f"{percent(means.mean())} correct, with classes weighted equally." if len(means) else ""
+        )
+    if len(accuracy) > 1:
+        return (
+            f"From {percent(accuracy.min())} to {percent(accuracy.max())} correct over its blocks."
+        )
+    block = view.blocks.loc[accuracy.index[0]]
+    low, high = block.get("accuracy_low"), block.get("accuracy_high")
+    interval = "" if pd.isna(low) else f" [{percent(low)}, {percent(high)}]"
+    trials = counted(block["trials"], "trial")
+    return f"{percent(block['accuracy'])}{interval} correct, over {trials}."
+
+
+def _cautions(view: View) -> str:
+    """What could change the reading of everything above."""
+    run = view.results.run
+    parts: list[str] = []
+    matrices = [source for source in run["inputs"] if source["layout"] == "matrix"]
+    if len(matrices) == 1:
+        parts.append(say("The input was read as: {}", sentence(matrices[0]["understood"])))
+    if matrices:
+        parts.append("A transposed matrix reverses every one-way claim.")
+    totals = view.blocks.groupby("system")[["trials", "unanswered", "off_list"]].sum()
+    outside = (totals["unanswered"] + totals["off_list"]) / totals["trials"]
+    if outside.max() > NOTABLE_SHARE:
+        text = "{} of the trials of {} are unanswered or off-list, and so outside its matrices."
+        parts.append(say(text, percent(outside.max()), view.name(outside.idxmax())))
+    if lost := len(failed(view)):
+        parts.append(f"The cost fit or the frontier failed in {counted(lost, 'block')}.")
+    parts += map(sentence, run["notes"])
+    if any(parts):
+        parts.append(say('See <a href="#read-and-left-out">what was read and left out</a>.'))
+    return paragraph(*parts)
+
+
+def _by_system(view: View, tests: pd.DataFrame, sinks: pd.DataFrame, pairs: pd.DataFrame) -> Table:
+    systems = pd.Index(view.systems)
+    columns: dict[str, list[str]] = {"System": [view.name(name) for name in systems]}
+
+    def add(heading: str, values: Mapping[str, str]) -> None:
+        if values:
+            columns[heading] = [values.get(name, UNDEFINED) for name in systems]
+
+    if view.unit == "group":
+        add("Group", {name: view.looks[group].label for name, group in view.group_of.items()})
+    accuracy = view.blocks.groupby("system")["accuracy"].mean().dropna()
+    add("Accuracy", accuracy.map(percent).to_dict())
+    if (ranking := view.table("ranking", "value")) is not None:
+        for measure in lead_measures(view).values():
+            rows = ranking[ranking["measure"] == measure].itertuples()
+            scores = {
+                row.system: say("<b>{}</b>" if row.tied_with_best else "{}", fixed(row.value))
+                for row in rows
+            }
+            add(title(measure), scores)
+    if (measured := view.table("consistency", "value")) is not None:
+        bias = measured[measured["metric"] == "shape_bias"].groupby("system")["value"].mean()
+        add("Shape bias", bias.map(fixed).to_dict())
+    firsts = first_shortfall(shortfalls(view))
+    add(
+        "Diverges at",
+        {name: title(rung) if rung else "not shown" for name, rung in firsts.items()},
+    )
+    add(
+        "One-way beyond noise",
+        {
+            name: f"{found} of {tested}" if tested > 1 else "yes" if found else "not shown"
+            for name, tested, found in tests.itertuples()
+        },
+    )
+    unshown = dict.fromkeys(tests.index, "none shown")
+    sinks, pairs = sinks.drop_duplicates("system"), pairs.drop_duplicates("system")
+    add("Main sink", unshown | {row.system: quoted(row.response) for row in sinks.itertuples()})
+    called = {
+        row.system: f"{quoted(row.truth)} as {quoted(row.response)}" for row in pairs.itertuples()
+    }
+    add("Strongest one-way confusion", unshown | called)
+
+    notes = []
+    if not view.one_block_each:
+        notes.append("Accuracy is the mean over a system's own blocks, and “3 of 8” counts blocks.")
+    if ranking is not None:
+        notes.append("Bold scores are first, or cannot be told apart from the first.")
+    return Table(columns, " ".join(notes))

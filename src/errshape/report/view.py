@@ -1,0 +1,65 @@
+"""Results as every part of the report sees them: with a look and a name for each system."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import pandas as pd
+from markupsafe import Markup
+
+from errshape.data import label_order
+from errshape.report.style import palette, visible
+from errshape.report.terms import RUNGS
+from errshape.report.wording import joined, say
+from errshape.results import Results
+
+
+class View:
+    """Systems and groups stand in the order of drawing, the reference first."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.blocks = results.blocks.reset_index(drop=True)
+        self.options = results.run["options"]
+        self.reference = results.reference
+        self.group_of: dict[str, str] = dict(self.blocks[["system", "group"]].to_numpy())
+        self.looks = palette(
+            sorted(self.group_of, key=label_order), self.reference, groups=self.group_of
+        )
+        self.systems = [name for name in self.looks if name in self.group_of]
+        self.others = [name for name in self.systems if name != self.reference]
+        self.groups = [name for name in self.looks if name in self.group_of.values()]
+        self.unit = "system" if len(self.groups) == len(self.systems) else "group"
+        """What a colour stands for."""
+
+    def table(self, name: str, *defined: str) -> pd.DataFrame | None:
+        """A table's rows in which some columns are defined, or None if there are no such rows."""
+        table = self.results.tables.get(name)
+        if table is None or not set(defined) <= set(table):
+            return None
+        table = table.dropna(subset=list(defined))
+        return table if len(table) else None
+
+    def name(self, system: str | None) -> Markup:
+        """A system or group in a sentence, with its colour."""
+        look = self.looks[str(system)]
+        template = '<span class="system" style="--colour:{}" title="{}">{}</span>'
+        return say(template, look.colour, visible(system), look.label)
+
+    def names(self, systems: Iterable[str], most: int = 3) -> Markup:
+        return joined(map(self.name, systems), most)
+
+    @cached_property
+    def rungs(self) -> pd.DataFrame | None:
+        """The consistencies that stand on the ladder, if there are any."""
+        scores = self.table("consistency", "value")
+        if scores is None or not scores["metric"].isin(RUNGS).any():
+            return None
+        return scores[scores["metric"].isin(RUNGS)]
+
+    @cached_property
+    def experiments(self) -> list[str]:
+        return list(self.blocks["experiment"].unique())
+
+    @cached_property
+    def one_block_each(self) -> bool:
+        return len(self.blocks) == len(self.systems)
