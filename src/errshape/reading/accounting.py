@@ -76,7 +76,7 @@ def _per_block(
 ) -> tuple[Integers, Integers, int]:
     """Number each label of each block, so that all blocks can be treated as one matrix."""
     dense = blocks * labels <= min(max(len(block), 10**6), 2**31 - 1)
-    start: Integers = block.astype(np.int32 if dense else np.int64) * labels
+    start = np.multiply(block, labels, dtype=np.int32 if dense else np.int64)
     rows, columns = start + truth, start + response
     size = blocks * labels
     if not dense:

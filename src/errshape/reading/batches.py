@@ -22,11 +22,11 @@ from errshape.reading.layouts.columns import find_header
 from errshape.reading.opening import Outcome, read_origin
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
-from errshape.reading.spelling import TOTALS
+from errshape.reading.spelling import TOTALS, name_key
 
 BATCH_BYTES = 2**24
 SMALL_BYTES = 2**22
-_TOTAL = re.compile(rf"\W*($|{'|'.join(total[:3] for total in TOTALS - {'all'})})".encode(), re.I)
+_WORDS = re.compile(rb"\w[\w ]*")
 
 
 def batches(origins: Sequence[Origin]) -> Iterator[list[Origin]]:
@@ -83,6 +83,11 @@ def _shared_header(data: bytes) -> bytes | None:
     return data[: data.index(b"\n")] if data.isascii() else None
 
 
+def _ends_in_total(data: bytes) -> bool:
+    words = _WORDS.search(data[-4096:].rstrip().rpartition(b"\n")[2])
+    return words is None or name_key(words[0].decode()) in TOTALS
+
+
 def _joined(origins: Sequence[Origin], contents: Sequence[bytes], options: Options) -> Piece | None:
     """The piece of several plain trial tables with the same header, or None if they are not."""
     try:
@@ -111,7 +116,7 @@ def _joined(origins: Sequence[Origin], contents: Sequence[bytes], options: Optio
         # A class met only in a file's first or last row may be its units or its total.
         if size < 3 or own[0] not in own[1:] or own[-1] not in own[:-1]:
             return None
-    if any(_TOTAL.match(data, data.rfind(b"\n", 0, -1) + 1) for data in contents):
+    if any(map(_ends_in_total, contents)):
         return None
 
     numbers = np.arange(len(origins), dtype=code_type(len(origins)))

@@ -1,7 +1,7 @@
 """From an origin to its pieces: the format by its extension or type, then the layout."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +38,7 @@ def read_origin(origin: Origin, options: Options) -> list[Outcome]:
         try:
             if origin.file is None:
                 return [_in_memory(origin, options)]
-            opened = _opened(origin, origin.file, options)
+            opened = open_file(origin, origin.file, options)
             if isinstance(opened, Piece):
                 return [opened]
             if len(opened) == 1:
@@ -50,7 +50,8 @@ def read_origin(origin: Origin, options: Options) -> list[Outcome]:
     return _workbook(opened, origin, options)
 
 
-def _opened(origin: Origin, file: Path, options: Options) -> Piece | list[Sheet]:
+def open_file(origin: Origin, file: Path, options: Options) -> Piece | list[Sheet]:
+    """A file's sheets, or its piece where the format settles the layout."""
     kind = formats.extension(file)
     if kind in formats.PICKLE:
         raise InputError(
@@ -94,7 +95,7 @@ def _text(origin: Origin, file: Path, options: Options) -> Sheet:
     return open_json(data) if is_json else TextSheet(data, encoding)
 
 
-def _refuse_ids(open_start: Any, options: Options) -> None:
+def _refuse_ids(open_start: Callable[[], Sheet], options: Options) -> None:
     """Raise only for too many classes: any other fault may come of reading a part."""
     try:
         read_sheet(open_start(), Origin(path=""), options)

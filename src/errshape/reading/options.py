@@ -41,15 +41,15 @@ class Filter:
 class Options:
     """See `read_trials`. ``columns`` maps a role to its column; empty text means none."""
 
-    columns: Mapping[str, str]
-    filters: tuple[Filter, ...]
-    names: tuple[tuple[str, str], ...]
-    groups: tuple[tuple[str, str], ...]
-    labels: tuple[str, ...]
-    rows: str | None
-    trials_per_class: float | None
-    sheet: str | None
-    encoding: str | None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    filters: tuple[Filter, ...] = ()
+    names: tuple[tuple[str, str], ...] = ()
+    groups: tuple[tuple[str, str], ...] = ()
+    labels: tuple[str, ...] = ()
+    rows: str | None = None
+    trials_per_class: float | None = None
+    sheet: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         for role in ("truth", "response"):

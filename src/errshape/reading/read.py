@@ -14,7 +14,7 @@ from errshape.reading.accounting import account
 from errshape.reading.assembly import assemble
 from errshape.reading.batches import batches, read_batch
 from errshape.reading.borrowing import borrow_truth
-from errshape.reading.formats import FORMATS
+from errshape.reading.formats import FORMATS, WORKBOOK, extension
 from errshape.reading.inputs import list_inputs
 from errshape.reading.options import Globs, Options, parse_filters, parse_globs, parse_labels
 from errshape.reading.piece import Origin, Piece
@@ -119,6 +119,8 @@ def read_trials(
     )
     origins, pieces = _read(list_inputs(inputs, options), options, (workers or Workers()).local())
     _check_named_columns(pieces, options)
+    if sheet is not None and not any(o.file and extension(o.file) in WORKBOOK for o in origins):
+        raise InputError("--sheet is given, but no input is a workbook.")
     borrow_truth(pieces)
     advice = name_systems(pieces)
     _filter_by_role(pieces, options)

@@ -10,22 +10,10 @@ from errshape.data import listed
 from errshape.errors import InputError
 from errshape.reading.inputs import blaming
 from errshape.reading.layouts.columns import SPELLINGS
-from errshape.reading.opening import _opened
+from errshape.reading.opening import open_file
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
 from errshape.reading.spelling import NO_ANSWER, label_key, name_key, plain_number
-
-PLAIN = Options(
-    columns={},
-    filters=(),
-    names=(),
-    groups=(),
-    labels=(),
-    rows=None,
-    trials_per_class=None,
-    sheet=None,
-    encoding=None,
-)
 
 
 def read_class_map(path: str | os.PathLike[str]) -> dict[str, str]:
@@ -70,7 +58,7 @@ def _rows(file: Path) -> list[list[str]]:
     """The first sheet as rows of one length, without its empty rows and columns."""
     origin = Origin(path=str(file), file=file)
     with blaming(origin):
-        opened = _opened(origin, file, PLAIN)
+        opened = open_file(origin, file, Options())
         if isinstance(opened, Piece):
             raise InputError("It is no table.")
         grid = opened[0].grid()

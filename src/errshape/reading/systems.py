@@ -1,12 +1,12 @@
 """Which system, subject and group each row belongs to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
 
-from errshape.data import listed
+from errshape.data import label_order, listed
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, cell_text, combinations
 from errshape.reading.formats import stem
@@ -29,7 +29,8 @@ def name_systems(pieces: Sequence[Piece]) -> list[str]:
     subjects: dict[Origin, str] = {}
     for group in members.values():
         subjects |= short_names(group, "subject") if len(group) > 1 else {}
-    own_names = short_names(unnamed, "system")
+    stated = (piece.columns["system"].distinct() for piece in pieces if "system" in piece.columns)
+    own_names = short_names(unnamed, "system", set(members).union(*stated) if unnamed else ())
 
     for piece in pieces:
         _check_systems(piece)
@@ -46,15 +47,18 @@ def name_systems(pieces: Sequence[Piece]) -> list[str]:
     return []
 
 
-def short_names(origins: Sequence[Origin], default: str) -> dict[Origin, str]:
+def short_names(
+    origins: Sequence[Origin], default: str, taken: Collection[str] = ()
+) -> dict[Origin, str]:
     """For each origin, the shortest end of its path that tells it from the others."""
     sheets = Counter(origin.path for origin in origins)
     choices = {
         origin: _choices(origin, sheets[origin.path] > 1, len(sheets) > 1) for origin in origins
     }
-    if len(origins) == 1 and origins[0].file is None:
+    if len(origins) == 1 and origins[0].file is None and default not in taken:
         return {origins[0]: default}
     uses = Counter(name for names in choices.values() for name in set(names))
+    uses.update(taken)
     return {
         origin: next((name for name in names if uses[name] == 1), f"{names[0]} {number}")
         for number, (origin, names) in enumerate(choices.items(), 1)
@@ -132,7 +136,8 @@ def assign_groups(system: Coded, column: Coded | None, options: Options) -> tupl
         members = [at for at, text in enumerate(systems) if text == glob or fnmatchcase(text, glob)]
         if not members:
             raise InputError(
-                f"--group {name}={glob} matches no system. The systems are {listed(systems, 30)}."
+                f"--group {name}={glob} matches no system. "
+                f"The systems are {listed(sorted(systems, key=label_order), 30)}."
             )
         for code in members:
             if given.setdefault(code, name) != name:

@@ -9,10 +9,11 @@ from itertools import islice
 from typing import Any
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from clevercsv.consistency import ConsistencyDetector
+from clevercsv.dialect import SimpleDialect
 from numpy.typing import NDArray
 
 from errshape.data import Floats
@@ -25,7 +26,7 @@ from errshape.reading.refusals import NoTrialsError
 from errshape.reading.spelling import tidy
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "": "spaces"}
+SEPARATORS = {"": "spaces", ",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SNIFFED_LINES, SNIFFED_CHARACTERS = 40, 20_000
 BLOCK_BYTES = 2**25
 
@@ -64,19 +65,14 @@ class TextSheet(Sheet):
         self.format = f"{encoding.upper()} text separated by {SEPARATORS[self.separator]}"
 
     def _sniffed(self) -> str:
+        """Only the separator is in question: a quote may first appear far down the file."""
         sample = "".join(islice(filter(str.strip, self._lines(None)), SNIFFED_LINES))
         if not sample:
             raise NoTrialsError("It is empty.")
-        whole_lines = sample[:SNIFFED_CHARACTERS].rpartition("\n")[0]
-        dialect = clevercsv.Sniffer().sniff(
-            whole_lines or sample[:SNIFFED_CHARACTERS], delimiters=list(SEPARATORS)
-        )
-        if dialect is None:
-            raise InputError(
-                "Its first lines do not show what separates the cells. Remove any lines above "
-                "the table, or save it as CSV with commas."
-            )
-        return dialect.delimiter or ""
+        sample = sample[:SNIFFED_CHARACTERS]
+        dialects = [SimpleDialect(separator, '"', "") for separator in SEPARATORS]
+        scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+        return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ""
 
     def _lines(self, newline: str | None = "") -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline)

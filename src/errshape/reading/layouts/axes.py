@@ -12,6 +12,8 @@ _NEUTRAL = {"label", "labels", "class", "category"}
 _ROLES = dict.fromkeys(
     SPELLINGS["truth"] - _NEUTRAL | {"stim", "spoken", "shown", "sent"}, "truth"
 ) | dict.fromkeys(SPELLINGS["response"] | {"answer", "output", "heard", "chosen"}, "response")
+_ADJECTIVES = {"true", "actual", "presented", "predicted", "perceived", "reported"}
+_FILLERS = _NEUTRAL | {"the", "s", "model", "human", "subject", "participant", "given"}
 _OTHER = {"truth": "response", "response": "truth"}
 _PREFIXED = re.compile(r"(true|actual|truth|predicted|pred|response|resp)[\s_:.=-]+(.+)", re.I)
 _AXES = {"row": "rows", "rows": "rows", "↓": "rows"} | dict.fromkeys(
@@ -23,9 +25,11 @@ Clue = tuple[str, str]
 
 
 def role_of(text: str) -> str | None:
-    """``truth`` or ``response`` where a title names just one of them."""
-    roles = set(_roles(text))
-    return roles.pop() if len(roles) == 1 and len(text.split()) <= 4 else None
+    """``truth`` or ``response`` where a text is plainly the title of that axis."""
+    words = [word for word in _words(text) if word not in _FILLERS]
+    if words and words[0] in _ADJECTIVES and len(words) <= 2 and len(_roles(text)) == 1:
+        return _ROLES[words[0]]
+    return _ROLES.get(name_key(text)) or _ROLES.get("".join(words))
 
 
 def without_prefix(labels: Sequence[str]) -> tuple[list[str], str]:
@@ -44,12 +48,16 @@ def clues(texts: Iterable[str], axis: str | None) -> list[Clue]:
     for text in filter(None, texts):
         roles = _roles(text)
         axes = [_AXES[word] for word in _words(text) if word in _AXES]
+        beside = "rows" if axis == "corner" else axis
         if roles and len(axes) == len(roles):  # "rows = actual, columns = predicted"
             said = list(zip(axes, roles, strict=True))
-        elif axis == "corner" and len(set(roles)) == 2:  # "actual \ predicted"
+        elif axis == "corner" and len(roles) == 2:  # "actual \ predicted"
             said = [("rows", roles[0])]
-        elif axis and (role := role_of(text)):
-            said = [("rows" if axis == "corner" else axis, role)]
+        elif beside and (role := role_of(text)):
+            said = [(beside, role)]
+        elif beside and len(roles) == 1 and (beside == "rows") == (roles[0] == "response"):
+            # "Stimulus set A" over the columns is too little to turn a matrix, or to ignore.
+            said = [("rows", "truth"), ("rows", "response")]
         else:
             said = []
         found += [(role if on == "rows" else _OTHER[role], text) for on, role in said]

@@ -10,7 +10,7 @@ from errshape.reading import geirhos
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.options import Options
-from errshape.reading.spelling import is_number, label_key, name_key, plain_number
+from errshape.reading.spelling import is_number, label_key, name_key
 
 
 def _words(*texts: str) -> frozenset[str]:
@@ -204,15 +204,13 @@ def _is_header(sheet: Sheet, header: Header) -> bool:
     columns = header.candidates["truth"] + header.candidates["response"]
     if not header.candidates["truth"]:
         return False
-    filled = sum(map(bool, header.names))
-    below = sheet.top[header.row + 1 :]
-    if filled == 2 and below and sum(map(bool, below[0][1:])) > 1 and not below[0][0]:
+    filled = [at for at, name in enumerate(header.names) if name]
+    above, below = sheet.top[: header.row], sheet.top[header.row + 1 :]
+    if len(filled) == 2 and below and any(below[0][filled[1] + 1 :]) and not below[0][filled[0]]:
         return False  # Two axis titles above a matrix's column labels.
-    if filled == 2 and len(below) > 1 and min(sum(map(bool, row)) for row in below[:2]) > 2:
-        return not all(plain_number(cell or "0") for cell in below[1][1:])
     recurs = any(
         row != header.names and row[at] == header.names[at]
         for row in header.sample
         for at in columns
     )
-    return not (recurs and any(sum(map(bool, row)) >= filled for row in sheet.top[: header.row]))
+    return not (recurs and any(sum(map(bool, row)) >= len(filled) for row in above))

@@ -1,13 +1,14 @@
 """Find a matrix among a sheet's cells: its labels, its body, and the words round it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from errshape.data import Integers, listed
-from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import TOP_ROWS
 from errshape.reading.layouts.axes import Clue, clues, role_of, without_prefix
@@ -40,8 +41,8 @@ class Grid:
         blank = pc.is_in(cells.names, pa.array(BLANKS)).to_numpy(zero_copy_only=False)
         self.word = ~(self.number | blank[cells.codes])
 
-    def texts(self, where: object) -> list[str]:
-        return self.cells.names.take(np.ravel(self.cells.codes[where])).to_pylist()  # type: ignore[call-overload]
+    def texts(self, where: Any) -> list[str]:
+        return self.cells.names.take(np.ravel(self.cells.codes[where])).to_pylist()
 
     def body(self, rows: Integers | slice, columns: Integers | slice) -> Coded:
         return Coded(self.cells.codes[rows][:, columns], self.cells.names)
@@ -78,26 +79,32 @@ def _labelled(grid: Grid) -> Located | None:
     across[0] = across[0].removeprefix("# ")
     (across, across_word), (down, down_word) = without_prefix(across), without_prefix(down)
     found = clues([across_word], "columns") + clues([down_word], "rows")
-    found += clues(grid.texts(np.s_[row:, :column]), "rows")
-    found += clues(grid.texts(np.s_[:row, : column + 1]), None)
-    over = clues(grid.texts(np.s_[:row, column + 1 :]), "columns")
-    beside = grid.texts(np.s_[max(row - 1, 0) : row, : column + 1])
-    found += over + clues(beside, "rows")
-    if not over and not found[:-1] and clues(beside, "rows"):
-        found += clues(beside, "columns")  # One title above the corner could be either axis's.
-    elif not over and (alone := clues(beside, "rows")):
-        found = [clue for clue in found if clue not in alone]
-
     # A printed crosstab names its columns in the corner, and its rows on a line of their own.
     own_line = not grid.filled[row + 1, column + 1 :].any() and down[0] not in across
     if own_line and role_of(down[0]):
         found += clues([corner], "columns") + clues(down[:1], "rows")
     else:
         found += clues([corner], "corner")
-    empty = np.flatnonzero(~grid.number[row + 1 :, column + 1 :].any(axis=1)) + row + 1
-    found += clues(grid.texts(empty), None)
+    found += _titles(grid, row, column, column + 1, settled=bool(found))
     body = grid.body(np.s_[row + 1 :], np.s_[column + 1 :])
     return Located(body=body, rows=down, columns=across, clues=found)
+
+
+def _titles(grid: Grid, top: int, left: int, first: int, *, settled: bool) -> list[Clue]:
+    """What is said round a matrix whose labels start at ``top`` and ``left``.
+
+    ``first`` is its first column of numbers, and ``settled`` whether its labels name an axis.
+    """
+    over = clues(grid.texts(np.s_[:top, first:]), "columns")
+    beside = clues(grid.texts(np.s_[top:, :left]), "rows")
+    lines = np.flatnonzero(~grid.number.any(axis=1) | (np.arange(len(grid.number)) < top))
+    found = over + beside + clues(grid.texts(lines), None)
+    above_labels = list(filter(role_of, grid.texts(np.s_[max(top - 1, 0) : top, :first])))
+    if over:
+        return found + clues(above_labels, "rows")
+    if not found and not settled:  # Alone there, it could be either axis's title.
+        return clues(above_labels, "rows") + clues(above_labels, "columns")
+    return found
 
 
 def _is_body(grid: Grid, row: int, column: int) -> bool:
@@ -121,9 +128,7 @@ def _shared(across: list[str], down: list[str], corner: str, numeric_corner: boo
         for edge in (across, down)
     )
     shared = set(first) & set(second)
-    counting = first[: len(shared)] in (
-        [str(n + low) for n in range(len(shared))] for low in (0, 1)
-    )
+    counting = counts_up(first[: len(shared)])
     if numeric_corner and not (corner == "0" and counting and len(shared) > 2):
         return 0
     if np.isnan(values_of(pa.array(shared - TOTALS, pa.string()))).any():
@@ -141,88 +146,80 @@ def _shared(across: list[str], down: list[str], corner: str, numeric_corner: boo
 
 def _unlabelled(grid: Grid) -> Located:
     """A block of numbers, with labels along one edge at most."""
-    numbers, words = grid.number.sum(axis=1), grid.word.sum(axis=1)
-    rows: Integers = np.flatnonzero(numbers > 0)
-    # Titles such as "Subjects, 12" hold a number too.
-    if (words[rows] == 0).sum() > 1:
-        plain = np.flatnonzero((numbers > 0) & (words == 0))
-        rows = rows[(rows >= plain[0]) & ((rows <= plain[-1]) | (numbers[rows] > 1))]
-    rows = np.arange(rows[0], rows[-1] + 1)
-    columns: Integers = np.flatnonzero(grid.number[rows].any(axis=0))
-    columns = np.arange(columns[0], columns[-1] + 1)
-    outside = np.setdiff1d(np.arange(len(numbers)), rows)
-    found = clues(grid.texts(outside[:TOP_ROWS]), None)
-
-    across = down = None
-    heading = np.flatnonzero(grid.word[rows[0] - 1]) if rows[0] else rows[:0]
-    if len(heading) > 1 and heading[0] <= columns[0] and heading[-1] >= columns[-1]:
+    rows, columns = _extent(grid)
+    top = int(rows[0])
+    rows, columns, numbers = _without_numbering(grid, rows, columns)
+    across: list[str] = []
+    down: list[str] = []
+    heading = np.flatnonzero(grid.word[top - 1, columns[0] :]) + columns[0] if top else rows[:0]
+    if len(heading) > 1 and heading[0] == columns[0] and heading[-1] >= columns[-1]:
         columns = np.arange(heading[0], heading[-1] + 1)
-        columns = columns[np.argmin(grid.word[np.ix_(rows, columns)].all(axis=0)) :]
-        across = grid.texts((rows[0] - 1, columns))
+        across = grid.texts((top - 1, columns))
         across[0] = across[0].removeprefix("# ")
+        top -= 1
     present = rows[grid.filled[rows].any(axis=1)]
     if columns[0] and grid.word[present, columns[0] - 1].all():
         down = grid.texts((present, columns[0] - 1))
+    if across and counts_up([label.removeprefix("V") for label in across]):  # R's default.
+        across, numbers = [], numbers or [label.removeprefix("V") for label in across]
     if across and down:
         raise NoTrialsError(
-            f"Nor is it a confusion matrix: its rows ({listed(down)}) and its columns share too "
-            "few labels, and labels are matched by name."
+            f"Nor is it a confusion matrix: its rows ({listed(down)}) and its columns "
+            f"({listed(across)}) share too few labels, and labels are matched by name."
         )
-    if across or down or len(present) == len(columns):
-        rows = present
-    if not (across or down):
-        rows, columns, across, down = _numbered_edge(grid, rows, columns)
-    labels = [name for name in across or down or () if name_key(name) not in TOTALS]
-    size = len(labels) or len(rows)
-    if size < 2 or not {len(rows), len(columns)} <= {size, size + 1}:
+
+    labels = across or down
+    rows = present if labels or len(present) == len(columns) else rows
+    size = sum(name_key(label) not in TOTALS for label in labels) or len(rows)
+    if size < 2 or not {len(rows), len(columns)} <= {size, size + bool(labels)}:
         raise NoTrialsError(_not_square(rows, columns))
-    if grid.word[np.ix_(rows, columns)].mean() > 0.2:
+    if grid.word[np.ix_(rows, columns)].mean() > 0.2 or grid.word[rows, columns[-1] + 1 :].any():
         raise NoTrialsError("Nor is it a confusion matrix: it holds words among its numbers.")
-    if len(rows) != len(columns) and not (across or down):
-        raise NoTrialsError(_not_square(rows, columns))
-    if across:
-        across, word = without_prefix(across)
-        found += clues([word], "columns")
-    if down:
-        down, word = without_prefix(down)
-        found += clues([word], "rows")
-    if not across and not down:
-        _refuse_titles(grid, rows, columns, found)
-    return Located(body=grid.body(rows, columns), rows=down, columns=across, clues=found)
+    labels, word = without_prefix(labels)
+    found = clues([word], "columns" if across else "rows")
+    left = int(columns[0]) - bool(down)
+    found += _titles(grid, top, left, int(columns[0]), settled=bool(found))
+    if not columns[0] and top:  # Over the first column, a title could be either axis's.
+        found += clues(filter(role_of, grid.texts((top - 1, 0))), "rows")
+    return Located(
+        body=grid.body(rows, columns),
+        rows=labels if down else None,
+        columns=labels if across else None if down else numbers,
+        clues=found,
+    )
 
 
-def _numbered_edge(
+def _extent(grid: Grid) -> tuple[Integers, Integers]:
+    """The rows and columns that the numbers span, less titles such as ``Subjects, 12``."""
+    numbers = grid.number.sum(axis=1)
+    rows = np.flatnonzero(numbers)
+    plain = np.flatnonzero((numbers > 0) & ~grid.word.any(axis=1))
+    if len(plain) > 1:
+        rows = rows[((rows >= plain[0]) & (rows <= plain[-1])) | (numbers[rows] > 1)]
+    columns = np.flatnonzero(grid.number[rows].any(axis=0))
+    return np.arange(rows[0], rows[-1] + 1), np.arange(columns[0], columns[-1] + 1)
+
+
+def _without_numbering(
     grid: Grid, rows: Integers, columns: Integers
-) -> tuple[Integers, Integers, list[str] | None, list[str] | None]:
+) -> tuple[Integers, Integers, list[str] | None]:
     """Split off a header or an index that only counts the classes, as pandas and R write."""
-
-    def counts_up(texts: list[str]) -> bool:
-        return texts in ([str(n + low) for n in range(len(texts))] for low in (0, 1))
-
     present = rows[grid.filled[rows].any(axis=1)]
     across, down = grid.texts((rows[0], columns)), grid.texts((present, columns[0]))
     if len(present) == len(columns) + 1 and counts_up(across):
-        return present[1:], columns, across, None
+        return present[1:], columns, across
     if len(columns) == len(present) + 1 and counts_up(down):
-        return present, columns[1:], None, down
-    # With blanks for zero, a class that was never an answer leaves an outer column empty.
+        return present, columns[1:], down
+    # With blanks for zero, a class that was never a response leaves an outer column empty.
     has_blanks = not grid.filled[np.ix_(rows, columns)].all()
     if has_blanks and len(columns) < len(rows) == grid.filled.shape[1]:
         columns = np.arange(len(rows))
-    return rows, columns, None, None
+    return rows, columns, None
 
 
-def _refuse_titles(grid: Grid, rows: Integers, columns: Integers, found: list[Clue]) -> None:
-    """Take up the axis titles of a matrix without labels, and refuse numbers left outside it."""
-    above, left = (
-        grid.texts(np.s_[: rows[0], columns[0] :]),
-        grid.texts((rows, np.s_[: columns[0]])),
-    )
-    found += clues(above, "columns") + clues(left, "rows")
-    if columns[0] == 0 and above:
-        found += clues(above[:: grid.filled.shape[1]], "rows")  # It could be either axis's.
-    if grid.word[rows, columns[-1] + 1 :].any():
-        raise InputError("The matrix has words to the right of its numbers. Remove them.")
+def counts_up(labels: Sequence[str]) -> bool:
+    """Whether labels only number their classes, from 0 or from 1."""
+    return any(list(labels) == [str(n + low) for n in range(len(labels))] for low in (0, 1))
 
 
 def _not_square(rows: Integers, columns: Integers) -> str:

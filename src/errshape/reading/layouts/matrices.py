@@ -11,7 +11,7 @@ from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import TOP_ROWS, Sheet
 from errshape.reading.layouts.axes import Clue, row_role
-from errshape.reading.layouts.locating import Located, locate
+from errshape.reading.layouts.locating import Located, counts_up, locate
 from errshape.reading.layouts.weights import weigh
 from errshape.reading.numbers import BLANKS, has_percent_signs, read_amounts, values_of
 from errshape.reading.options import Options
@@ -44,9 +44,8 @@ def read_matrix(sheet: Sheet, origin: Origin, options: Options) -> Piece:
         down = across = _default_labels(len(down), options)
     piece = _long_form(values, down, across, matrix.clues, origin, options)
     if matrix.rows is None or matrix.columns is None:
-        edge = "rows" if matrix.rows else "columns"
         piece.describe(
-            f"only its {edge} are labelled, and the same order is assumed for the other axis"
+            "only one axis is labelled, and the other is taken to be in the same order"
             if matrix.rows or matrix.columns
             else "no labels"
         )
@@ -93,37 +92,22 @@ def _default_labels(size: int, options: Options) -> list[str]:
 
 def _classes(matrix: Located, options: Options) -> tuple[dict[int, str], dict[int, str], list[str]]:
     """The rows and the columns that are classes, by place, and the labels of the others."""
-    cells = matrix.body
-    values = values_of(cells.names)[cells.codes]
+    values = values_of(matrix.body.names)[matrix.body.codes]
     edges = _edges(matrix, values.shape)
-    keys = [set(map(label_key, edge)) for edge in edges]
+    keys = [set(map(label_key, edge)) - {""} for edge in edges]
     kept = [_counted(edges[axis], keys[1 - axis], np.moveaxis(values, axis, 0)) for axis in (0, 1)]
-    listed_keys = set(map(label_key, options.labels))
-    whole_size = matrix.rows is None and matrix.columns is None and len(options.labels)
+    stated = set(map(label_key, options.labels))
+    bare = matrix.rows is None and matrix.columns is None
     left_out = []
     for axis, at in _totals(np.nan_to_num(values), edges, kept):
-        if label_key(edges[axis][at]) not in listed_keys and whole_size != len(values):
+        if label_key(edges[axis][at]) not in stated and not (bare and len(stated) == len(values)):
             kept[axis].remove(at)
-            left_out.append(edges[axis][at] if matrix.rows and matrix.columns else "totals")
+            left_out.append("" if bare else edges[axis][at])
     for axis, kind in enumerate(("row", "column")):
-        for at in kept[axis].copy():
-            label = edges[axis][at]
-            if label_key(label) in listed_keys or (label and label_key(label) in keys[1 - axis]):
-                continue
-            if name_key(label) in SUMMARIES - {"n"} or _is_trial_count(label, edges[1 - axis]):
-                kept[axis].remove(at)
-                left_out.append(label)
-            elif not label:
-                raise InputError(
-                    f"The matrix has a {kind} of numbers without a label. Label or remove it."
-                )
-        names = pd.Index([edges[axis][at] for at in kept[axis]])
-        if len(twice := names[names.duplicated()].unique()):
-            raise InputError(
-                f"The matrix has more than one {kind} for {listed(twice)}. "
-                "Keep one matrix in a file or sheet. (A table of probabilities needs an image "
-                "column.)"
-            )
+        for at in _summaries(edges[axis], kept[axis], keys[1 - axis] | stated):
+            kept[axis].remove(at)
+            left_out.append(edges[axis][at])
+        _check_labels([edges[axis][at] for at in kept[axis]], kind, keys[1 - axis] | stated, stated)
     rows, columns = ({at: edges[axis][at] for at in kept[axis]} for axis in (0, 1))
     _check_margins(values, rows, columns, options)
     return rows, columns, list(dict.fromkeys(label or "totals" for label in left_out))
@@ -149,11 +133,11 @@ def _counted(labels: list[str], opposite: set[str], values: Floats) -> list[int]
 
 def _totals(values: Floats, edges: list[list[str]], kept: list[list[int]]) -> list[tuple[int, int]]:
     """The axis and place of each row or column that adds up the classes."""
-    keys = [{label_key(edges[axis][at]) for at in kept[axis]} for axis in (0, 1)]
+    keys = [{label_key(edges[axis][at]) for at in kept[axis]} - {""} for axis in (0, 1)]
 
     def is_class(axis: int, at: int) -> bool:
         label = edges[axis][at]
-        return name_key(label) not in SUMMARIES or (
+        return (name_key(label) not in SUMMARIES and label != "") or (
             label_key(label) in keys[1 - axis] and name_key(label) not in TOTALS
         )
 
@@ -180,21 +164,37 @@ def _totals(values: Floats, edges: list[list[str]], kept: list[list[int]]) -> li
     return found
 
 
-def _is_trial_count(label: str, opposite: list[str]) -> bool:
-    """``n`` is the number of trials, except among letters or phonemes."""
-    return name_key(label) == "n" and sum(len(name) <= 2 for name in opposite) < len(opposite) / 2
+def _summaries(labels: list[str], kept: list[int], classes: set[str]) -> list[int]:
+    """Rows such as recall that stand before or after all classes."""
+    inner = [at for at in kept if label_key(labels[at]) in classes] or [-1]
+    letters = 2 * sum(len(name) <= 2 and name.isalpha() for name in classes) > len(classes)
+    names = SUMMARIES - TOTALS - ({"n"} if letters else set())
+    outer = (at for at in kept if not inner[0] <= at <= inner[-1])
+    return [at for at in outer if name_key(labels[at]) in names]
+
+
+def _check_labels(labels: list[str], kind: str, classes: set[str], stated: set[str]) -> None:
+    names = pd.Index(labels)
+    if "" in names:
+        raise InputError(f"The matrix has a {kind} of numbers without a label. Label or remove it.")
+    if len(twice := names[names.duplicated()].unique()):
+        raise InputError(
+            f"The matrix has more than one {kind} for {listed(twice)}. Keep one matrix in a file "
+            "or sheet. (A table of probabilities needs an image column.)"
+        )
+    for label in labels:
+        is_word = name_key(label) in ("all", "sum") and label_key(label) in classes
+        if name_key(label) in TOTALS and not is_word and label_key(label) not in stated:
+            raise InputError(
+                f"The {kind} '{label}' is not the sum of the others. Correct or remove it; "
+                "if it is a class, list the classes with --labels."
+            )
 
 
 def _check_margins(
     values: Floats, rows: dict[int, str], columns: dict[int, str], options: Options
 ) -> None:
-    """Refuse what looks like a total or a footnote but could not be shown to be one."""
-    for label in (*rows.values(), *columns.values()):
-        if name_key(label) in TOTALS - {"all", "sum"} and label not in options.labels:
-            raise InputError(
-                f"'{label}' is not the sum of the other classes. Correct or remove it; "
-                "if it is a class, list the classes with --labels."
-            )
+    """Refuse a row or column that looks like a footnote or a summary of another name."""
     body = values[np.ix_(list(rows), list(columns))]
     if not body.size:
         raise NoTrialsError("Nor is it a confusion matrix: it has nothing but totals.")
@@ -237,8 +237,8 @@ def _long_form(
     check_classes(len(down), "The matrix")
     if not values.any():
         raise NoTrialsError("The matrix holds no trials: every count is zero.")
-    numbered = [str(number) for number in range(len(down))]
-    if list(down) == list(across) == numbered and not set(options.labels) & set(numbered):
+    numbered = list(down) == list(across) and counts_up(down)
+    if numbered and options.labels and not set(options.labels) & set(down):
         down = across = _default_labels(len(down), options)
 
     truth, response = np.nonzero(values)

@@ -78,15 +78,20 @@ def _class_probabilities(
         )
 
     # A column that is named as no true class may be a class never shown, or a reaction time.
+    misses = []
     for scale in (1, 100):
         within = [at for at in columns if ((first[at] >= 0) & (first[at] <= scale)).all()]
         for chosen in dict.fromkeys((tuple(sorted({*presented, *within})), tuple(presented))):
             values = _amounts(sheet, header, chosen, trials)
             if len(chosen) > 1 and _sum_to(values[trials], scale):
                 return [columns[at] for at in chosen], values / scale
+            misses.append(values.sum(axis=1))
+    sums = misses[0]
+    row = int(np.argmax(trials & ~np.isclose(sums, 1, ROUNDING, 0)))
     raise _NotProbabilitiesError(
-        f"The columns {listed(columns.values())} do not sum to 1 in every row. Remove those that "
-        "are no class, and apply a softmax to scores or logits."
+        f"{sheet.row_name(header.row + 1 + row)}: the probabilities sum to "
+        f"{sums[row]:.3g}, not to 1. Give every class a column, remove other columns of "
+        "fractions, and apply a softmax to scores or logits."
     )
 
 

@@ -109,49 +109,41 @@ def _stray_rows(
     """Rows without a true class, repeated headers, units below the header, and a last line."""
     truth = columns["truth"]
     stray = truth.holds("") | repeated_headers(header, chosen, columns)
+    if stray.all():
+        return stray
+    last = len(stray) - 1 - int(np.argmin(stray[::-1]))
 
-    def is_alone(row: int) -> bool:
-        return np.count_nonzero(truth.codes == truth.codes[row]) == 1
+    def is_foreign(row: int) -> bool:
+        """Whether its truth is in no other row, in a table whose classes all recur."""
+        given = columns.get("response", truth).holds(truth[row])
+        if truth.holds(truth[row]).sum() > 1 or given.sum() > given[row]:
+            return False
+        trials = np.bincount(truth.codes[~stray], minlength=len(truth.names))
+        trials[truth.codes[[0, min(1, last), last]]] *= 2
+        return bool(trials.max() > 2 and not (trials == 1).any())
 
     for row, cells in enumerate(header.sample[:2]):
-        if not (is_alone(row) and _holds_units(cells, header.sample[2:], chosen)):
+        if _holds_units(cells, header.sample[2:], chosen["truth"]) and is_foreign(row):
+            stray[row] = True
+        elif not stray[row]:
             break
-        stray[row] = True
-    if not stray.all():
-        row = len(stray) - 1 - int(np.argmin(stray[::-1]))
-        last = [sheet.clean(text) for text in sheet.last()]
-        filled = [text for text in last if text]
-        if truth[row] in filled:
-            first = name_key(filled[0])
-            is_class = sum(
-                name_key(name) == first for name in truth.names[:MAX_CLASSES].to_pylist()
-            )
-            total = first in TOTALS - {"all"} and (is_alone(row) or not is_class)
-            sums = all(map(is_number, filled[1:]))
-            footer = is_alone(row) and last[0] == truth[row] and len(filled) == 1
-            if "response" in columns:  # An unanswered trial of a class seen once is no footer.
-                footer &= not columns["response"].holds(truth[row]).any() and (
-                    " " in truth[row] or not name_key(truth[row])
-                )
-            stray[row] = (total and sums) or footer
+    first, *others = [text for text in map(sheet.clean, sheet.last()) if text] or [""]
+    if name_key(first) in TOTALS and all(map(is_number, others)):
+        stray[last] |= truth[last] in others or (truth[last] == first and is_foreign(last))
+    elif first == truth[last] and not others and (" " in first or not name_key(first)):
+        stray[last] |= is_foreign(last)
     return stray
 
 
-def _holds_units(cells: list[str], below: list[list[str]], chosen: dict[str, int]) -> bool:
+def _holds_units(cells: list[str], below: list[list[str]], truth: int) -> bool:
     """Whether a row has its truth in brackets, or words wherever the rows below have numbers."""
-    truth = cells[chosen["truth"]]
-    others = [row[chosen["truth"]] for row in below]
-    if truth[:1] + truth[-1:] in ("()", "[]", "{}") and not any(t[:1] == truth[0] for t in others):
-        return True
     numeric = [
         cell
         for at, cell in enumerate(cells)
         if (values := [row[at] for row in below if row[at]]) and all(map(is_number, values))
     ]
-    response = cells[chosen["response"]] if "response" in chosen else ""
-    return (
-        label_key(response) not in set(map(label_key, filter(None, others)))
-        and not any(map(is_number, numeric))
+    return cells[truth][:1] + cells[truth][-1:] in ("()", "[]", "{}") or (
+        not any(map(is_number, numeric))
         and any(label_key(cell) not in NO_ANSWER for cell in numeric)
     )
 

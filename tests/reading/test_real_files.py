@@ -1,0 +1,112 @@
+"""Files that we did not write, against the figures that come with them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from errshape.data import split_blocks
+from tests.reading.checks import cells, read, refusal, total
+
+PSYCHOPY = {"truth": "corrAns", "response": "key_resp.keys", "where": "trials.thisN!="}
+GORILLA = {
+    "truth": "ANSWER",
+    "subject": "Participant Private ID",
+    "where": "Zone Type=response_button_text",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "trials", "counted", "correct"),
+    [
+        ("psychopy.csv", PSYCHOPY, 18, 16, 15),
+        ("jspsych.json", {"truth": "correct_response", "where": "task=response"}, 12, 12, 10),
+        ("gorilla.csv", GORILLA, 24, 24, 20),
+        ("excel-german.csv", {}, 15, 15, 11),
+        ("excel-margins.xlsx", {}, 30, 30, 23),
+        ("pandas-shuffled.csv", {}, 60, 60, 43),
+        ("r-table.csv", {}, 60, 60, 43),
+        ("extra-response.csv", {}, 63, 60, 43),
+    ],
+)
+def test_lab_files(data, name, options, trials, counted, correct):
+    (block,) = split_blocks(read(data / "lab-files" / name, **options))
+    assert (block.trials, block.confusion.totals.sum(), block.correct) == (trials, counted, correct)
+
+
+def test_lab_files_in_detail(data):
+    def confusion(name):
+        return split_blocks(read(data / "lab-files" / name))[0].confusion
+
+    assert set(confusion("excel-german.csv").labels) == {"Bär", "Möwe", "Fuchs"}
+    assert confusion("excel-margins.xlsx").labels == ("Kick", "Snare", "None")
+    assert confusion("excel-margins.xlsx").to_frame().loc["None", "Snare"] == 3
+    matrix = confusion("pandas-shuffled.csv")
+    assert matrix.to_frame().loc["dog", "cat"] == 6
+    for name in ("r-table.csv", "extra-response.csv"):
+        assert confusion(name).to_frame().equals(matrix.to_frame())
+    np.testing.assert_allclose(confusion("proportions.csv").proportions, matrix.proportions)
+    assert split_blocks(read(data / "lab-files/proportions.csv"))[0].unweighted
+    message = refusal(data / "lab-files/no-right-answer.csv")
+    assert "'step0', 'step1'" in message
+    assert "'left'" in message
+
+
+def test_gen(data, gen_folder):
+    trials = read(gen_folder)
+    reference = pd.read_csv(data / "reference/gen_blocks.csv", dtype={"condition": str})
+    reference = reference[reference["condition"] != "pooled"]
+
+    def key(experiment, condition, system):
+        number = condition.replace(".", "", 1).isdigit()
+        return experiment, float(condition) if number else condition, system
+
+    found = {key(*block.key): block.confusion for block in split_blocks(trials)}
+    assert len(found) == len(reference) == 1490
+    for row in reference.itertuples():
+        confusion = found[key(row.experiment, row.condition, row.system)]
+        assert confusion.totals.sum() == row.counted
+        assert confusion.mean_diagonal == pytest.approx(row.mean_diagonal, abs=1e-7)
+    assert (trials.table["system"] == "humans").sum() == total(trials, "duplicate") == 82_880
+    skipped = [source.path for source in trials.sources if source.layout == "skipped"]
+    assert sum("histogram" in path for path in skipped) == 3
+
+
+def test_people_and_networks_of_the_model_zoo_saw_the_same_images(zoo_folder):
+    table = read(zoo_folder).table
+    assert (table["experiment"].nunique(), table["system"].nunique()) == (17, 10)
+    shown = table.groupby(["experiment", "condition", "image"], observed=True)["system"].nunique()
+    assert (shown == 10).all()
+
+
+def test_classic_matrices(data):
+    for path in (data / "matrices").glob("[A-Z]*.csv"):
+        (block,) = split_blocks(read(path, trials_per_class=100 if "Hett" in path.name else None))
+        np.testing.assert_allclose(block.confusion.counts, np.loadtxt(path, delimiter=","))
+
+
+@pytest.mark.parametrize("name", ["cifar100.csv", "imagenet.csv.gz"])
+def test_large_matrices(data, name):
+    expected = pd.read_csv(data / "matrices" / name, index_col=0)
+    (block,) = split_blocks(read(data / "matrices" / name))
+    assert block.labels == tuple(expected.index)
+    np.testing.assert_array_equal(block.confusion.counts, expected)
+
+
+def test_brain_score_trials_equal_their_csv(data):
+    keys = ("subject", "image", "distractor")
+    netcdf, text = (read(data / f"two-choice/edge_trials.{kind}") for kind in ("nc", "csv"))
+    assert cells(netcdf, *keys) == cells(text, *keys)
+
+
+def test_brain_score_probabilities(data):
+    import xarray
+
+    path = data / "two-choice/alexnet-probabilities.nc"
+    array = xarray.load_dataarray(path)
+    likeliest = array["choice_"].values[array.values.argmax(axis=1)]
+    people = pd.DataFrame({"image": array["image_id"], "truth": likeliest, "response": likeliest})
+    trials = read({"alexnet": path, "humans": people})
+    (entry,) = trials.probabilities
+    order = pd.Index(array["choice_"].values).get_indexer(entry.labels)
+    np.testing.assert_array_equal(entry.values, array.values[:, order])
+    assert (trials.table["truth"].astype(str) == trials.table["response"].astype(str)).all()
