@@ -38,6 +38,7 @@ _WIDER_FONTS = (
 )
 
 _SETTINGS: dict[Any, Any] = {
+    "font.sans-serif": [_FONT, "Helvetica", "Arial"],
     "font.size": TEXT_SIZE,
     "text.color": INK,
     "axes.titlesize": TITLE_SIZE,
@@ -68,6 +69,7 @@ _SETTINGS: dict[Any, Any] = {
     "svg.hashsalt": "errshape",
     # Journals refuse Type 3 fonts. Each face takes 0.15 s a file to embed, so none is bold.
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,
 }
 
 
@@ -76,7 +78,7 @@ def styled() -> Iterator[None]:
     """errshape's look, whatever the user's matplotlibrc says. Also a decorator: ``@styled()``."""
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcParams.update(defaults | _SETTINGS | {"font.family": [*fonts(), "sans-serif"]})
+        mpl.rcParams.update(defaults | _SETTINGS | {"font.family": ["sans-serif", *fonts()[1:]]})
         # A viewer supplies such glyphs to an SVG, and a PDF gets them spelled out.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

@@ -59,4 +59,4 @@ def _direction(view: View, measure: str, rows: pd.DataFrame) -> Markup:
 def _some(view: View, names: list[str], among: int) -> str:
     if len(names) <= 2:
         return view.names(names)
-    return f"all {among}" if len(names) == among else f"{len(names)} of {among} {view.unit}s"
+    return f"all {among}" if len(names) == among else f"{len(names)} of the {among}"

@@ -53,7 +53,9 @@ def divergence(view: View) -> str:
             text = "{} {} not shown to diverge at any resolution tested."
             return say(text, who, "is" if len(names) == 1 else "are")
         rungs = [rung for rung in RUNGS if rung in map(firsts.get, names)]
-        which = joined(map(rung_name, rungs)) if len(rungs) > 1 else f"in {RUNGS[rungs[0]]}"
+        which = joined(map(rung_name, rungs), word="or")
+        if len(rungs) == 1:
+            which += f": {RUNGS[rungs[0]]}"
         where = "already at object level" if level == "object" else "at image level"
         return say("{} diverge{} <b>{}</b> ({}).", who, "s" * (len(names) == 1), where, which)
 

@@ -101,7 +101,7 @@ def sinks(view: View, leading: pd.DataFrame, tested: pd.Index) -> str:
         key=lambda item: (view.reference not in item[1], -len(item[1])),
     )
     parts = [
-        say("{} for {}", quoted(response), view.names(systems, 2))
+        say("{} for {}", quoted(response), view.names(systems, 2 if len(main) <= 6 else 1))
         for response, systems in shared[:MOST_NAMED]
     ]
     if rest := sum(len(systems) for _, systems in shared[MOST_NAMED:]):
@@ -188,7 +188,7 @@ def _sink(sink: Any) -> str:
 
 
 def _pair(pair: Any) -> str:
-    rates = f"{percent(pair.forward_rate)} against {percent(pair.backward_rate)} the other way"
+    rates = f"{percent(pair.forward_rate)} against {percent(pair.backward_rate)} in reverse"
     where = f"in the {pair.blocks} of {pair.of} blocks that show it"
     support = chance(pair.q, "q") if pair.of == 1 else where
     return f"{quoted(pair.truth)} is taken for {quoted(pair.response)} ({rates}, {support})"

@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from errshape.report.figures.sheet import ABOVE, BELOW, EDGE, LINE, Sheet, in_rows, marks
+from errshape.report.figures.sheet import ABOVE, BELOW, LINE, Sheet, in_rows, marks
 from errshape.report.lettering import widest
 from errshape.report.style import FAINT, GREY, INK, PALE, TEXT_SIZE, Look, styled
 from errshape.report.terms import LEVEL, title
 
 GAP = 0.24
+MARGIN = 0.16
 
 
 @styled()
@@ -56,9 +57,7 @@ def comparisons(table: pd.DataFrame, looks: Mapping[str, Look], reference: str) 
                 drawn = [replace(look, colour=PALE) for look in drawn]
             places = rows["group"].map(names.index) + both * (0.2 if adjusted else -0.2)
             draw_estimates(ax, places, rows, drawn, rows["q"] < LEVEL)
-    sheet.cursor -= 0.12
-    sheet.text(sheet.width / 2 + 0.5, sheet.cursor, f"Difference from {reference}", ha="center")
-    sheet.cursor += 0.1
+    sheet.label_rows(f"Difference from {reference}")
     entries = [(f"Differs (q < {LEVEL})", INK, True), ("Not shown to differ", INK, False)]
     sheet.legend(entries + [("Adjusted for accuracy", PALE, True)] * both)
     return sheet.finish()
@@ -115,8 +114,8 @@ def named_rows(
     pitch = pitch or (0.2 if len(looks) <= 12 else LINE - 0.01)
     left = widest(look.label for look in looks) + 0.2
     across = -(-panels // -(-panels // 4))
-    width = min((sheet.width - left - 2 * EDGE + GAP) / across - GAP, 4.0)
-    sheet.width = left + across * (width + GAP) - GAP + 2 * EDGE
+    width = min((sheet.width - left - MARGIN + GAP) / across - GAP, 4.0)
+    sheet.width = left + across * (width + GAP) - GAP + MARGIN
     height, axes = pitch * (len(looks) + 0.4), []
     for members in in_rows(range(panels), across):
         top = sheet.cursor + ABOVE

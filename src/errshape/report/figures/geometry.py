@@ -1,6 +1,6 @@
 """Breadth against strength, frontiers, and the frontiers' signatures against asymmetry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from errshape.data import Floats
 from errshape.report.figures.sheet import Sheet, marks, members, use_logarithm
-from errshape.report.style import Look, plain, styled
+from errshape.report.style import INK, Look, plain, styled
 
 SIGNATURES = {
     "auc": "Area under the frontier",
@@ -85,7 +85,7 @@ def signatures_against_asymmetry(
             if len(x) >= FEWEST_FOR_A_TREND and np.ptp(x) > 1e-6:
                 ends = np.quantile(x, [0.05, 0.95])  # so that no line hangs on one block
                 trend = np.polyval(np.polyfit(x - x.mean(), y, 1), ends - x.mean())
-                ax.plot(ends, trend, color=look.colour, linewidth=_weight(len(groups)), zorder=3)
+                ax.plot(ends, trend, color=look.colour, linewidth=_weight(look, groups), zorder=3)
         ax.set(xlabel="Asymmetry", ylabel=label)
     sheet.key(look for look, _ in groups)
     return sheet.finish()
@@ -105,7 +105,7 @@ def draw_frontiers(ax: Axes, curves: Sequence[tuple[Look, Floats, Floats]]) -> N
         # Markers tell apart lines of one colour; staggering keeps them from piling up.
         spacing = (0.25 * index / len(curves), 0.25) if np.ptp(rate) else None
         style = marks(look, scale=0.8)
-        style.update(linestyle="-", linewidth=_weight(len(curves)), markevery=spacing)
+        style.update(linestyle="-", linewidth=_weight(look, curves), markevery=spacing)
         ax.plot(distortion, rate, **style)
     ax.set(**FRONTIER_AXES)
     ax.set_ylim(bottom=0)
@@ -125,5 +125,6 @@ def _cloud(look: Look, points: int) -> dict[str, Any]:
     return marks(look, scale=scale) | {"alpha": alpha, "markeredgewidth": 0}
 
 
-def _weight(lines: int) -> float:
-    return 1.3 if lines <= 10 else 0.8
+def _weight(look: Look, lines: Sized) -> float:
+    """Thinner as lines get more, except the reference's."""
+    return 1.7 if look.colour == INK else 1.2 if len(lines) <= 10 else 0.7

@@ -27,7 +27,7 @@ DIVERGING = LinearSegmentedColormap.from_list(
 )
 # Cells of one shade are one path, which keeps a file small. Odd, so that zero has its own.
 SHADES = 49
-BAR = 1.7
+BAR = 2.0
 GAP = 0.12
 SMALLEST_TEXT = 5.0
 

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from errshape.report.figures.estimates import draw_estimates, named_rows
 from errshape.report.figures.sheet import Sheet, fitted, key_of, marks, members
 from errshape.report.style import GREY, TITLE_SIZE, Look, plain, styled
-from errshape.report.terms import OBJECT_LEVEL, RUNGS
+from errshape.report.terms import MEASURES, OBJECT_LEVEL, RUNGS, title
 
 ZONE = Look("#dcdcdc", "s", "Reference zone")
 SPREAD = 0.66
@@ -45,6 +46,31 @@ def ladder(
         ax.set_title(plain(titles[experiment]))
     for ax in axes[::across]:
         ax.set_ylabel(plain(f"Consistency with {reference}" if large else "Consistency"))
+    return sheet.finish()
+
+
+@styled()
+def ladder_in_rows(
+    table: pd.DataFrame, zones: pd.DataFrame, looks: Mapping[str, Look], reference: str
+) -> Figure:
+    """The ladder of one experiment, for more systems than a key can tell apart: a row each."""
+    rungs = [metric for metric in RUNGS if (table["metric"] == metric).any()]
+    above = table["value"] - table.groupby("metric")["value"].transform("mean")
+    names = list(
+        above.groupby(table["system"]).mean().sort_values(ascending=False, kind="stable").index
+    )
+    sheet, limits = Sheet(), _limits(table, with_intervals=True)
+    axes = named_rows(sheet, [looks[name] for name in names], len(rungs))
+    for ax, rung in zip(axes, rungs, strict=True):
+        for low, high in zones[zones["metric"] == rung][["low", "high"]].to_numpy(float):
+            ax.axvspan(low, high, color=ZONE.colour, linewidth=0.8, zorder=0)
+        ax.axvline(0, color=GREY, linewidth=0.4)
+        rows = table[table["metric"] == rung]
+        drawn = [looks[name] for name in rows["system"]]
+        draw_estimates(ax, rows["system"].map(names.index), rows, drawn, np.ones(len(rows), bool))
+        level = "Object" if rung in OBJECT_LEVEL else "Image"
+        ax.set(title=title(rung) if rung in MEASURES else f"{level} level: {rung}", xlim=limits)
+    sheet.label_rows(f"Consistency with {reference}")
     return sheet.finish()
 
 

@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from matplotlib.transforms import Affine2D
 
 from errshape.report.lettering import text_width, widest
-from errshape.report.style import SMALL_SIZE, WIDTH, Look, plain, shortened
+from errshape.report.style import SMALL_SIZE, TEXT_SIZE, WIDTH, Look, plain, shortened
 
 LINE = 0.145
 """Inches between lines of small text."""
@@ -99,6 +99,11 @@ class Sheet:
         for row, look in enumerate(looks):
             self.mark(left + 0.04, top + (row + 0.5) * LINE, look)
             self.text(left + 0.14, top + (row + 0.5) * LINE, look.label)
+
+    def label_rows(self, text: str) -> None:
+        """One label for the horizontal axes of all the panels above."""
+        left = min(box[1] for box in self._boxes)
+        self.text((left + self.width) / 2, self.cursor - 0.12, text, ha="center", size=TEXT_SIZE)
 
     def legend(self, entries: Sequence[tuple[str, str, bool]]) -> None:
         """What markers mean, in one centred line. Each entry is (label, colour, filled)."""

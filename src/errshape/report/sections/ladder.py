@@ -4,7 +4,8 @@ import pandas as pd
 
 from errshape.report.answers.divergence import shortfalls
 from errshape.report.document import Details, Item, Plot, Table
-from errshape.report.figures.ladder import ladder
+from errshape.report.figures.ladder import ladder, ladder_in_rows
+from errshape.report.figures.sheet import key_of
 from errshape.report.terms import RUNGS, title
 from errshape.report.view import View
 from errshape.report.wording import UNDEFINED, paragraph, say
@@ -19,16 +20,18 @@ def ladders(view: View) -> list[Item]:
     zones, experiments = _zones(view), scores["experiment"].nunique()
     reference = view.looks[str(view.reference)].label
     rungs = [rung for rung in RUNGS if (scores["metric"] == rung).any()]
+    crowded = len(key_of(set(scores["system"]), view.looks)) > MOST_LINES
+    pooled = crowded or experiments > 2
     averaged = "Each rung is a mean over the experiments in which all its systems have a value."
     caption = paragraph(
         "Noise-adjusted correlation with the reference: 1 is the same pattern, 0 an unrelated one. "
         "Bars are 95% intervals.",
-        averaged if experiments > 2 else "",
+        averaged if pooled and experiments > 1 else "",
         _zone_words(view, zones),
         *(say("<i>{}</i>: {}.", title(rung), RUNGS[rung]) for rung in rungs),
     )
-    shown = one_panel(view, scores) if experiments > 2 else (scores, zones)
-    figure = ladder(*shown, view.looks, reference)
+    shown = one_panel(view, scores) if pooled else (scores, zones)
+    figure = (ladder_in_rows if crowded else ladder)(*shown, view.looks, reference)
     items: list[Item] = [Plot("ladder", figure, "From objects to images", caption)]
     legible = scores["system"].nunique() <= MOST_LINES and len(rungs) > 2
     if 2 < experiments <= MOST_PANELS and legible:

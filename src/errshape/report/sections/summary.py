@@ -1,5 +1,6 @@
 """The first screen: the answers, and a line for each system."""
 
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -24,6 +25,9 @@ from errshape.report.wording import (
 )
 
 NOTABLE_SHARE = 0.02
+MOST_NOTES = 4
+# Of a long path in quotes, a file's folder and name are enough on the first screen.
+_DIRECTORIES = re.compile(r"(?<=')/?(?:[^'/ ]+/){2,}(?=[^'/ ]+/[^'/ ]+')")
 
 
 def summary(view: View) -> Section:
@@ -82,7 +86,7 @@ def _cautions(view: View) -> str:
         parts.append(say(text, percent(outside.max()), view.name(outside.idxmax())))
     if lost := len(failed(view)):
         parts.append(f"The cost fit or the frontier failed in {counted(lost, 'block')}.")
-    parts += map(sentence, run["notes"])
+    parts += (sentence(_DIRECTORIES.sub("", note)) for note in run["notes"][:MOST_NOTES])
     if any(parts):
         parts.append(say('See <a href="#read-and-left-out">what was read and left out</a>.'))
     return paragraph(*parts)
