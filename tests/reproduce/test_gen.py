@@ -73,6 +73,7 @@ def test_part_of_the_data_gives_a_whole_folder(gen_folder, tmp_path, errshape_cl
     status, printed = errshape_cli("reproduce", "gen", "--data", data, "--out", out)
     assert status == 0
     assert "Absent from the folder: GoogLeNet, ResNet-152, Distortion-trained" in printed
+    assert "not its whole data" in printed
     claims = pd.read_csv(out / "claims.csv", index_col="claim")
     assert list(claims.columns[:3]) == ["published", "computed", "verdict"]
     assert claims.loc["Asymmetry, humans", "verdict"] == "not reproduced"

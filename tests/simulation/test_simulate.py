@@ -133,3 +133,12 @@ def test_a_failed_fit_keeps_its_row(monkeypatch):
 def test_a_bad_grid_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         simulate(**options)
+
+
+def test_a_knee_needs_ends_that_differ(study):
+    steps = study.runs.assign(breadth=0.01 * study.runs["replicate"], collapsed=False)
+    for fall, knee in [(0.5, 0.3), (0.001, np.nan)]:
+        runs = steps.assign(breadth=steps["breadth"] + fall * (steps["antisymmetry"] == 0))
+        np.testing.assert_array_equal(
+            tables.knees(runs).query("measure == 'breadth'")["knee"], knee
+        )

@@ -52,10 +52,12 @@ def reproduce(
 
 def publish(found: "Reproduction", out: Path, tables: list[str]) -> None:
     """Write the folder, and show some of its tables and the verdicts."""
+    import pandas as pd
+
     page = found.save(out)
     for name in tables:
         say(found.printed[name].caption)
-        show_table(found.printed[name].frame)
+        show_table(pd.DataFrame(found.printed[name].frame))
     for note in found.notes:
         say(note)
     say(f"{found.tally()} See {out / 'claims.csv'}.")

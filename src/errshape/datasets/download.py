@@ -134,6 +134,6 @@ def _address(archive: Archive) -> str:
 def _failure(archive: Archive, reason: str) -> DownloadError:
     return DownloadError(
         f"Could not download {_address(archive)} ({reason}). Nothing was saved. Try again, or get "
-        f"the folder '{archive.folder}' of that archive another way and pass it to "
-        "errshape reproduce as --data."
+        f"the folder '{archive.folder}' of that archive another way and use that instead "
+        "(errshape reproduce takes it as --data)."
     )

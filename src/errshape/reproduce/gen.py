@@ -7,7 +7,7 @@ import pandas as pd
 
 from errshape.data import Trials, split_blocks
 from errshape.parallel import Workers
-from errshape.report.document import Paragraph, Plot, Section, Table
+from errshape.report.document import Item, Paragraph, Plot, Section, Table
 from errshape.report.figures.geometry import breadth_against_strength, signatures_against_asymmetry
 from errshape.report.style import palette
 from errshape.report.wording import UNDEFINED, fixed, number
@@ -41,6 +41,7 @@ from errshape.study.associations import SIGNATURES, all_regressions, with_fronti
 from errshape.study.geometry import measure_blocks
 
 POOLED = "pooled"
+PAPERS_BLOCKS = 1650
 WITHOUT = "-without-pooled"
 
 
@@ -73,6 +74,8 @@ def reproduce_gen(data: Folder | None = None, *, workers: Workers | None = None)
         "one distortion-trained network and experiment. The paper does not mention such blocks, "
         "but its counts and means come out only with them, so its claims are judged with them."
     ]
+    if len(blocks) != PAPERS_BLOCKS:
+        notes.append(f"The paper has {PAPERS_BLOCKS:,} blocks, so these are not its whole data.")
     if absent := [label for name, label in GROUPS.items() if name not in groups.values()]:
         notes.append(f"Absent from the folder: {', '.join(absent)}.")
     if strangers := [name for name in trials.systems if name not in groups]:
@@ -91,8 +94,11 @@ def reproduce_gen(data: Folder | None = None, *, workers: Workers | None = None)
         tables={"blocks": blocks} | stacked,
         printed=printed | {name + WITHOUT: table for name, table in rest.items()},
         sections=[
-            _section("As in the paper", blocks, tables, printed, ""),
-            _section("Without the pooled blocks", unpooled, others, rest, WITHOUT),
+            Section("As in the paper", _items(blocks, tables, printed, "")),
+            Section(
+                "Without the pooled blocks",
+                [*_changed(claims), *_items(unpooled, others, rest, WITHOUT)],
+            ),
         ],
         run=record(folder, trials),
         notes=notes,
@@ -145,7 +151,7 @@ def _printed(tables: Mapping[str, pd.DataFrame], remark: str = "") -> dict[str, 
         "table-2a": _table_2a(tables["groups"], tables["correlations"]),
         "table-2b": _slopes(
             tables["regressions"].query("model == 'demeaned' and term == 'difference'"),
-            "Table 2B. Each group's slope on asymmetry less the humans', within conditions.",
+            "Each group's slope on asymmetry less the humans' (the paper's Table 2B).",
         ),
         "accuracy-controlled": _slopes(
             tables["regressions"].query("model == 'accuracy_controlled' and term == 'slope'"),
@@ -169,7 +175,7 @@ def _table_1(tests: pd.DataFrame) -> Table:
             [key for key in TABLE_1 if key in tests.index]
         ].iterrows()
     ]
-    return Table(pd.DataFrame(rows), "Table 1. Mean and standard error over blocks.")
+    return Table(pd.DataFrame(rows), "Mean and standard error over blocks (the paper's Table 1).")
 
 
 def _table_2a(groups: pd.DataFrame, correlations: pd.DataFrame) -> Table:
@@ -181,7 +187,7 @@ def _table_2a(groups: pd.DataFrame, correlations: pd.DataFrame) -> Table:
     for outcome, word in OUTCOMES.items():
         found = (row_of(correlations, outcome=outcome, group=name) for name in groups["group"])
         shown[word] = [fixed(row["rho"]) for row in found]
-    caption = "Table 2A. Spearman correlation of asymmetry with each signature."
+    caption = "Spearman correlation of asymmetry with each signature (the paper's Table 2A)."
     return Table(pd.DataFrame(shown), caption)
 
 
@@ -197,45 +203,53 @@ def _slopes(fits: pd.DataFrame, caption: str) -> Table:
     return Table(pd.DataFrame(shown), f"{caption} Curvature is log10(1 + kappa).")
 
 
-def _section(
-    title: str,
+def _changed(claims: pd.DataFrame) -> list[Item]:
+    changed = claims[claims["verdict"] != claims["verdict_without_pooled"]]
+    headings = {
+        "claim": "Claim",
+        "published": "Published",
+        "computed": "With",
+        "computed_without_pooled": "Without",
+    }
+    shown = changed[list(headings)].rename(columns=headings)
+    return [Table(shown, "Claims whose verdict the pooled blocks decide.")] if len(shown) else []
+
+
+def _items(
     blocks: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
     printed: Mapping[str, Table],
     suffix: str,
-) -> Section:
+) -> list[Item]:
     looks = {
         name: replace(look, label=GROUPS[name]) for name, look in palette(GROUPS, HUMANS).items()
     }
     measures = ["asymmetry", "mean_diagonal"]
-    return Section(
-        title,
-        [
-            printed["table-1"],
-            Plot(
-                f"figure-2-top{suffix}",
-                breadth_against_strength(blocks, looks),
-                "Breadth and strength (the paper's Figure 2, top)",
-                "Table 1 tests all networks together against the humans.",
-            ),
-            Plot(
-                f"figure-2-bottom{suffix}",
-                groups_against_people(blocks, tables["group_tests"], looks, measures),
-                "Asymmetry and accuracy by group (the paper's Figure 2, bottom)",
-                READING,
-            ),
-            printed["group-tests"],
-            Paragraph(
-                "These are the paper's tests. They take blocks as independent, although groups "
-                "saw different conditions with different numbers of trials. errshape analyze "
-                "compares on shared conditions at equal trial counts."
-            ),
-            Plot(
-                f"figure-3{suffix}",
-                signatures_against_asymmetry(blocks, looks),
-                "The frontier's signatures against asymmetry (the paper's Figure 3)",
-                "A point is a block that did not collapse, and a line is a group's linear trend.",
-            ),
-            *(printed[name] for name in ["table-2a", "table-2b", "accuracy-controlled"]),
-        ],
-    )
+    return [
+        printed["table-1"],
+        Plot(
+            f"figure-2-top{suffix}",
+            breadth_against_strength(blocks, looks),
+            "Breadth and strength (the paper's Figure 2, top)",
+            "The table above tests all networks together against the humans.",
+        ),
+        Plot(
+            f"figure-2-bottom{suffix}",
+            groups_against_people(blocks, tables["group_tests"], looks, measures),
+            "Asymmetry and accuracy by group (the paper's Figure 2, bottom)",
+            READING,
+        ),
+        printed["group-tests"],
+        Paragraph(
+            "These are the paper's tests. They take blocks as independent, although groups "
+            "saw different conditions with different numbers of trials. errshape analyze "
+            "compares on shared conditions at equal trial counts."
+        ),
+        Plot(
+            f"figure-3{suffix}",
+            signatures_against_asymmetry(blocks, looks),
+            "The frontier's signatures against asymmetry (the paper's Figure 3)",
+            "A point is a block that did not collapse, and a line is a group's linear trend.",
+        ),
+        *(printed[name] for name in ["table-2a", "table-2b", "accuracy-controlled"]),
+    ]

@@ -145,7 +145,7 @@ def _table_2a(groups: pd.DataFrame, correlations: pd.DataFrame) -> Iterator[Clai
 
 
 def _table_2b(blocks: pd.DataFrame, regressions: pd.DataFrame) -> Iterator[Claim]:
-    causes = CAUSES | {"slope": EXACT_FRONTIER + _on_a_log_scale(blocks)}
+    causes = CAUSES | {"slope": _on_a_log_scale(blocks)}
     for column, (outcome, word) in enumerate(OUTCOMES.items()):
         for group, published in TABLE_2B.items():
             keys = {"model": "demeaned", "outcome": outcome, "term": "difference", "group": group}
@@ -161,9 +161,10 @@ def _on_a_log_scale(blocks: pd.DataFrame) -> str:
     fit = regress_by_group(logged, "slope", reference=HUMANS)
     estimate = row_of(fit, term="difference", group=DISTORTION_TRAINED)["estimate"]
     if math.isnan(estimate):
-        return ""
+        return EXACT_FRONTIER
     return (
-        " The paper may also have put the slope on a log scale, though it does not say so: with "
+        "The slope depends on the grid of inverse temperatures, which the paper does not give "
+        "exactly. It may also have put the slope on a log scale, though it does not say so: with "
         f"-log10(-slope) as the outcome, the distortion-trained difference is {estimate:.2f}."
     )
 

@@ -40,7 +40,7 @@ def escaped(value: object) -> str:
 
 def latex_table(table: Table) -> str:
     """A ``table`` environment for a document that loads booktabs."""
-    frame = table.frame
+    frame = pd.DataFrame(table.frame)
     numeric = frame.dtypes.map(pd.api.types.is_any_real_numeric_dtype)
     heading, *rows = (
         " & ".join(map(escaped, row)) + r" \\"

@@ -8,9 +8,10 @@ from errshape.data import split_blocks
 from errshape.parallel import Workers
 from errshape.report.document import Paragraph, Plot, Section, Table
 from errshape.report.style import palette
+from errshape.report.wording import fixed
 from errshape.reproduce.claims import claims_table, rows_of
 from errshape.reproduce.group_figure import READING, groups_against_people
-from errshape.reproduce.leaderboard import leaderboard
+from errshape.reproduce.leaderboard import COLUMNS, leaderboard
 from errshape.reproduce.modelzoo_claims import (
     FAMILIES,
     FAMILY,
@@ -111,7 +112,8 @@ def _models(blocks: pd.DataFrame, tests: pd.DataFrame, labels: Mapping[str, str]
 
 
 def _leaderboard(board: pd.DataFrame, labels: Mapping[str, str]) -> Table:
-    shown = board.assign(system=board["system"].map(labels)).drop(columns="experiments").round(3)
+    shown = board[COLUMNS].map(fixed, decimals=3)
+    shown.insert(0, "system", board["system"].map(labels))
     return Table(
         shown.rename(columns=lambda name: name.replace("_", " ").capitalize()),
         "The columns of the model-vs-human leaderboard (Geirhos et al. 2021), over the conditions "

@@ -84,18 +84,23 @@ class Reproduction:
         return f"{self.title}\n{self.tally()} Tables: {', '.join(self.tables)}"
 
     def _verdicts(self) -> Section:
-        causes = list(dict.fromkeys(filter(None, self.claims["cause"])))
-        numbers = {cause: str(number) for number, cause in enumerate(causes, 1)} | {"": ""}
-        claims = self.claims.assign(cause=self.claims["cause"].map(numbers))
-        columns = ["source", "claim", "published", "computed", "tolerance", "cause"]
         items: list[Item] = [Paragraph(say("<b>{}</b>", self.tally()))]
         items += map(Paragraph, self.notes)
         for verdict, meaning in VERDICTS.items():
-            rows = claims.loc[claims["verdict"] == verdict, columns]
-            if len(rows):
-                rows = rows.loc[:, (rows != "").any()].rename(columns=str.capitalize)
-                items.append(Details(f"{len(rows)} {verdict}: {meaning}", [Table(rows)]))
-        if causes:
-            entries = [say("<b>Cause {}.</b> {}", numbers[cause], cause) for cause in causes]
-            items.append(Bullets(entries))
+            claims = self.claims[self.claims["verdict"] == verdict]
+            if len(claims):
+                items.append(Details(f"{len(claims)} {verdict}: {meaning}", _listed(claims)))
         return Section("Verdicts", items)
+
+
+def _listed(claims: pd.DataFrame) -> list[Item]:
+    """The claims as a table, with its long and repeated texts numbered below it."""
+    shown, footnotes = claims[["source", "claim", "published", "computed"]], []
+    for name in ["tolerance", "cause"]:
+        texts = list(dict.fromkeys(filter(None, claims[name])))
+        numbers = {text: str(number) for number, text in enumerate(texts, 1)}
+        if texts:
+            shown = shown.assign(**{name: claims[name].map(numbers)})
+        for text, number in numbers.items():
+            footnotes.append(say("<b>{} {}:</b> {}", name.capitalize(), number, text))
+    return [Table(shown.rename(columns=str.capitalize)), Bullets(footnotes)]

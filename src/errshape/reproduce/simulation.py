@@ -16,6 +16,9 @@ HEADINGS = {
     "inverse_temperature": "Lambda",
     "trials_per_class": "Trials",
     "broad_weak": "Broad-weak",
+    "operating_slope_error": "Operating error",
+    "symmetric_recovery": "Sym. r",
+    "antisymmetric_recovery": "Antisym. r",
     "F": "F",
     "p": "p",
     "q": "q",
@@ -53,7 +56,7 @@ def reproduce_simulation(study: Simulation) -> Reproduction:
             Section(
                 "Recovery", [printed["filters"], printed["table-3"], *refits, printed["fit-errors"]]
             ),
-            Section("Saturation", [printed["knees"]]),
+            Section("Sampled asymmetry", [printed["knees"], printed["smoothing"]]),
         ],
         run={
             "options": asdict(study.grid)
@@ -116,33 +119,32 @@ def _printed(study: Simulation) -> dict[str, Table]:
         ),
         "table-3": _shown(
             tables["recovery"].drop(columns="p"),
-            "Table 3. Share of runs in which the symmetric parts of the refitted and the true "
-            f"costs correlate above {RECOVERED_ABOVE}.",
+            "Share of runs in which the symmetric parts of the refitted and the true costs "
+            f"correlate above {RECOVERED_ABOVE} (the paper's Table 3).",
         ),
         "table-4": _shown(
             tables["residual_summary"].drop(columns="negative"),
-            "Table 4. Coefficients on the true signatures less what accuracy explains, over "
-            "slices. The term sink is the offset of the sink structure.",
+            "Coefficients on the true signatures less what accuracy explains, over slices (the "
+            "paper's Table 4). The term sink is the offset of the sink structure.",
         ),
         "table-5": _shown(
             tables["anova"][tables["anova"]["term"].isin(ANOVA_TERMS)].drop(columns="dof"),
-            "Table 5. Mixed-effects tests on the true signatures, with an intercept per cell.",
+            "Mixed-effects tests on the true signatures (the paper's Table 5).",
         ),
         "table-6": _shown(
             tables["signs"],
-            "Table 6. Slope on antisymmetry of the true auc less what accuracy explains, over the "
-            "runs that did not collapse and under strict recovery.",
+            "Slope on antisymmetry of the true auc less what accuracy explains, over the runs "
+            "that did not collapse and under strict recovery (the paper's Table 6).",
         ),
         "fit-errors": _shown(
-            errors.rename(
-                columns={
-                    "operating_slope_error": "operating error",
-                    "symmetric_recovery": "symmetric r",
-                    "antisymmetric_recovery": "antisymmetric r",
-                }
-            ),
+            errors.round(6),
             "Refits against the truth. An error is the median of fitted / true - 1, a spread is "
             "its interquartile range, and r is the median correlation of the costs' parts.",
+        ),
+        "smoothing": _shown(
+            tables["smoothing"],
+            "Mean asymmetry of the true channel, of its sampled counts, and of those counts plus "
+            "one in every cell (Laplace smoothing).",
         ),
         "knees": _shown(
             tables["knees"].query("structure == 'sink'").drop(columns=["structure", "points"]),
@@ -157,5 +159,7 @@ def _shown(table: pd.DataFrame, caption: str) -> Table:
     named = {
         name: table[name].map(word) for name in ["structure", "outcome", "term"] if name in table
     }
+    if "inverse_temperature" in table:
+        named["inverse_temperature"] = table["inverse_temperature"].map("{:g}".format)
     headings = {name: HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in table}
     return Table(table.assign(**named).rename(columns=headings), caption)

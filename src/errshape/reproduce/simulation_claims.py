@@ -76,7 +76,7 @@ def simulation_claims(study: Simulation) -> pd.DataFrame:
         "A4.2": _diagnostics(tables["fit_errors"], tables["knees"]),
     }
     return claims_table(
-        (source, [claim.because(claim.cause or GENERATOR) for claim in claims])
+        (source, [claim if claim.cause else claim.because(GENERATOR) for claim in claims])
         for source, claims in sections.items()
     )
 

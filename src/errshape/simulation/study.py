@@ -27,7 +27,7 @@ class Simulation:
     tables
         ``filters``, ``recovery`` (the paper's Table 3), ``residual_regressions`` and
         ``residual_summary`` (Table 4), ``anova`` (Table 5), ``trends`` and ``signs`` (Table 6),
-        ``fit_errors`` and ``knees``.
+        ``fit_errors``, ``smoothing`` and ``knees``.
     """
 
     runs: pd.DataFrame
@@ -131,5 +131,6 @@ def _tables(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "trends": trends,
         "signs": tables.signs(runs, trends),
         "fit_errors": tables.fit_errors(runs),
+        "smoothing": tables.smoothing(runs),
         "knees": tables.knees(runs),
     }

@@ -13,7 +13,13 @@ import pandas as pd
 
 from errshape.data import Floats
 from errshape.simulation.generators import STRUCTURES
-from errshape.stats import SIGNIFICANT, benjamini_hochberg, mixed_anova, proportion_test
+from errshape.stats import (
+    SIGNIFICANT,
+    benjamini_hochberg,
+    mixed_anova,
+    proportion_test,
+    two_sample_test,
+)
 from errshape.stats.least_squares import ESTIMATE_COLUMNS, least_squares
 
 SLICE = ["inverse_temperature", "trials_per_class"]
@@ -54,7 +60,8 @@ def recovery(runs: pd.DataFrame) -> pd.DataFrame:
         note = "the structures cannot differ: one is absent, or all runs end alike"
         shares = {"broad_weak": broad.mean(), "sink": sink.mean()}
         difference = broad.mean() - sink.mean()
-        rows.append(place | shares | {"difference": difference, "p": p, "note": note * (p != p)})
+        tested = {"difference": difference, "p": p, "note": note if math.isnan(p) else ""}
+        rows.append(place | shares | tested)
     table = pd.DataFrame(rows)
     table.insert(len(table.columns) - 1, "q", benjamini_hochberg(table["p"]))
     return table
@@ -151,19 +158,34 @@ def fit_errors(runs: pd.DataFrame) -> pd.DataFrame:
     return table.join(medians).reset_index()
 
 
+def smoothing(runs: pd.DataFrame) -> pd.DataFrame:
+    """Mean asymmetry of the channel, of its sample, and of the sample plus one count a cell."""
+    alike = kept(runs).groupby(["structure", "trials_per_class"])
+    return alike[["channel_asymmetry", "asymmetry", "smoothed_asymmetry"]].mean().reset_index()
+
+
 def knees(runs: pd.DataFrame) -> pd.DataFrame:
     """The antisymmetry at which the mean breadth, and the mean asymmetry, level off."""
-    rows = []
-    for place, members in _slices(kept(runs)):
-        for structure, alike in members.groupby("structure"):
-            for measure in ["breadth", "asymmetry"]:
-                means = alike.groupby("antisymmetry")[measure].mean().dropna()
-                at = knee(means.index.to_numpy(), means.to_numpy())
-                ends = means.iloc[[0, -1]] if len(means) else [math.nan, math.nan]
-                note = "the mean does not change quickly and then level off" * math.isnan(at)
-                rows.append([*place.values(), structure, measure, len(means), *ends, at, note])
+    rows = [
+        place | {"structure": structure, "measure": measure} | _levelling(alike, measure)
+        for place, members in _slices(kept(runs))
+        for structure, alike in members.groupby("structure")
+        for measure in ["breadth", "asymmetry"]
+    ]
     columns = [*SLICE, "structure", "measure", "points", "first", "last", "knee", "note"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _levelling(runs: pd.DataFrame, measure: str) -> dict[str, Any]:
+    levels = runs.dropna(subset=measure).groupby("antisymmetry")[measure]
+    means = levels.mean()
+    if len(means) < 3:
+        return {"points": len(means), "note": "fewer than three antisymmetries have a value"}
+    found = {"points": len(means), "first": means.iloc[0], "last": means.iloc[-1]}
+    if not two_sample_test(*map(levels.get_group, means.index[[0, -1]])).p < SIGNIFICANT:
+        return found | {"note": "the two ends do not differ"}
+    at = knee(means.index.to_numpy(), means.to_numpy())
+    return found | {"knee": at, "note": "the mean does not level off" if math.isnan(at) else ""}
 
 
 def knee(x: Floats, y: Floats) -> float:
