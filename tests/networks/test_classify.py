@@ -115,7 +115,7 @@ def test_an_unreadable_image_is_recorded_and_costs_no_other(classify, colours, t
     rest = whole[whole["image"] != "green/green2.png"].reset_index(drop=True)
     pd.testing.assert_frame_equal(predictions.table, rest)
     predictions.save(tmp_path / "trials.csv")
-    record = json.loads((tmp_path / "trials.choices.json").read_text())
+    record = json.loads((tmp_path / "trials.choices").read_text())
     assert list(record["unreadable"]) == [str(broken)]
     assert record["perturbation"] == Perturbation("rotation", size=16).to_dict()
 
@@ -141,6 +141,7 @@ def test_labels_survive_a_spreadsheet_and_a_folder_reads_as_one_table(classify, 
     assert (read.system, set(read.labels)) == ("@net", {"=1+1", "007", "blue"})
     assert trials.table["truth"].tolist() == trials.table["response"].tolist()
     assert len(trials.table) == 12
+    assert not trials.notes
 
 
 def test_only_an_earlier_table_is_replaced_and_only_whole(classify, tmp_path, monkeypatch):
@@ -263,6 +264,23 @@ def test_models_that_cannot_be_loaded_are_explained(model_folder):
         networks.load_model(model_folder)
 
 
+def test_a_hub_repository_is_asked_for_safetensors_only(torch, monkeypatch):
+    asked = []
+
+    def absent(*place, revision):
+        asked.append((*place, revision))
+        raise FileNotFoundError("no such entry")
+
+    monkeypatch.setattr("errshape.networks.loading.hf_hub_download", absent)
+    for name in ("lab/net@v2", "resnet18.a1_in1k"):
+        with pytest.raises(InputError, match="local folder"):
+            networks.load_model(name)
+    assert asked == [
+        ("lab/net", "model.safetensors", "v2"),
+        ("timm/resnet18.a1_in1k", "model.safetensors", None),
+    ]
+
+
 def test_the_command_records_its_choices(model_folder, colours, tmp_path, capsys):
     Image.new("RGB", (4, 4)).save(colours / "red" / "drawing.eps")
     out = tmp_path / "trials.csv"
@@ -272,7 +290,7 @@ def test_the_command_records_its_choices(model_folder, colours, tmp_path, capsys
     table = pd.read_csv(out)
     assert set(table["system"]) == {f"{model_folder}+max"}
     assert table["condition"].tolist() == ["c100", "c50"] * 12
-    record = json.loads(out.with_name("trials.choices.json").read_text())
+    record = json.loads(out.with_name("trials.choices").read_text())
     assert record["normalisation"] == {"mean": [0.1, 0.2, 0.3], "std": [0.5, 0.6, 0.7]}
     assert (record["pool"], record["perturbation"]["seed"]) == ("max", 7)
     assert record["classes"] == {"red": [0], "green": [1], "blue": [2]}

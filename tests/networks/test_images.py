@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -83,9 +86,11 @@ def test_unreadable_files_are_named_and_the_rest_kept(colours):
     (colours / "blue" / "gone.png").symlink_to(colours / "nowhere")
     (colours / "blue" / ".DS_Store").write_text("hidden")
     (colours / "LICENSE").write_text("no class")
+    (colours / "loose.png").write_bytes(whole)
+    (colours / "red" / "circle").symlink_to(colours / "red")
     features = pixel_features(colours, size=2)
     assert len(features.values) == len(features.rows) == 12
-    left_out = {"red/cut.png", "blue/notes.txt", "blue/gone.png"}
+    left_out = {"red/cut.png", "blue/notes.txt", "blue/gone.png", "loose.png", "red/circle"}
     assert set(features.unreadable) == {str(colours / name) for name in left_out}
 
 
@@ -102,6 +107,12 @@ def test_only_a_trials_prefix_is_dropped_from_a_name(tmp_path, file, name):
     (tmp_path / "oven" / file).parent.mkdir(parents=True)
     Image.fromarray(RGB).save(tmp_path / "oven" / file)
     assert pixel_features(tmp_path, size=2).rows["image"].tolist() == [name]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_in_another_encoding_is_kept_legible(colours):
+    (colours / "red" / "red1.png").rename(colours / "red" / os.fsdecode(b"b\xe4r.png"))
+    assert r"red/b\xe4r.png" in set(pixel_features(colours, size=2).rows["image"])
 
 
 def test_folders_without_usable_images_are_refused(tmp_path):

@@ -60,7 +60,7 @@ class Predictions:
         return summary.reset_index(drop="condition" not in table)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as CSV, and the choices beside it in ``<name>.choices.json``.
+        """Write the table as CSV, and the choices beside it in ``<name>.choices``, as JSON.
 
         Each is moved into place when whole. Only a table that was saved in this way, and has
         not been changed since, is ever replaced.
@@ -114,7 +114,8 @@ def check_labels(labels: Sequence[str]) -> None:
 
 
 def choices_file(table: Path) -> Path:
-    return table.with_name(f"{table.stem}.choices.json")
+    """Its suffix is not .json, so that `read_trials` does not look for trials in it."""
+    return table.with_suffix(".choices")
 
 
 def check_target(target: Path) -> None:

@@ -12,7 +12,7 @@ from PIL import Image
 from errshape.data.cells import guarded
 from errshape.errors import InputError
 from errshape.networks.perturbations import Perturbation
-from errshape.networks.stimuli import Stimuli
+from errshape.networks.stimuli import Stimuli, path_text
 from errshape.parallel import Workers
 from errshape.version import __version__
 
@@ -66,7 +66,7 @@ def save_perturbed(
 def _write(stimuli: Stimuli, folder: Path, workers: Workers) -> pd.DataFrame:
     rows = []
     for file, condition, _, content in stimuli.shown(_encoded, workers, "Perturbing"):
-        within = PurePosixPath(Path(file.path).relative_to(stimuli.folder).as_posix())
+        within = PurePosixPath(path_text(Path(file.path).relative_to(stimuli.folder)))
         name = condition / within.with_suffix(".png")
         path = folder / name
         if path.exists():

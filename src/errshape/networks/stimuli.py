@@ -17,6 +17,7 @@ from PIL import Image
 from errshape.data import Floats, label_order, label_text, listed
 from errshape.errors import InputError
 from errshape.networks.images import (
+    FORMATS,
     UnreadableImageError,
     as_array,
     as_eight_bits,
@@ -81,7 +82,11 @@ class Stimuli:
         self.conditions = perturbation.conditions if perturbation else (label_text(condition),)
         self.files = _find(self.folder)
         self.classes = tuple(dict.fromkeys(file.truth for file in self.files))
-        self.unreadable: dict[str, str] = {}
+        self.unreadable = {
+            str(path): "in no class's folder"
+            for path in _visible(self.folder)
+            if path.is_file() and Image.registered_extensions().get(path.suffix.lower()) in FORMATS
+        }
 
     def __len__(self) -> int:
         return len(self.files) * len(self.conditions)
@@ -168,8 +173,13 @@ class Stimuli:
             pool.shutdown(cancel_futures=True)
         workers.report(stage, total, total)
         if not read:
-            path, reason = next(iter(self.unreadable.items()))
+            path, reason = next(reversed(self.unreadable.items()))
             raise InputError(f"No file in {self.folder} is a readable image. {path}: {reason}.")
+
+
+def path_text(path: Path) -> str:
+    """A path for a table, even if its name is in some other encoding."""
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
 
 
 def _grey(image: Image.Image, size: int) -> Floats:
@@ -183,10 +193,10 @@ def _find(folder: Path) -> list[ImageFile]:
     for class_folder in _visible(folder):
         if not class_folder.is_dir():
             continue
-        truth = label_text(class_folder.name)
+        truth = label_text(path_text(class_folder.relative_to(folder)))
         for path in _files_below(class_folder):
-            within = path.relative_to(class_folder).as_posix()
-            geirhos = _GEIRHOS_FILE.fullmatch(within) and within == path.name
+            within = path_text(path.relative_to(class_folder))
+            geirhos = _GEIRHOS_FILE.fullmatch(within) and "/" not in within
             name = image_name(within, truth) if geirhos else f"{truth}/{within}"
             if name in files:
                 raise InputError(
@@ -202,7 +212,7 @@ def _find(folder: Path) -> list[ImageFile]:
 
 def _files_below(folder: Path) -> Iterator[Path]:
     for path in _visible(folder):
-        if path.is_dir():
+        if path.is_dir() and not path.is_symlink():  # a link could lead in a circle
             yield from _files_below(path)
         else:
             yield path
