@@ -1,6 +1,7 @@
 """Results as every part of the report sees them: with a look and a name for each system."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -47,6 +48,14 @@ class View:
 
     def names(self, systems: Iterable[str], most: int = 3) -> Markup:
         return joined(map(self.name, systems), most)
+
+    def by_group(self, systems: Sequence[str]) -> list[str]:
+        """The same systems, with a group's name for its members where they are all there."""
+        absent = {group for name, group in self.group_of.items() if name not in systems}
+        sizes = Counter(self.group_of.values())
+        whole = {group for group, size in sizes.items() if size > 1} - absent
+        names = (self.group_of[name] if self.group_of[name] in whole else name for name in systems)
+        return list(dict.fromkeys(names))
 
     @cached_property
     def rungs(self) -> pd.DataFrame | None:

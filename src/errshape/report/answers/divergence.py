@@ -9,18 +9,15 @@ from errshape.report.wording import joined, paragraph, say
 from errshape.stats.fdr import benjamini_hochberg
 
 
-def shortfalls(view: View, *, families: bool = False) -> pd.DataFrame:
+def shortfalls(view: View, kind: str = "system") -> pd.DataFrame:
     """By ``name`` and ``metric``: the experiments ``tested``, and those ``short`` of the zone.
 
-    The tests of all systems, rungs and experiments share one false-discovery rate. With
-    ``families`` a group of several systems stands for its members.
+    ``kind`` is ``system`` or ``group``. All the tests of a kind share one false-discovery rate.
     """
     tests = view.table("zone_tests", "p")
     if tests is None:
         return pd.DataFrame(columns=["name", "metric", "tested", "short"])
-    single = tests["kind"] == "system"
-    grouped = tests["name"].map(view.group_of).isin(tests["name"][~single])
-    tests = tests[~single | ~grouped] if families else tests[single]
+    tests = tests[tests["kind"] == kind]
     return _tallied(tests.assign(short=benjamini_hochberg(tests["p"]) < LEVEL))
 
 
@@ -34,30 +31,31 @@ def first_shortfall(tallies: pd.DataFrame) -> dict[str, str]:
 
 
 def divergence(view: View) -> str:
-    tallies, yardstick = shortfalls(view, families=True), "lying reliably below the reference zone"
+    tallies, yardstick = shortfalls(view), "lying reliably below the reference zone"
     if tallies.empty:
         if view.rungs is None or (scores := view.rungs.dropna(subset="high")).empty:
             return ""
         tallies = _tallied(scores.assign(name=scores["system"], short=scores["high"] < 1))
         yardstick = "a consistency whose 95% interval lies below 1"
     firsts = first_shortfall(tallies)
-    levels: dict[str, list[str]] = {"object": [], "image": [], "": []}
-    for name in (name for name in view.looks if name in firsts):
-        levels[firsts[name] and ("object" if firsts[name] in OBJECT_LEVEL else "image")].append(
-            name
-        )
+    levels: dict[str, list[str]] = {"already at object level": [], "at image level": [], "": []}
+    for name in (name for name in view.systems if name in firsts):
+        level = 0 if firsts[name] in OBJECT_LEVEL else 1 if firsts[name] else 2
+        levels[list(levels)[level]].append(name)
 
-    def verdict(level: str, names: list[str]) -> Markup:
-        who = f"All {len(names)}" if len(names) == len(firsts) > 2 else view.names(names)
+    def verdict(level: str, systems: list[str]) -> Markup:
+        names, everyone = view.by_group(systems), len(systems) == len(firsts) > 2
+        one = len(names) == 1 and not everyone
         if not level:
-            text = "{} {} not shown to diverge at any resolution tested."
-            return say(text, who, "is" if len(names) == 1 else "are")
-        rungs = [rung for rung in RUNGS if rung in map(firsts.get, names)]
+            who = say("{} {} not", view.names(names), "is" if one else "are")
+            who = say("None of the {} is", len(systems)) if everyone else who
+            return say("{} shown to diverge at any resolution tested.", who)
+        rungs = [rung for rung in RUNGS if rung in map(firsts.get, systems)]
         which = joined(map(rung_name, rungs), word="or")
         if len(rungs) == 1:
             which += f": {RUNGS[rungs[0]]}"
-        where = "already at object level" if level == "object" else "at image level"
-        return say("{} diverge{} <b>{}</b> ({}).", who, "s" * (len(names) == 1), where, which)
+        who = say("All {}", len(systems)) if everyone else view.names(names)
+        return say("{} {} <b>{}</b> ({}).", who, "diverges" if one else "diverge", level, which)
 
     tested = set(tallies["metric"])
     often = " in half or more of the experiments" if tallies["tested"].max() > 1 else ""

@@ -62,13 +62,16 @@ def beyond_noise(view: View, counts: pd.DataFrame) -> str:
     control = "at a false-discovery rate of 5%"
     tested, found = counts.sum()
     if not found:
-        where = f"any of {tested:,} blocks" if tested > 1 else "the one block that has errors"
+        where = f"any of the {tested:,} blocks" if tested > 1 else "the one block that was tested"
         return f"Not shown. The asymmetry is not beyond sampling noise in {where}, {control}."
     if view.one_block_each:
         text = say("Yes for {}, {}.", view.names(counts.index[counts["found"] > 0], 4), control)
         rest = counts.index[counts["found"] == 0]
         unshown = say("For {} it could be sampling noise.", view.names(rest)) if len(rest) else ""
-        return paragraph(text, unshown)
+        others = [name for name in view.systems if name not in counts.index]
+        return paragraph(
+            text, unshown, say("Not tested: {}.", view.names(others)) if others else ""
+        )
     text = say("Yes, in {} of {}, {}", f"{found:,}", counted(tested, "block"), control)
     if len(counts) == 1:
         return text + "."
@@ -101,7 +104,11 @@ def sinks(view: View, leading: pd.DataFrame, tested: pd.Index) -> str:
         key=lambda item: (view.reference not in item[1], -len(item[1])),
     )
     parts = [
-        say("{} for {}", quoted(response), view.names(systems, 2 if len(main) <= 6 else 1))
+        say(
+            "{} for {}",
+            quoted(response),
+            view.names(view.by_group(systems), 2 if len(main) <= 6 else 1),
+        )
         for response, systems in shared[:MOST_NAMED]
     ]
     if rest := sum(len(systems) for _, systems in shared[MOST_NAMED:]):
@@ -109,7 +116,9 @@ def sinks(view: View, leading: pd.DataFrame, tested: pd.Index) -> str:
     without = [name for name in tested if name not in set(main["system"])]
     return paragraph(
         say("The most overused response is {}.", Markup("; ").join(parts)),
-        say("No sink is established for {}.", view.names(without, 2)) if without else "",
+        say("No sink is established for {}.", view.names(view.by_group(without), 2))
+        if without
+        else "",
     )
 
 
@@ -134,22 +143,26 @@ def _established(
     """Findings gathered over each system's blocks, strongest first.
 
     ``q`` holds within a block, so a system of many blocks has some findings by chance. One counts
-    only if its best ``q`` survives Bonferroni's correction for the number of those blocks.
+    only if its q values pass Simes' test over all those blocks.
     """
     if found.empty:
         return found
+    keys = ["system", *names]
+    of = found["system"].map(view.blocks.groupby("system")["pairs"].count().clip(lower=1))
+    simes = found["q"] * of / found.groupby(keys)["q"].rank(method="max")
     gathered = (
-        found.assign(weight=weight)
-        .groupby(["system", *names], as_index=False)
-        .agg(blocks=("q", "size"), q=("q", "min"), weight=("weight", "sum"), **means)
+        found.assign(weight=weight / of, of=of, simes=simes)
+        .groupby(keys, as_index=False)
+        .agg(
+            blocks=("q", "size"),
+            weight=("weight", "sum"),
+            **{name: (name, "min") for name in ("q", "of", "simes")},
+            **means,
+        )
     )
-    of = gathered["system"].map(view.blocks["system"].value_counts())
-    gathered = gathered.assign(
-        of=of, weight=gathered["weight"] / of, order=gathered["system"].map(view.systems.index)
-    )
-    return gathered[gathered["q"] * of < LEVEL].sort_values(
-        ["order", "weight"], ascending=[True, False], kind="stable"
-    )
+    gathered["order"] = gathered["system"].map(view.systems.index)
+    established = gathered[gathered["simes"] < LEVEL]
+    return established.sort_values(["order", "weight"], ascending=[True, False], kind="stable")
 
 
 def _lone_test(block: pd.Series) -> str:
@@ -167,7 +180,9 @@ def _lone_test(block: pd.Series) -> str:
 
 def _untested(view: View) -> str:
     """Why nothing was tested, and the asymmetry where it could at least be measured."""
-    reason = sentence(view.blocks["note"].mode().iloc[0].split("; ")[0])
+    omitted = view.results.run["omitted"]
+    reasons = [each["reason"] for each in omitted if each["analysis"].startswith("cost fit")]
+    reason = sentence(reasons[0]) if reasons else "There are no errors between the classes."
     measured = view.blocks["asymmetry"].dropna()
     if measured.empty:
         return f"Not measured. {reason}"
@@ -190,5 +205,6 @@ def _sink(sink: Any) -> str:
 def _pair(pair: Any) -> str:
     rates = f"{percent(pair.forward_rate)} against {percent(pair.backward_rate)} in reverse"
     where = f"in the {pair.blocks} of {pair.of} blocks that show it"
+    where = f"in all {pair.of} blocks" if pair.blocks == pair.of else where
     support = chance(pair.q, "q") if pair.of == 1 else where
     return f"{quoted(pair.truth)} is taken for {quoted(pair.response)} ({rates}, {support})"

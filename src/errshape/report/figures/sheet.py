@@ -170,10 +170,12 @@ def key_width(looks: Iterable[Look]) -> float:
 
 def fitted(names: Iterable[str], inches: float, size: float = SMALL_SIZE) -> dict[str, str]:
     """Each name, cut where need be to fit a width."""
-    labels = shortened(names, 120)
-    widths = {label: text_width(label, size) for label in labels.values()}
-    fitting = [len(label) * inches / width for label, width in widths.items() if width > inches]
-    return shortened(labels, max(4, int(min(fitting)))) if fitting else labels
+    labels = shortened(names, 80)
+    for most in range(max(map(len, labels.values()), default=0), 3, -1):
+        if widest(labels.values(), size) <= inches:
+            break
+        labels = shortened(labels, most - 1)
+    return labels
 
 
 def use_logarithm(ax: Axes, values: pd.Series) -> None:

@@ -117,7 +117,7 @@ def _block_notes(view: View) -> list[Item]:
         return []
     rows = [(count, sentence(example[kind])) for kind, count in blocks.most_common()]
     lost, whole = len(failed(view)), counted(len(view.blocks), "block")
-    lead = f"The cost fit or the frontier failed in {lost:,} of {whole}. " if lost else ""
+    lead = f"No cost fit or no frontier came out for {lost:,} of {whole}. " if lost else ""
     lead += "Every block keeps its row in blocks.csv, with its note."
     table = pd.DataFrame(rows, columns=["Blocks", "Note, as one of them has it"])
     return [Heading("Notes on blocks"), Paragraph(lead), Table(table)]

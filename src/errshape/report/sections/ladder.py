@@ -69,18 +69,23 @@ def _zone_words(view: View, zones: pd.DataFrame) -> str:
 
 
 def _shortfalls(view: View) -> list[Item]:
-    tallies = shortfalls(view)
-    if tallies.empty:
-        return []
+    tallies = {kind: shortfalls(view, kind) for kind in ("system", "group")}
+    tables = [_tally_table(view, each, kind) for kind, each in tallies.items() if len(each)]
+    return [Details("Who falls short of the zone, rung by rung", tables)] if tables else []
+
+
+def _tally_table(view: View, tallies: pd.DataFrame, kind: str) -> Table:
     several = tallies["tested"].max() > 1
     words = {
         (name, rung): f"{short} of {tested}" if several else "yes" if short else "not shown"
         for name, rung, tested, short in tallies.itertuples(index=False)
     }
-    systems = [name for name in view.systems if (tallies["name"] == name).any()]
-    columns: dict[str, list] = {"System": list(map(view.name, systems))}
+    names = [name for name in view.looks if (tallies["name"] == name).any()]
+    columns: dict[str, list] = {kind.capitalize(): list(map(view.name, names))}
     for rung in (rung for rung in RUNGS if (tallies["metric"] == rung).any()):
-        columns[title(rung)] = [words.get((name, rung), UNDEFINED) for name in systems]
-    what = "Experiments in which" if several else "Whether"
-    note = f"{what} a system is below the zone, at a false-discovery rate of 5%."
-    return [Details("Who falls short of the zone, rung by rung", [Table(columns, note)])]
+        columns[title(rung)] = [words.get((name, rung), UNDEFINED) for name in names]
+    what, who = (
+        "Experiments in which" if several else "Whether",
+        kind.replace("group", "group's mean"),
+    )
+    return Table(columns, f"{what} a {who} is below the zone, at a false-discovery rate of 5%.")

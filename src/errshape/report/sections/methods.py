@@ -91,8 +91,8 @@ def _noise(view: View) -> Iterator[str]:
         yield "Blocks were counted as asymmetric under the same control over all blocks."
     if not view.one_block_each:
         yield (
-            "A sink or a pair was named for a system only if its least q, multiplied by the "
-            "system's number of blocks, stayed below 0.05."
+            "A sink or a pair was named for a system only if its q values passed Simes' test at 5% "
+            "over that system's blocks."
         )
 
 

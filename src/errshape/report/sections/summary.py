@@ -77,6 +77,10 @@ def _cautions(view: View) -> str:
     matrices = [source for source in run["inputs"] if source["layout"] == "matrix"]
     if len(matrices) == 1:
         parts.append(say("The input was read as: {}", sentence(matrices[0]["understood"])))
+    elif matrices:
+        parts.append(
+            f"{len(matrices):,} inputs are matrices: check which axis was read as the truth."
+        )
     if matrices:
         parts.append("A transposed matrix reverses every one-way claim.")
     totals = view.blocks.groupby("system")[["trials", "unanswered", "off_list"]].sum()
@@ -85,7 +89,7 @@ def _cautions(view: View) -> str:
         text = "{} of the trials of {} are unanswered or off-list, and so outside its matrices."
         parts.append(say(text, percent(outside.max()), view.name(outside.idxmax())))
     if lost := len(failed(view)):
-        parts.append(f"The cost fit or the frontier failed in {counted(lost, 'block')}.")
+        parts.append(f"No cost fit or no frontier came out for {counted(lost, 'block')}.")
     parts += (sentence(_DIRECTORIES.sub("", note)) for note in run["notes"][:MOST_NOTES])
     if any(parts):
         parts.append(say('See <a href="#read-and-left-out">what was read and left out</a>.'))

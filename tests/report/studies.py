@@ -1,0 +1,104 @@
+"""Simulated trials, and ways to read a report."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+from markupsafe import escape
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from errshape.report.document import Statements
+from errshape.report.sections.summary import summary
+from errshape.report.style import styled
+from errshape.report.view import View
+
+ANIMALS = ("bear", "cat", "dog", "fox", "owl", "wolf")
+AWKWARD_CLASSES = (
+    "</script><img src=x>",
+    r"$\frac{$ and $5",
+    "_under",
+    "猫",
+    "bell\x07 & <b>",
+    "{{ 7 * 7 }} {0}",
+)
+AWKWARD_SYSTEMS = {
+    "humans": "humans",
+    "twin": '_twin "><i>$x$',
+    "sinking": "../../up/" + "long-" * 30 + "one",
+    "stranger": "../../up/" + "long-" * 30 + "two",
+}
+
+
+def simulated_trials(
+    seed=0, *, subjects=6, images=20, conditions=("easy", "hard"), classes=ANIMALS
+):
+    """Humans, their twin, one that favours the second class, and one alike by class only."""
+    rng = np.random.default_rng(seed)
+    size = len(classes)
+    truth = np.repeat(np.arange(size), images)
+    alike = rng.normal(0, 0.8, (size, size))
+    by_class = (alike + alike.T) * (1 - np.eye(size)) / 1.5 + np.diag(np.linspace(1.5, 3.5, size))
+    tables = []
+    for level, condition in enumerate(conditions):
+        shared, other = rng.normal(0, 1.3, (2, len(truth), size))
+        evidence = by_class[truth] - 0.5 * level * np.eye(size)[truth]
+        systems = {
+            "humans": evidence + shared,
+            "twin": evidence + shared,
+            "sinking": evidence + shared + 3 * np.eye(size)[1],
+            "stranger": evidence + other,
+        }
+        for system, means in systems.items():
+            for subject in range(subjects):
+                drawn = means + rng.gumbel(size=(2, *means.shape))
+                columns = {
+                    "truth": np.array(classes)[np.tile(truth, 2)],
+                    "response": np.array(classes)[drawn.argmax(axis=-1).ravel()],
+                    "image": np.tile([f"image-{index}" for index in range(len(truth))], 2),
+                }
+                keys = {"system": system, "subject": f"s{subject}", "condition": condition}
+                tables.append(pd.DataFrame(columns | keys))
+    return pd.concat(tables, ignore_index=True)
+
+
+def as_two_choice(trials, seed=0):
+    """The same answers, as if only the true class and one other had been offered."""
+    classes = trials["truth"].unique().to_numpy()
+    step = np.random.default_rng(seed).integers(1, len(classes), len(trials))
+    others = classes[(pd.Index(classes).get_indexer(trials["truth"]) + step) % len(classes)]
+    return trials.assign(
+        distractor=trials["response"].where(trials["response"] != trials["truth"], others)
+    )
+
+
+def words(markup):
+    """What a reader sees of some HTML."""
+    shown = re.sub(r"<(script|style)\b.*?</\1>", "", str(markup), flags=re.DOTALL)
+    return html.unescape(re.sub(r"<[^>]*>", "", shown)).replace("\xa0", " ")
+
+
+def answers(results):
+    """The first screen, by topic."""
+    statements = next(item for item in summary(View(results)).items if isinstance(item, Statements))
+    return {topic: words(text) for topic, text in statements.entries}
+
+
+def texts(section):
+    """The words of a section's paragraphs and lists."""
+    parts = [getattr(item, "entries", [getattr(item, "text", "")]) for item in section.items]
+    return " ".join(words(escape(text)) for part in parts for text in part)
+
+
+def outside(figure):
+    """The texts that do not lie wholly on a figure."""
+    with styled():
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        frame = figure.bbox.padded(1)
+        named = [text for ax in figure.axes for text in (ax.title, *ax.texts)]
+        boxes = {text: text.get_window_extent(renderer) for text in (*figure.texts, *named)}
+    return [
+        text.get_text()
+        for text, box in boxes.items()
+        if text.get_text() and not (frame.contains(*box.min) and frame.contains(*box.max))
+    ]

@@ -1,0 +1,106 @@
+"""The first screen says what was planted, and no more than the tests allow."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from errshape.analysis import analyze
+from errshape.report.answers.one_way import leading_sinks
+from errshape.report.view import View
+from errshape.stats.ranking import rank_systems
+from tests.report.studies import answers, simulated_trials
+
+CLOSEST = "Closest to humans"
+DIVERGES = "Where each diverges"
+BEYOND_NOISE = "Are errors one-way beyond noise?"
+
+
+@pytest.fixture(scope="module")
+def planted():
+    return analyze(simulated_trials(images=30), draws=199)
+
+
+def with_tables(results, **tables):
+    return replace(results, tables={**results.tables, **tables})
+
+
+def test_what_was_planted_is_said(planted):
+    said = answers(planted)
+    assert said[CLOSEST].startswith("Image by image, twin ")
+    assert "stranger diverge" in said[DIVERGES].split("at image level")[0]
+    assert "twin is not shown to diverge" in said[DIVERGES]
+    assert "Sinks are stronger in sinking" in said["Against humans, on matched trials"]
+    assert "“cat” for sinking" in said["Sinks"]
+    assert "is taken for “cat”" in said["Strongest one-way confusions"]
+
+
+def test_a_lone_matrix_is_answered_in_its_own_numbers(lone):
+    said, block = answers(lone), lone.blocks.iloc[0]
+    assert not any("Closest" in topic for topic in said)
+    assert said["How accurate?"].startswith("74% [")
+    assert said[BEYOND_NOISE].startswith(f"Yes. The asymmetry is {block['asymmetry']:.2f}")
+    assert "“dog” (given 56% too often" in said["Sinks"]
+    assert "“fox” is taken for “dog” (48% against 6.0%" in said["Strongest one-way confusions"]
+    assert "true classes in its rows" in said["Bear in mind"]
+
+
+def test_a_high_asymmetry_from_a_few_trials_is_not_called_real():
+    said = answers(analyze({"net": np.array([[8, 2, 0], [0, 9, 1], [1, 0, 9]])}))
+    assert said[BEYOND_NOISE].startswith("Not shown. The asymmetry is 1.41")
+    assert said["Sinks"] == "No response is shown to be overused."
+    assert said["Strongest one-way confusions"].startswith("No single pair")
+
+
+@pytest.mark.parametrize(
+    ("values", "verdict"),
+    [
+        ([0.8, 0.4, 0.3], "twin is closest, reliably ahead of the other 2"),
+        ([0.8, 0.79, 0.3], "but cannot be told apart from sinking."),
+        ([0.8, 0.79, 0.78], "the 3 systems cannot be told apart"),
+        ([0.01, -0.4, -0.5], "not shown to be above zero"),
+        ([0.8, 0.4, np.nan], "leaves out 1 system without a score"),
+    ],
+)
+def test_closest_is_said_only_of_a_reliable_lead(planted, values, verdict):
+    names = ["twin", "sinking", "stranger"]
+    noise = pd.DataFrame(np.eye(3) * 0.02**2, names, names)
+    ranking = rank_systems(pd.Series(values, names), noise, measure="error_consistency")
+    said = answers(with_tables(planted, ranking=ranking))[CLOSEST]
+    assert verdict in said
+    assert ("is closest" in said) == (values[0] - values[1] > 0.1)
+
+
+def test_one_low_p_among_many_tests_is_no_finding(planted):
+    tests = planted.tables["zone_tests"].assign(p=0.5)
+    tests.loc[0, "p"] = 0.02
+    blocks = planted.blocks.assign(asymmetry_p=[0.02, *[0.5] * 7])
+    said = answers(with_tables(planted, zone_tests=tests, blocks=blocks))
+    assert said[DIVERGES].startswith("None of the 3 is shown to diverge")
+    assert said[BEYOND_NOISE].startswith("Not shown.")
+
+
+@pytest.mark.parametrize(("q", "named"), [([0.04], False), ([0.01], True), ([0.04, 0.04], True)])
+def test_a_sink_must_stand_out_over_all_of_a_systems_blocks(planted, q, named):
+    sink = {"system": "twin", "response": "owl", "excess": 0.3, "off_list": False, "q": q}
+    assert len(leading_sinks(View(with_tables(planted, sinks=pd.DataFrame(sink))))) == named
+
+
+def test_without_a_zone_the_yardstick_is_named(planted):
+    said = answers(with_tables(planted, zone_tests=planted.tables["zone_tests"][:0]))
+    assert said[DIVERGES].endswith("a consistency whose 95% interval lies below 1.")
+
+
+def test_an_off_list_collapse_is_named_as_a_sink():
+    trials = simulated_trials(subjects=1, conditions=["one"]).query("system == 'twin'")
+    wrong = trials["response"] != trials["truth"]
+    said = answers(analyze(trials.assign(response=trials["response"].mask(wrong, "zebra"))))
+    assert "“zebra” (not one of the classes" in said["Sinks"]
+    assert "unanswered or off-list" in said["Bear in mind"]
+
+
+def test_several_systems_without_a_reference_are_pointed_to_the_option():
+    counts = np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])
+    said = answers(analyze({"a": counts, "b": counts * 2}, draws=19))
+    assert "--reference" in said["Closest to a reference"]

@@ -1,0 +1,87 @@
+import io
+import xml.etree.ElementTree as ElementTree
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from errshape.report.document import (
+    Document,
+    Paragraph,
+    Plot,
+    Section,
+    Table,
+    write_document,
+)
+from errshape.report.lettering import text_width
+from errshape.report.style import INK, new_figure, palette, plain, shortened, styled, visible
+from errshape.report.wording import chance, fixed, number, percent, say
+
+
+@given(st.text(st.sampled_from("$\\{}_^<&a猫\x00\n\u202e\ud800"), min_size=1))
+def test_any_label_reaches_an_svg_as_itself(label):
+    with styled():
+        figure, svg = new_figure(1), io.BytesIO()
+        figure.text(0, 0, plain(label))
+        figure.savefig(svg, format="svg")
+    assert visible(label) in ElementTree.fromstring(svg.getvalue()).itertext()
+
+
+@given(st.sets(st.text("ab", min_size=1, max_size=14)))
+def test_different_names_stay_different(names):
+    labels = shortened(names, 6)
+    assert len(set(labels.values())) == len(names)
+    assert all(labels[name] == name for name in names if len(name) <= 6)
+
+
+def test_a_name_is_cut_where_it_does_not_differ():
+    assert list(shortened(["resnet-seed-1", "resnet-seed-2"], 9).values()) == [
+        "resn…ed-1",
+        "resn…ed-2",
+    ]
+
+
+def test_the_reference_is_first_and_black_and_a_group_shares_a_colour():
+    looks = palette(["a1", "a2", "b", "people"], "people", groups={"a1": "a", "a2": "a"})
+    assert list(looks) == ["people", "a", "a1", "a2", "b"]
+    assert looks["people"].colour == INK
+    assert looks["a"].colour == looks["a1"].colour == looks["a2"].colour != looks["b"].colour
+
+
+def test_measured_widths_are_matplotlibs():
+    with styled():
+        figure = new_figure(1)
+        figure.set_dpi(600)
+        text = figure.text(0, 0, "Wide and illicit 0123", size=7)
+        drawn = text.get_window_extent(FigureCanvasAgg(figure).get_renderer()).width / 600
+    assert text_width(text.get_text(), 7) == pytest.approx(drawn, rel=0.03)
+
+
+def test_numbers_never_round_into_a_stronger_claim():
+    assert [percent(share) for share in (0.9996, 0.0004, 1, 0)] == [
+        *["over 99.9%", "under 0.1%", "100%", "0%"]
+    ]
+    assert chance(0.0004) == "p\xa0<\xa00.001"
+    assert fixed(-0.001) == "0.00"
+    assert [number(value) for value in (1234.5, 0.012345, 3e-7)] == [
+        "1,234",
+        "0.0123",
+        "3.00e\N{MINUS SIGN}07",
+    ]
+
+
+def test_a_document_keeps_text_as_text_and_names_as_safe_files(tmp_path):
+    with styled():
+        plots = [Plot(name, new_figure(1), "t") for name in ("../a b", "..\\A:B")]
+    table = Table(pd.DataFrame({"<h>": ["<c>"]}))
+    items = [Paragraph("<p1>"), Paragraph(say("<i>{}</i>", "<p2>")), table, *plots]
+    document = Document("<t>", [Section("<s>", items), Section("Empty", [])])
+    page = write_document(document, tmp_path / "out").read_text(encoding="utf-8")
+    for name in ("t", "s", "p1", "p2", "h", "c"):
+        assert f"<{name}>" not in page
+        assert f"&lt;{name}&gt;" in page
+    assert "<i>" in page
+    assert "Empty" not in page
+    assert sorted(path.name for path in tmp_path.rglob("*.svg")) == ["a-b-2.svg", "a-b.svg"]
