@@ -10,12 +10,13 @@ import pandas as pd
 from errshape.data import Floats, Integers, Record, label_text, listed
 from errshape.errors import InputError
 from errshape.signatures.choices import Items
-from errshape.signatures.comparison import Reference, same_splits, unreliable
-from errshape.signatures.correlations import Terms, correlate
+from errshape.signatures.comparison import Reference, unreliable
+from errshape.signatures.correlations import Terms, correlate, same_splits
 from errshape.signatures.dprime import cell_items
 from errshape.signatures.halves import Halves
 from errshape.signatures.inputs import two_systems
 from errshape.signatures.method import (
+    CENTRED,
     MIN_IMAGES,
     Convention,
     Correlation,
@@ -25,7 +26,6 @@ from errshape.signatures.method import (
     seed_of,
 )
 
-ATTRIBUTE_METRICS = ("I1c", "I2c", "image_accuracy")
 ALL_ATTRIBUTES = "all attributes"
 BINS = 10
 MIN_GAP = 0.05
@@ -86,7 +86,7 @@ def attribute_effects(
     trials, reference, system, experiment, convention, correlation, splits, rng
         As in `consistency`.
     """
-    check_choice("metric", metric, ATTRIBUTE_METRICS)
+    check_choice("metric", metric, CENTRED)
     table = by_image(attributes)
     method = Method(
         convention=convention, correlation=correlation, splits=splits, seed=seed_of(rng)

@@ -21,6 +21,14 @@ def totals(code: Integers, amounts: Floats | Integers, size: int = 0) -> Floats:
     return np.bincount(code, amounts, size).astype(float, copy=False)
 
 
+def dense_codes(keys: Integers) -> tuple[Integers, Integers]:
+    """Each key's place among the distinct keys, and those keys in order."""
+    if not len(keys) or keys.max() > len(keys):
+        return pd.factorize(keys, sort=True)
+    met = np.bincount(keys) > 0
+    return (np.cumsum(met) - 1).take(keys), np.flatnonzero(met)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Items:
     """The stimuli of an experiment. An item is one image in one condition.
@@ -116,6 +124,12 @@ class Choices:
         repeats = self.trials[self.seen]
         return len(self.subjects) == 1 and 2 * int(np.sum(repeats > 1)) < len(repeats)
 
+    @property
+    def kinds(self) -> Integers:
+        """Item, rival and outcome as one code."""
+        outcome = np.uint8(2) * (self.right > self.wrong) + (self.wrong > 0)
+        return self.item * (4 * len(self.items.classes)) + (4 * self.rival + outcome)
+
     def take(self, entries: Any) -> "Choices":
         """Some of the entries, on the same items."""
         return replace(
@@ -137,10 +151,8 @@ class Choices:
 
     def in_order(self) -> "Choices":
         """Sorted, so that the order of a table's rows cannot change a random split."""
-        task = self.item * len(self.items.classes) + self.rival
-        outcome = 2 * (self.right > self.wrong) + (self.wrong > 0)
         people = int(self.subject.max(initial=0)) + 2
-        return self.take(np.argsort((task * 4 + outcome) * people + self.subject, kind="stable"))
+        return self.take(np.argsort(self.kinds * people + self.subject, kind="stable"))
 
     def pooled(self) -> "Choices":
         """Neighbouring entries that differ only in their subject, merged."""

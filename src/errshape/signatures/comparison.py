@@ -4,22 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from errshape.data import Floats, Integers
-from errshape.signatures.choices import FOLDS, Choices
+from errshape.data import Integers
+from errshape.signatures.choices import Choices
 from errshape.signatures.correlations import Terms, correlate, mean_defined
-from errshape.signatures.dprime import MAX_CELLS, cell_count, cell_items
+from errshape.signatures.dprime import MAX_CELLS, cell_count
 from errshape.signatures.experiment import Experiment
 from errshape.signatures.halves import Halves, Scheme, halve, scheme_for
-from errshape.signatures.jackknife import IMAGES, Estimate, Source
+from errshape.signatures.jackknife import Estimate
 from errshape.signatures.method import (
+    IMAGE_LEVEL,
     MIN_IMAGES,
     MIN_RELIABILITY,
     OBJECT_LEVEL,
     SIGNATURES,
     Method,
 )
+from errshape.signatures.noise import with_noise
 from errshape.signatures.overlap import Overlap, overlap
 
 MIN_CELLS = 4
@@ -127,7 +127,7 @@ def signature_obstacle(metric: str, choices: Choices, method: Method) -> str:
     if metric not in OBJECT_LEVEL and not choices.seen.any():
         return f"the trials of '{choices.system}' name no images"
     hard = choices.design == "many-class" and choices.answers_once
-    if hard and metric in SIGNATURES and metric not in OBJECT_LEVEL:
+    if hard and metric in IMAGE_LEVEL:
         return (
             f"'{choices.system}' has one response an image, which gives no d' for an image; "
             "see image_accuracy, or supply probabilities"
@@ -142,8 +142,8 @@ def signature_obstacle(metric: str, choices: Choices, method: Method) -> str:
 
 def score(system: Halves, reference: Halves, metric: str, method: Method) -> Score:
     """The consistency of two systems' halves, with its noise where the halves carry folds."""
-    own, theirs = same_splits(system.values[metric], reference.values[metric])
-    terms = correlate(own, theirs, method)
+    own = system.values[metric]
+    terms = correlate(own, reference.values[metric], method)
     names = (system.choices.system, reference.choices.system)
     images = len(system.choices.items)
     needed = MIN_CELLS if metric in OBJECT_LEVEL else max(MIN_CELLS, min(MIN_IMAGES, images // 2))
@@ -154,29 +154,15 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
     if reason := unreliable(terms, names):
         return Score(terms=terms, note=reason)
 
-    replicates: dict[Source, Floats] = {}
-    if metric in system.without_images:
-        without = same_splits(system.without_images[metric], reference.without_images[metric])
-        replicates[IMAGES] = correlate(*without, method).pooled_ratio
-    elif metric not in OBJECT_LEVEL and system.folds:
-        fold = system.choices.items.fold[cell_items(system.choices.items, metric)]
-        replicates[IMAGES] = correlate(own, theirs, method, fold, 1 - np.eye(FOLDS)).pooled_ratio
-    if replicates:
-        replicates[IMAGES][~_folds_in_use(system.choices, reference.choices)] = np.nan
-    if metric in system.without_subjects:
-        without = same_splits(system.without_subjects[metric], theirs)
-        replicates["subjects", names[0]] = correlate(*without, method).pooled_ratio
-    if metric in reference.without_subjects:
-        without = same_splits(own, reference.without_subjects[metric])
-        replicates["subjects", names[1]] = correlate(*without, method).pooled_ratio
-
     note = ""
     if "images" in (system.scheme, reference.scheme):
         note = "each side is measured on its own images"
     elif system.scheme == "whole" or reference.scheme == "whole":
         whole = [half.choices.system for half in (system, reference) if half.scheme == "whole"]
         note = f"{' and '.join(map(repr, whole))} taken as noiseless"
-    return Score(Estimate.from_replicates(terms.value, replicates), terms, note)
+    if not system.folds:
+        return Score(Estimate(terms.value), terms, note)
+    return Score(with_noise(terms.value, system, reference, metric, method), terms, note)
 
 
 def unreliable(terms: Terms, names: Sequence[str]) -> str:
@@ -191,17 +177,3 @@ def unreliable(terms: Terms, names: Sequence[str]) -> str:
                 f"too low to divide by (under {MIN_RELIABILITY})"
             )
     return ""
-
-
-def _folds_in_use(*sides: Choices) -> np.ndarray:
-    used = np.zeros(FOLDS + 1, bool)
-    for side in sides:
-        used[side.items.fold[side.trials > 0]] = True
-    # Trials without an image are dealt into every fold.
-    return used[:-1] | used[-1]
-
-
-def same_splits(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    """Both cut to the same splits. A side that was not split stands for any number."""
-    splits = min({first.shape[-3], second.shape[-3]} - {1}, default=1)
-    return first[..., :splits, :, :], second[..., :splits, :, :]

@@ -50,6 +50,7 @@ def correlate(
     With a ``part`` for each cell, and a ``mixture`` (M, parts) of the parts that each of M samples
     takes, the terms gain a first axis of length M.
     """
+    system, reference = same_splits(system, reference)
     ranked = method.correlation == "spearman"
     if method.convention == "author":
         r, cells = _matrix(system, reference, ranked, part, mixture)
@@ -58,6 +59,12 @@ def correlate(
     within, _ = _matrix(reference[..., :1, :], reference[..., 1:, :], ranked, part, mixture)
     ceiling = np.broadcast_to(within[..., 0, 1], cells.shape)
     return Terms(across[..., 0, 1], across[..., 0, 0], ceiling, cells)
+
+
+def same_splits(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Both cut to the same splits. A side that was not split stands for any number."""
+    splits = min({first.shape[-3], second.shape[-3]} - {1}, default=1)
+    return first[..., :splits, :, :], second[..., :splits, :, :]
 
 
 def mean_defined(values: Floats, axis: int | tuple[int, ...] = -1) -> Floats:

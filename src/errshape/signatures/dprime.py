@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from errshape.data import Floats, Integers
 from errshape.signatures.choices import Choices, Items
-from errshape.signatures.method import BY_DISTRACTOR, OBJECT_LEVEL, Convention
+from errshape.signatures.method import BY_DISTRACTOR, CENTRED, OBJECT_LEVEL, Convention
 
 CAP = 5.0
 PROBABILITY_CAP = 20.0
@@ -73,6 +73,10 @@ class Tally:
         with np.errstate(invalid="ignore"):
             return right / self._sum(choices.item, size, np.ones(len(choices)))
 
+    def image_pairs(self) -> Counts:
+        """Shape (weightings, items, classes): the counts behind I2."""
+        return self._pairs(self.choices.item, self._items.truth)
+
     def _author(self, metric: str) -> Floats:
         if metric == "O2":
             hits = self._z(self._pairs(self._truth, np.arange(self._size)))
@@ -81,7 +85,7 @@ class Tally:
             hits = self._z(self._as_sample(self._truth, self._size))
             return self._clipped(hits + self._z(self._as_rival(np.zeros_like(self._truth), 1)))
         values = self._author_i2 if metric in BY_DISTRACTOR else self._author_i1
-        return self._centred(values) if metric.endswith("c") else values
+        return self._centred(values) if metric in CENTRED else values
 
     @cached_property
     def _author_i1(self) -> Floats:
@@ -96,7 +100,7 @@ class Tally:
         items, item = self._items, self.choices.item
         own = np.tile(np.arange(self._size), len(items.conditions))
         rejections = self._reversed(self._z(self._pairs(items.group[item], own)))
-        return self._clipped(self._z(self._pairs(item, items.truth)) + rejections)
+        return self._clipped(self._z(self.image_pairs()) + rejections)
 
     def _brainscore(self, metric: str) -> Floats:
         if metric in OBJECT_LEVEL:
@@ -105,7 +109,7 @@ class Tally:
             values = self._clipped(hits + hits.swapaxes(1, 2))
         else:
             values = self._brainscore_i2
-            values = self._centred(values) if metric.endswith("c") else values
+            values = self._centred(values) if metric in CENTRED else values
         if "2" in metric:
             return values
         return np.nansum(values, axis=2) / np.isfinite(values).sum(axis=2)
@@ -118,7 +122,7 @@ class Tally:
 
     @cached_property
     def _image_rates(self) -> Counts:
-        return self._rates(self._pairs(self.choices.item, self._items.truth))
+        return self._rates(self.image_pairs())
 
     @property
     def _items(self) -> Items:

@@ -1,14 +1,14 @@
 """Code a trial table, an experiment at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Probabilities, Trials, label_order
 from errshape.parallel import stream
-from errshape.signatures.choices import FOLDS, Choices, Items
+from errshape.signatures.choices import FOLDS, Choices, Items, Mask, dense_codes
 
 MAX_PROBABILITIES = 4_000_000
 MAX_COUNT = 10**15
@@ -26,6 +26,11 @@ class Experiment:
     refused: dict[str, str]
     """Systems that have no trials to split, and why."""
     notes: dict[str, str]
+
+    def on(self, kept: Mask) -> "Experiment":
+        """The experiment with only some of its items."""
+        decisions = {system: choices.on(kept) for system, choices in self.decisions.items()}
+        return replace(self, items=self.items.select(kept), decisions=decisions)
 
     def choices(self, system: str) -> Choices:
         """What a system's d' values come from: its probabilities where it has them."""
@@ -82,19 +87,22 @@ def _coded(
         if reason := _refusal(count[rows], bool(unweighted[rows].any())):
             refused[system] = reason
             continue
-        shown, given = truth[rows], response[rows]
-        rival = distractor[rows] if two_choice else np.where(given == UNKNOWN, shown, given)
+        run: Integers | slice = rows
+        if rows[-1] - rows[0] + 1 == len(rows):
+            run = slice(rows[0], rows[-1] + 1)
+        shown, given = truth[run], response[run]
+        rival = distractor[run] if two_choice else np.where(given == UNKNOWN, shown, given)
         decisions[system] = Choices(
             experiment=name,
             system=system,
             design="two-choice" if two_choice else "many-class",
             items=items,
-            item=item[rows],
+            item=item[run],
             rival=rival,
-            subject=subject[rows],
+            subject=subject[run],
             right=(given == shown).astype(float),
             wrong=((given == rival) & (rival != shown)).astype(float),
-            count=count[rows].astype(np.int64),
+            count=count[run].astype(np.int64),
         )
     too_many = [system for system, each in graded.items() if each.values.size > MAX_PROBABILITIES]
     for system in too_many:
@@ -111,18 +119,18 @@ def _coded(
 
 
 def _refusal(count: Floats, unweighted: bool) -> str:
-    if unweighted or (count != np.round(count)).any():
+    if unweighted or (count != np.floor(count)).any():
         return "it has proportions or weights, not whole trials"
     return f"it has over {MAX_COUNT:.0e} trials" if count.sum() > MAX_COUNT else ""
 
 
 def _used(column: pd.Categorical) -> pd.Index:
-    counts = np.bincount(column.codes.astype(np.int64) + 1, minlength=len(column.categories) + 1)
-    return column.categories[counts[1:] > 0]
+    codes = pd.unique(column.codes)
+    return column.categories[np.sort(codes[codes != UNKNOWN])]
 
 
 def _recoded(column: pd.Categorical, names: pd.Index) -> Integers:
-    return np.append(names.get_indexer(column.categories), UNKNOWN)[column.codes]
+    return np.append(names.get_indexer(column.categories), UNKNOWN).take(column.codes)
 
 
 def _items(
@@ -132,13 +140,15 @@ def _items(
     conditions = pd.Index(sorted(_used(table["condition"].array), key=label_order), dtype=str)
     images = table["image"].array
     shape = (len(conditions), len(classes), len(images.categories) + 1)
-    codes = (_recoded(table["condition"].array, conditions), truth, images.codes.astype(int) + 1)
-    item, keys = pd.factorize(np.ravel_multi_index(codes, shape), sort=True)
+    group = truth
+    if len(conditions) > 1:
+        group = _recoded(table["condition"].array, conditions) * shape[1] + truth
+    item, keys = dense_codes(group * shape[2] + 1 + images.codes)
     condition, truth, image = np.unravel_index(keys, shape)
 
     # Dealing each class's images in turn keeps the classes even across the folds.
     known = image > 0
-    picture, pictures = pd.factorize(truth[known] * shape[2] + image[known], sort=True)
+    picture, pictures = dense_codes(truth[known] * shape[2] + image[known])
     dealt = np.empty(len(pictures), np.int64)
     order = np.argsort(pictures // shape[2] + rng.random(len(pictures)))
     dealt[order] = np.arange(len(pictures)) % FOLDS
@@ -160,20 +170,23 @@ def _graded(table: Probabilities, items: Items) -> Choices:
     """An entry for each row and distractor, holding the chance of either choice."""
     classes = pd.Index(items.classes)
     truth = classes.get_indexer(table.rows["truth"])
-    codes = [
-        pd.Index(items.conditions).get_indexer(table.rows["condition"]),
-        truth,
-        items.images.get_indexer(table.rows["image"]),
-    ]
-    known = pd.MultiIndex.from_arrays([items.condition, items.truth, items.image])
-    item = known.get_indexer(pd.MultiIndex.from_arrays(codes))
+    condition = pd.Index(items.conditions).get_indexer(table.rows["condition"])
+    image = items.images.get_indexer(table.rows["image"])
+    # The items are in the order of these keys.
+    span = len(items.images) + 1
+    known, wanted = (
+        items.group * span + items.image,
+        (condition * len(classes) + truth) * span + image,
+    )
+    item = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    found = (known[item] == wanted) & (truth != UNKNOWN) & (image != UNKNOWN)
     subject = pd.factorize(table.rows["subject"], sort=True)[0]
 
-    values = pd.DataFrame(table.values, columns=table.labels).reindex(columns=classes)
-    rivals = values.to_numpy(np.float64)
+    column = pd.Index(table.labels).get_indexer(classes)
+    rivals = np.where(column == UNKNOWN, np.nan, table.values[:, column].astype(np.float64))
     own = rivals[np.arange(len(rivals)), truth]
     usable = (own[:, None] + rivals > 0) & (np.arange(len(classes)) != truth[:, None])
-    row, rival = np.nonzero(usable & (item != UNKNOWN)[:, None])
+    row, rival = np.nonzero(usable & found[:, None])
     both = own[row] + rivals[row, rival]
     return Choices(
         experiment=table.experiment,

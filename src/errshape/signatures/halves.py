@@ -1,5 +1,6 @@
 """A system's signatures on random halves of its trials, also with each fold left out."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -82,27 +83,32 @@ def halve(
     rng = stream(method.seed, "halves", choices.experiment, choices.system)
     cells = max(cell_count(choices.items, metric, method.convention) for metric in metrics)
     splits = 1 if scheme == "whole" else min(method.split_count, max(KEPT_VALUES // cells // 2, 1))
-    ordered = choices if scheme == "brainscore" else choices.in_order()
-    source = ordered if scheme == "brainscore" else ordered.pooled()
+    ordered = source = choices
     if given is not None:
-        source, splits = choices, given.shape[1]
+        splits = given.shape[1]
+    elif scheme == "brainscore":
+        source, given = splitting.as_brainscore(choices, splits)
+    else:
+        ordered = choices.in_order()
+        source = ordered.pooled()
 
     if scheme == "images":
         values = _by_images(source, metrics, method, splits, rng)
     else:
-        draw = _drawer(source, scheme, rng, splits, given)
+        draw = _drawer(source, scheme, rng, given)
         values = {metric: np.empty(0) for metric in metrics}
         for chunk in _chunks(splits, 2 * max(cells, len(source))):
             tally = Tally(source, draw(chunk), method.convention)
             for metric in metrics:
                 found = tally.signature(metric)
                 if not chunk.start:
-                    values[metric] = np.empty((splits, 2, found.shape[-1]))
+                    shape = (splits, 2, found.shape[-1])
+                    large = math.prod(shape) > WORKING_VALUES
+                    values[metric] = np.empty(shape, np.float32 if large else np.float64)
                 values[metric][chunk] = found.reshape(-1, 2, found.shape[-1])
     if not jackknife:
         return Halves(choices, scheme, values)
-    few = max(min(splits, JACKKNIFE_SPLITS, KEPT_VALUES // cells // 40), 1)
-    without = _left_out(ordered, metrics, method, scheme, few, rng)
+    without = _left_out(ordered, metrics, method, scheme, min(splits, JACKKNIFE_SPLITS), rng)
     return Halves(choices, scheme, values, True, *without)
 
 
@@ -110,13 +116,10 @@ def _drawer(
     choices: Choices,
     scheme: Scheme,
     rng: np.random.Generator,
-    splits: int,
     given: Integers | None = None,
 ) -> Callable[[slice], Floats]:
     """A function from a run of splits to the entries' weights in their halves, side by side."""
     count = choices.count
-    if given is None and scheme == "brainscore":
-        given = splitting.as_brainscore(count, splits)
 
     def draw(chunk: slice) -> Floats:
         number = chunk.stop - chunk.start
@@ -159,25 +162,35 @@ def _left_out(
 ) -> tuple[Signatures, Signatures]:
     """Signatures without each fold of images, and without each fold of subjects."""
     coarse = [metric for metric in metrics if metric in OBJECT_LEVEL]
+    fine = [metric for metric in metrics if metric not in OBJECT_LEVEL]
     choices, fold = splitting.folded(choices, rng)
     subject, people = subject_folds(choices.subject)
     if people < 2 and not coarse:
         return {}, {}
-    others = 1 - np.eye(FOLDS)
-    if scheme == "images":
-        halves, count = _fold_halves(method, splits), choices.count[:, None] * 1.0
-        images = _mixed(choices, count, fold, others[:, None, None] * halves, coarse, method)
-        weights = count * halves.reshape(-1, FOLDS).T[fold] if people > 1 else count
-    else:
-        weights = _drawer(choices, scheme, rng, splits)(slice(0, splits))
-        images = _mixed(choices, weights, fold, others, coarse, method)
-    subjects = {}
-    if people > 1:
-        subjects = _mixed(choices, weights, subject, 1 - np.eye(people), metrics, method)
-    return (
-        {name: each.reshape(FOLDS, splits, 2, -1) for name, each in images.items()},
-        {name: each.reshape(people, splits, 2, -1) for name, each in subjects.items()},
+    count, halves = choices.count[:, None] * 1.0, _fold_halves(method, splits)
+    if scheme != "images":
+        weights = _drawer(choices, scheme, rng)(slice(0, splits))
+    elif people > 1:
+        weights = count * halves.reshape(-1, FOLDS).T[fold]
+
+    def without(part: Integers, parts: int, names: list[str]) -> Signatures:
+        if not names:
+            return {}
+        cells = max(cell_count(choices.items, name, method.convention) for name in names)
+        few = max(min(splits, WORKING_VALUES // (2 * parts * cells)), 1)
+        others = 1 - np.eye(parts)
+        if scheme == "images" and part is fold:
+            found = _mixed(
+                choices, count, fold, others[:, None, None] * halves[:few], names, method
+            )
+        else:
+            found = _mixed(choices, weights[:, : 2 * few], part, others, names, method)
+        return {name: each.reshape(parts, few, 2, -1) for name, each in found.items()}
+
+    subjects = (
+        without(subject, people, coarse) | without(subject, people, fine) if people > 1 else {}
     )
+    return without(fold, FOLDS, coarse), subjects
 
 
 def _mixed(

@@ -35,7 +35,7 @@ def two_systems(
     aligned = _same_samples(trials, reference)
     own = _alone(as_trials(trials, by_position=aligned), system, "system")
     theirs = _alone(as_trials(reference, by_position=aligned), None, "reference")
-    coded = _experiment(_joined(own, theirs), experiment, seed)
+    coded = _experiment(_joined({"system": own, "reference": theirs}), experiment, seed)
     return coded, _system(coded, "system", "system"), _system(coded, "reference", "reference")
 
 
@@ -55,7 +55,7 @@ def as_trials(data: Any, *, by_position: bool = False) -> Trials:
         return data
     if isinstance(data, tuple) and len(data) == 2:
         return _from_frame(_pair_frame(*data, by_position=by_position))
-    if isinstance(data, pd.DataFrame) and not set(data.columns) <= set(data.index):
+    if isinstance(data, pd.DataFrame) and not _is_matrix(data):
         return _from_frame(data)
     matrix = data if isinstance(data, Confusion) else Confusion(data)
     row, column = np.nonzero(matrix.counts)
@@ -66,6 +66,11 @@ def as_trials(data: Any, *, by_position: bool = False) -> Trials:
         "count": matrix.counts[row, column],
     }
     return Trials(pd.DataFrame(cells))
+
+
+def _is_matrix(frame: pd.DataFrame) -> bool:
+    named = frame.columns.isin([*_SPELLINGS, "truth", "response"]).any()
+    return not named and frame.columns.isin(frame.index).all()
 
 
 def _pair_frame(y_true: Any, y_pred: Any, *, by_position: bool) -> pd.DataFrame:
@@ -138,28 +143,27 @@ def _from_frame(frame: pd.DataFrame) -> Trials:
 
 
 def _alone(trials: Trials, system: str | None, role: str) -> Trials:
-    """One system's trials, under the name of its role."""
+    """The trials of one system."""
     table = trials.table
-    names = table["system"].cat.categories
-    if len(names) > 1 or system is not None:
-        system = _chosen(trials.systems, system, role)
-        table = table[table["system"] == system]
-    name = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([role], dtype=str))
-    graded = [each for each in trials.probabilities if system in (None, each.system)]
-    return Trials(
-        table.assign(system=name, group=name), tuple(replace(each, system=role) for each in graded)
-    )
+    if len(table["system"].cat.categories) == 1 and system is None:
+        return trials
+    system = _chosen(trials.systems, system, role)
+    graded = tuple(each for each in trials.probabilities if each.system == system)
+    return Trials(table[table["system"] == system], graded)
 
 
-def _joined(first: Trials, second: Trials) -> Trials:
-    tables = (first.table, second.table)
-    columns = {
-        name: union_categoricals([table[name].array for table in tables])
-        if name in LABEL_COLUMNS
-        else np.concatenate([table[name] for table in tables])
-        for name in first.table
-    }
-    return Trials(pd.DataFrame(columns, copy=False), first.probabilities + second.probabilities)
+def _joined(sides: dict[str, Trials]) -> Trials:
+    """One table, in which each side has the name of its role."""
+    tables = [side.table for side in sides.values()]
+    role = np.arange(len(tables), dtype=np.int8).repeat([len(table) for table in tables])
+    columns = {"system": pd.Categorical.from_codes(role, pd.Index(list(sides), dtype=str))}
+    for name in tables[0].columns.drop(["system", "group"]):
+        parts = [table[name].array for table in tables]
+        columns[name] = union_categoricals(parts) if name in LABEL_COLUMNS else np.hstack(parts)
+    graded = [
+        replace(each, system=name) for name, side in sides.items() for each in side.probabilities
+    ]
+    return Trials(pd.DataFrame(columns, copy=False), tuple(graded))
 
 
 def _experiment(trials: Trials, name: str | None, seed: int) -> Experiment:

@@ -38,6 +38,12 @@ class Estimate:
         }
         return cls(float(value), moves if IMAGES in moves else {})
 
+    def allowing(self, source: Source, error: float) -> "Estimate":
+        """With one more standard error, which is known rather than estimated."""
+        if not self.deviations or not error:
+            return self
+        return Estimate(self.value, {**self.deviations, source: np.array([error])})
+
     @property
     def variance(self) -> float:
         return self.covariance(self)
@@ -48,6 +54,7 @@ class Estimate:
         spread = sum(
             float(moves @ moves) ** 2 / max(int(np.count_nonzero(moves)) - 1, 1)
             for moves in self.deviations.values()
+            if len(moves) > 1
         )
         return self.variance**2 / spread if spread > 0 else math.inf
 

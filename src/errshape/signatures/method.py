@@ -14,9 +14,11 @@ Correlation = Literal["pearson", "spearman"]
 Seed = np.random.Generator | int | None
 
 OBJECT_LEVEL = ("O1", "O2")
-SIGNATURES = (*OBJECT_LEVEL, "I1", "I2", "I1c", "I2c")
+IMAGE_LEVEL = ("I1", "I2", "I1c", "I2c")
+SIGNATURES = OBJECT_LEVEL + IMAGE_LEVEL
 METRICS = (*SIGNATURES, "image_accuracy")
 BY_DISTRACTOR = ("I2", "I2c")
+CENTRED = ("I1c", "I2c", "image_accuracy")
 
 MIN_RELIABILITY = 0.2
 """No ratio is formed with a split-half reliability under this."""

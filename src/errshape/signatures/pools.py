@@ -17,7 +17,7 @@ from errshape.signatures.dprime import cell_count
 from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
 from errshape.signatures.halves import halve, scheme_for
 from errshape.signatures.jackknife import Estimate, deviations_of
-from errshape.signatures.method import OBJECT_LEVEL, SIGNATURES, Method
+from errshape.signatures.method import IMAGE_LEVEL, SIGNATURES, Method
 from errshape.signatures.overlap import Overlap, overlap
 
 SMALL_POOL = 5
@@ -63,18 +63,18 @@ def pool_curves(
 def own_pools(
     reference: Reference,
     metrics: Sequence[str],
-    like: Overlap | None = None,
+    *,
+    apart: str = "",
     form: Form = "variance",
 ) -> dict[str, OwnPool]:
     """Pools held out of the reference, against its other subjects.
 
     A pool inside its target would share its noise, so the two never have a subject in common.
-    ``like`` is how other systems overlap the reference; the subjects are treated alike.
+    ``apart`` is why other systems are not compared image by image; then neither are the subjects.
     """
     answers = {}
     for graded, wanted in _by_source(metrics):
         whole = reference.sides(reference.name, graded)[1]
-        whole = whole if like is None else whole.on(like.kept)
         people = whole.subjects
         size = min(SMALL_POOL, len(people) // 2)
         found: dict[str, Found] = {metric: {} for metric in wanted}
@@ -84,8 +84,8 @@ def own_pools(
             pool = replace(whole.take(inside), system=f"{whole.system}, held out")
             target = whole.take(~inside)
             common = overlap(pool, target)
-            if like is not None and like.reason:
-                common = replace(like, kept=np.ones(len(whole.items), bool))
+            if apart:
+                common = replace(common, kept=np.ones(len(whole.items), bool), reason=apart)
             pools = {n: _windows(held, n) for n in range(1, size + 1)}
             terms, reasons = _measured(pool, target, pools, common, wanted, reference.method)
             for metric, by_size in terms.items():
@@ -149,7 +149,7 @@ def _measured(
     # size are taken as they are. Their noise then shrinks with the size, as their differences do.
     once = common.shared and all(one.answers_once and one.seen.mean() > 0.5 for one in singles)
     if once and pool.design != "probabilities":
-        sparse = [metric for metric in metrics if metric in SIGNATURES[len(OBJECT_LEVEL) :]]
+        sparse = [metric for metric in metrics if metric in IMAGE_LEVEL]
         reasons |= dict.fromkeys(sparse, "one answer an image gives a subject no d' for it")
     possible = [metric for metric in metrics if not reasons[metric]]
     if not possible:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers
-from errshape.signatures.choices import FOLDS, Choices
+from errshape.signatures.choices import FOLDS, Choices, dense_codes
 
 _WORD = 63
 
@@ -44,12 +44,21 @@ def within_items(choices: Choices, splits: int, rng: np.random.Generator) -> Int
     return first
 
 
-def as_brainscore(count: Integers, splits: int) -> Integers:
-    """Brain-Score's own halves, which depend on the order of the trials and on no seed."""
+def as_brainscore(choices: Choices, splits: int) -> tuple[Choices, Integers]:
+    """Brain-Score's own halves, which depend on the order of the trials and on no seed.
+
+    Like trials are merged, so the halves come with the choices that they belong to.
+    """
+    entry: Integers = np.arange(len(choices))
+    if choices.design != "probabilities":
+        entry, _ = dense_codes(choices.kinds)
+    example = np.empty(entry.max() + 1, np.int64)
+    example[entry] = np.arange(len(choices))
+    trials = entry if choices.count.max() == 1 else entry.repeat(choices.count)
     state = np.random.RandomState(0)
-    entry = np.arange(len(count)).repeat(count)
-    halves = [state.permutation(entry)[: len(entry) // 2] for _ in range(splits)]
-    return np.column_stack([np.bincount(half, minlength=len(count)) for half in halves])
+    halves = (state.permutation(trials)[: len(trials) // 2] for _ in range(splits))
+    first = np.column_stack([np.bincount(half, minlength=len(example)) for half in halves])
+    return replace(choices.take(example), count=np.bincount(trials)), first
 
 
 def fold_halves(splits: int, rng: np.random.Generator) -> Floats:

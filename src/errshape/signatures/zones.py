@@ -1,6 +1,7 @@
 """The zone of consistencies that a reference pool spans, and whether systems reach it."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from errshape.data import Record
 from errshape.errors import InputError
-from errshape.signatures.comparison import Reference
+from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.extrapolation import Form, PoolCurve
 from errshape.signatures.inputs import named_systems
 from errshape.signatures.jackknife import LEVEL, Estimate, mean_of, spread_of_mean, weighted_sum
@@ -22,6 +23,7 @@ from errshape.signatures.method import (
     check_choice,
     seed_of,
 )
+from errshape.signatures.overlap import Overlap
 from errshape.signatures.pools import OwnPool, own_pools, pool_curves
 
 
@@ -123,7 +125,7 @@ def reference_zone(
     """
     names = _names(lower or reference)
     target = _reference(trials, reference, names, metric, experiment, convention, correlation, rng)
-    return _zone(target, lower, metric)
+    return find_zones(target, lower, [metric])[0][metric]
 
 
 def zone_test(
@@ -144,11 +146,47 @@ def zone_test(
     target = _reference(trials, reference, names, metric, experiment, convention, correlation, rng)
     if reference in systems:
         raise InputError(f"'{reference}' is the reference, so it cannot be tested against it.")
-    estimates = [target.compare(name, [metric]).scores[metric].estimate for name in systems]
-    return reach(estimates, _zone(target, lower, metric))
+    found = [target.compare(name, [metric]) for name in systems]
+    zones, _ = find_zones(target, lower, [metric], [each.overlap for each in found])
+    return reach([each.scores[metric].estimate for each in found], zones[metric])
 
 
-def zone_of_one(metric: str, reference: Reference, own: OwnPool) -> Zone:
+def find_zones(
+    reference: Reference,
+    lower: str | None,
+    metrics: Sequence[str],
+    overlaps: Sequence[Overlap] = (),
+) -> tuple[dict[str, Zone], dict[str, dict[str, PoolCurve]]]:
+    """The zone of each metric, and the curves behind it by pool and metric.
+
+    The pools are measured on the images on which most of the systems to be tested were, whose
+    ``overlaps`` with the reference are given.
+    """
+    apart = ""
+    if usual := _usual(overlaps):
+        apart = usual.reason
+        reference = Reference(reference.experiment.on(usual.kept), reference.name, reference.method)
+    own = own_pools(reference, metrics, apart=apart)
+    curves = {reference.name: {metric: own[metric].curve for metric in metrics}}
+    if lower is None or lower == reference.name:
+        return {metric: _of_one(metric, reference, own[metric]) for metric in metrics}, curves
+    curves[lower] = pool_curves(reference, [lower], metrics)
+    whole = reference.compare(lower, metrics).scores
+    zones = {
+        metric: _of_two(metric, reference, own[metric], lower, curves[lower][metric], whole[metric])
+        for metric in metrics
+    }
+    return zones, curves
+
+
+def _usual(overlaps: Sequence[Overlap]) -> Overlap | None:
+    """The way in which most systems overlap the reference, on shared images if any do."""
+    usable = [each for each in overlaps if each.shared] or [e for e in overlaps if e.kept.any()]
+    keys = [each.kept.tobytes() for each in usable]
+    return usable[keys.index(Counter(keys).most_common(1)[0][0])] if usable else None
+
+
+def _of_one(metric: str, reference: Reference, own: OwnPool) -> Zone:
     """From one subject of the reference to infinitely many."""
     bound, note = own.single, own.curve.note
     if reference.method.convention == "brainscore":
@@ -157,15 +195,16 @@ def zone_of_one(metric: str, reference: Reference, own: OwnPool) -> Zone:
     return _between(metric, bound, note, own, reference.name, reference.name)
 
 
-def zone_of_two(
-    metric: str, reference: Reference, own: OwnPool, lower: str, curve: PoolCurve, whole: Estimate
+def _of_two(
+    metric: str, reference: Reference, own: OwnPool, lower: str, curve: PoolCurve, whole: Score
 ) -> Zone:
     """From an infinite second pool to an infinite reference. ``whole``: that pool as it is."""
     if math.isnan(curve.limit):
         note = f"the lower edge is '{lower}' as it is, not extrapolated: {curve.note}"
-        return _between(metric, whole, note, own, lower, reference.name)
-    scale = max(curve.limit / whole.value, 1) if whole.value > 0 else 1
-    bound = Estimate(curve.limit, weighted_sum([whole], [scale]).deviations)
+        note = whole.note if math.isnan(whole.estimate.value) else note
+        return _between(metric, whole.estimate, note, own, lower, reference.name)
+    scale = max(curve.limit / whole.estimate.value, 1) if whole.estimate.value > 0 else 1
+    bound = Estimate(curve.limit, weighted_sum([whole.estimate], [scale]).deviations)
     return _between(metric, bound, "", own, lower, reference.name)
 
 
@@ -215,15 +254,6 @@ def _between(metric: str, bound: Estimate, note: str, own: OwnPool, lower: str, 
         note=note,
         bound=Estimate(low, bound.deviations),
     )
-
-
-def _zone(reference: Reference, lower: str | None, metric: str) -> Zone:
-    own = own_pools(reference, [metric])[metric]
-    if lower is None or lower == reference.name:
-        return zone_of_one(metric, reference, own)
-    curve = pool_curves(reference, [lower], [metric])[metric]
-    whole = reference.compare(lower, [metric]).scores[metric].estimate
-    return zone_of_two(metric, reference, own, lower, curve, whole)
 
 
 def _names(system: str | Sequence[str]) -> list[str]:

@@ -11,8 +11,9 @@ from errshape.data import Trials, listed
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.signatures import image_attributes
-from errshape.signatures.attributes import ATTRIBUTE_METRICS, by_image, effects, of_items
+from errshape.signatures.attributes import by_image, effects, of_items
 from errshape.signatures.comparison import Comparison, Reference
+from errshape.signatures.method import CENTRED
 from errshape.study.behaviour.tables import Rows
 from errshape.study.findings import Omission
 from errshape.study.settings import Settings
@@ -53,7 +54,7 @@ def add_attributes(
 ) -> list[str]:
     """Add a system's rows, and return the reasons for any that it lacks."""
     reasons = []
-    for metric in ATTRIBUTE_METRICS:
+    for metric in CENTRED:
         if math.isnan(found.scores[metric].estimate.value):
             continue
         own, theirs = found.halves[metric]

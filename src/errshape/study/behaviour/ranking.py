@@ -1,6 +1,7 @@
 """Rank systems by their mean consistency over experiments."""
 
 import math
+from statistics import median
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ def _ranking(
     )
     best = means[values.idxmax()]
     gaps = [weighted_sum([best, mean], [1, -1]) for mean in means.values() if mean is not best]
-    dof = min(estimate.dof for estimate in (*means.values(), *gaps))
+    dof = median(estimate.dof for estimate in gaps or [best])
     table = rank_systems(values, covariance, measure=metric, dof=dof, reference=reference)
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"

@@ -1,15 +1,15 @@
 """Pool curves, the reference zone and who reaches it, as rows."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from errshape.signatures.comparison import Reference
 from errshape.signatures.extrapolation import PoolCurve
 from errshape.signatures.jackknife import Estimate
 from errshape.signatures.method import METRICS
 from errshape.signatures.overlap import Overlap
-from errshape.signatures.pools import own_pools, pool_curves
-from errshape.signatures.zones import Zone, reach, zone_of_one, zone_of_two
+from errshape.signatures.pools import pool_curves
+from errshape.signatures.zones import Zone, find_zones, reach
 from errshape.study.behaviour.tables import Rows
 
 Estimates = dict[str, dict[str, Estimate]]
@@ -36,47 +36,28 @@ def add_zones(
             groups[experiment.groups[system]].append(system)
     families = {name: members for name, members in groups.items() if len(members) > 1}
 
-    # Model instances are pooled only on shared images, where pooling averages their answers.
-    pools = {system: [system] for system in estimates if _is_pool(reference, system, lower)}
-    pools = {
-        name: members
-        for name, members in (families | pools).items()
-        if name == lower or all(overlaps[member].shared for member in members)
-    }
-    curves = {name: pool_curves(reference, members, metrics) for name, members in pools.items()}
-    own = own_pools(reference, metrics, _usual(list(overlaps.values())))
+    systems = {system: [system] for system in estimates if system != lower}
+    tested = [overlaps[system] for system in systems]
+    zones, curves = find_zones(reference, lower if lower in estimates else None, metrics, tested)
+    pools = {name: [name] for name in systems if len(experiment.decisions[name].subjects) > 1}
+    for name, members in (families | pools).items():
+        # Model instances are pooled only on shared images, where pooling averages their answers.
+        if name not in curves and all(overlaps[member].shared for member in members):
+            curves[name] = pool_curves(reference, members, metrics)
 
-    for metric in metrics:
-        keys = {"experiment": experiment.name, "metric": metric}
-        _add_curve(rows, own[metric].curve, **keys, pool=reference.name)
+    for metric, zone in zones.items():
         for name, by_metric in curves.items():
-            _add_curve(rows, by_metric[metric], **keys, pool=name)
-        if lower in estimates:
-            whole = estimates[lower][metric]
-            zone = zone_of_two(metric, reference, own[metric], lower, curves[lower][metric], whole)
-        else:
-            zone = zone_of_one(metric, reference, own[metric])
-        rows.add("zones", **zone.to_dict() | keys)
+            _add_curve(
+                rows, by_metric[metric], experiment=experiment.name, metric=metric, pool=name
+            )
+        rows.add("zones", experiment=experiment.name, **zone.to_dict())
         if not math.isnan(zone.low):
-            systems = {system: [system] for system in estimates if system != lower}
             _add_tests(rows, experiment.name, zone, "system", systems, estimates)
             _add_tests(rows, experiment.name, zone, "group", families, estimates)
 
 
 def _has(estimates: dict[str, Estimate], metric: str) -> bool:
     return not math.isnan(estimates[metric].value)
-
-
-def _is_pool(reference: Reference, system: str, lower: str | None) -> bool:
-    return system == lower or len(reference.experiment.decisions[system].subjects) > 1
-
-
-def _usual(overlaps: list[Overlap]) -> Overlap:
-    """The way in which most systems overlap the reference, on shared images if any do."""
-    overlaps = [each for each in overlaps if each.shared] or overlaps
-    keys = [each.kept.tobytes() for each in overlaps if each.kept.any()]
-    usual = Counter(keys).most_common(1)[0][0]
-    return next(each for each in overlaps if each.kept.tobytes() == usual)
 
 
 def _add_curve(rows: Rows, curve: PoolCurve, **keys: str) -> None:

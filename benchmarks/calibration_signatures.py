@@ -1,0 +1,263 @@
+"""Calibration of the intervals and tests on consistency, by seeded simulation.
+
+python -m benchmarks.calibration_signatures [RUNS]
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import Trials
+from errshape.parallel import Workers, stream
+from errshape.signatures import consistencies, error_consistency, shape_bias
+from errshape.signatures.agreement import MEASURES, agreement
+from errshape.signatures.comparison import Reference
+from errshape.signatures.experiment import experiments
+from errshape.signatures.inputs import two_systems
+from errshape.signatures.method import METRICS, Method
+from errshape.signatures.patterns import signature_values
+from errshape.study.behaviour import compare_behaviour
+from errshape.study.behaviour.ranking import rankings
+from errshape.study.settings import Settings
+from tests.signatures import observers as sim
+from tests.signatures.observers import Observer
+
+RUNS = 200
+SUBJECT_VARIANCE = 0.25
+POPULATION = 20
+"""Subjects that stand for infinitely many in a target."""
+
+Run = Callable[[np.random.Generator], list[dict]]
+
+
+def population(rng, classes, images, objects=0.8, alike=0.5):
+    """A reference and a system like it. The objects are the same in every run, the images new."""
+    fixed = np.random.default_rng(classes)
+    reference = Observer.random(fixed, classes, 1)
+    system = reference.alike(fixed, objects, 0)
+    reference = reference.on_images_of(Observer.random(rng, classes, images))
+    return reference, system.on_images_of(reference.alike(rng, 1, alike))
+
+
+def exact(system, reference, metrics, convention="author", correlation="pearson"):
+    """Plain correlations of signatures that have no sampling noise."""
+    coded, *names = two_systems(system, reference, None, None, 0)
+    sides = [coded.choices(name) for name in names]
+    for metric in metrics:
+        one, other = (signature_values(side, metric, convention).ravel() for side in sides)
+        yield pd.Series(one).corr(pd.Series(other), method=correlation)
+
+
+def intervals(system, reference, exact_system, exact_reference, metrics, rng, **options):
+    table = consistencies(system, reference, metrics=metrics, rng=rng, **options)
+    table["target"] = list(exact(exact_system, exact_reference, metrics, **options))
+    return table[["metric", "value", "low", "high", "raw", "target"]].to_dict("records")
+
+
+def two_choice(rng, *, trials, noisy=False, **options):
+    people, model = population(rng, 8, 10)
+    reference = sim.two_choice(rng, people.subjects(rng, 8, SUBJECT_VARIANCE), trials)
+    everyone = sim.exact_two_choice(people.subjects(rng, POPULATION, SUBJECT_VARIANCE))
+    system = sim.two_choice(rng, [model], trials) if noisy else sim.probabilities(model)
+    metrics = ["O1", "O2", "I1", "I2", "I1c", "I2c"]
+    return intervals(
+        system, reference, sim.exact_two_choice([model]), everyone, metrics, rng, **options
+    )
+
+
+def many_class(rng, *, images, subjects, graded=False, skill=0.8):
+    people, model = population(rng, 16, images)
+    model = replace(model, skill=skill)
+    reference = sim.many_class(rng, people.subjects(rng, subjects, SUBJECT_VARIANCE))
+    everyone = sim.exact_many_class(people.subjects(rng, POPULATION, SUBJECT_VARIANCE))
+    if graded:
+        system = sim.probabilities(model)
+        return intervals(system, reference, system, everyone, ["I1", "I2", "I1c", "I2c"], rng)
+    system = sim.many_class(rng, [model])
+    rows = intervals(system, reference, system, everyone, ["O1", "O2", "image_accuracy"], rng)
+
+    # Agreement on five times the images, whose mean over the runs is the target.
+    people, model = population(rng, 16, 5 * images)
+    pair = people.subjects(rng, 2, SUBJECT_VARIANCE)
+    large = sim.many_class(rng, [replace(model, skill=skill)]), sim.many_class(rng, pair)
+    limit = error_consistency(*large)
+    targets = (limit.value, limit.observed, limit.accuracy_difference)
+    coded, *names = two_systems(system, reference, None, None, 0)
+    found = agreement(*(coded.decisions[name] for name in names))
+    for metric, target in zip(MEASURES, targets, strict=True):
+        low, high = found.interval(metric)
+        value = found.estimates[metric].value
+        rows.append({"metric": metric, "value": value, "low": low, "high": high, "target": target})
+    among = error_consistency(reference).to_dict()
+    return [*rows, among | {"metric": "among subjects", "target": limit.ceiling}]
+
+
+def cue_conflict(rng):
+    """Each of 200 images and of 5 subjects has a leaning of its own, with a mean of 0.6 in all."""
+    leaning = rng.beta(3, 2, 200)[:, None] + rng.uniform(-0.05, 0.05, 5)
+    image, subject = np.indices(leaning.shape).reshape(2, -1)
+    shape, texture = np.array(["cat", "dog"])[[image % 2, 1 - image % 2]]
+    trials = {
+        "image": [f"{s}{n}-{t}1.png" for s, n, t in zip(shape, image, texture, strict=True)],
+        "subject": subject,
+        "truth": shape,
+        "response": np.where(rng.random(len(image)) < leaning.ravel(), shape, texture),
+    }
+    found = shape_bias(pd.DataFrame(trials), rng=rng).to_dict()
+    return [found | {"metric": "shape_bias", "raw": np.nan, "target": 0.6}]
+
+
+def own_images(rng, observer, trials, subjects, prefix):
+    """Each of ``trials`` a class shows a new image."""
+    frames = []
+    for number, subject in enumerate(subjects):
+        shown = subject.on_images_of(
+            Observer.random(rng, observer.classes, trials // len(subjects))
+        )
+        frame = sim.many_class(rng, [shown]).assign(subject=str(number))
+        frames.append(frame.assign(image=f"{prefix}{number}" + frame["image"].astype(str)))
+    return pd.concat(frames, ignore_index=True)
+
+
+def separate_images(rng, *, trials):
+    people, model = population(rng, 16, 1)
+    reference = own_images(rng, people, trials, people.subjects(rng, 5, SUBJECT_VARIANCE), "a")
+    system = own_images(rng, model, trials, [model], "b")
+    many = [
+        each.on_images_of(Observer.random(rng, 16, 50))
+        for each in people.subjects(rng, POPULATION, SUBJECT_VARIANCE)
+    ]
+    whole = sim.exact_many_class([model.on_images_of(Observer.random(rng, 16, 500))])
+    return intervals(system, reference, whole, sim.exact_many_class(many), ["O1", "O2"], rng)
+
+
+COVERAGE: dict[str, Run] = {
+    **{
+        f"two-choice, {trials} trials a cell, {kind}": partial(two_choice, trials=trials, noisy=n)
+        for trials in (10, 60)
+        for kind, n in (("probabilities", False), ("noisy system", True))
+    },
+    "two-choice, 60 trials a cell, Brain-Score": partial(
+        two_choice, trials=60, convention="brainscore"
+    ),
+    "two-choice, 60 trials a cell, Spearman": partial(
+        two_choice, trials=60, correlation="spearman"
+    ),
+    "cue conflict, 200 images, 5 subjects": cue_conflict,
+    "16 classes, 160 images, 10 subjects": partial(many_class, images=10, subjects=10),
+    "16 classes, 640 images, 4 subjects": partial(many_class, images=40, subjects=4, skill=0.4),
+    "16 classes, 160 images, 10 subjects, probabilities": partial(
+        many_class, images=10, subjects=10, graded=True
+    ),
+    **{
+        f"16 classes, separate images, {trials} trials a class": partial(
+            separate_images, trials=trials
+        )
+        for trials in (50, 500)
+    },
+}
+
+
+def two_samples(rng, *, design, trials):
+    """A system sampled twice, once with 20 times the trials, both ranked against a reference."""
+    people, model = population(rng, 8, 10)
+    subjects = people.subjects(rng, 8, SUBJECT_VARIANCE)
+    if design == "two-choice":
+        reference = sim.two_choice(rng, subjects, 30)
+        few, many = (sim.two_choice(rng, [model], trials * times) for times in (1, 20))
+    elif design == "many-class":
+        reference = sim.many_class(rng, subjects)
+        few, many = (sim.many_class(rng, [model], trials * times) for times in (1, 20))
+    else:
+        reference = own_images(rng, people, 400, subjects, "a")
+        few, many = (own_images(rng, model, trials * n, [model], f"b{n}") for n in (1, 20))
+    coded = next(experiments(Trials(sim.study(reference=reference, few=few, many=many))))
+    method = Method(seed=int(rng.integers(2**31)))
+    target, estimates = Reference(coded, "reference", method), {}
+    for name in ("few", "many"):
+        scores = target.compare(name, METRICS).scores
+        kappa = agreement(*target.sides(name, graded=False)).estimates
+        estimates[name] = {metric: score.estimate for metric, score in scores.items()} | kappa
+    ranking = rankings({"": estimates}, "reference").dropna(subset="p_against_best")
+    rows = [
+        {"metric": row.measure, "rejected": not row.tied_with_best} for row in ranking.itertuples()
+    ]
+    for metric, score in Reference(coded, "many", method).compare("few", METRICS).scores.items():
+        if score.estimate.deviations:
+            rows.append({"metric": f"{metric} under 1", "rejected": score.estimate.interval[1] < 1})
+    return rows
+
+
+def at_the_edge(rng, *, pools):
+    """A system that lies exactly on the zone's lower edge."""
+    people, monkeys = population(rng, 8, 10, objects=0.9, alike=0.8)
+    systems = {"humans": sim.two_choice(rng, people.subjects(rng, 10, SUBJECT_VARIANCE), 60)}
+    if pools == 2:
+        systems["monkeys"] = sim.two_choice(rng, monkeys.subjects(rng, 5, SUBJECT_VARIANCE), 60)
+        model = monkeys.subjects(rng, POPULATION, SUBJECT_VARIANCE)
+    else:
+        model = people.subjects(rng, 1, SUBJECT_VARIANCE)
+    table = Trials(sim.study(**systems, model=sim.exact_two_choice(model)))
+    settings = Settings(reference="humans", zone="monkeys" if pools == 2 else None)
+    tests = compare_behaviour(table, settings, Workers(jobs=1)).tables["zone_tests"].dropna()
+    return [{"metric": row.metric, "rejected": not row.reaches} for row in tests.itertuples()]
+
+
+FALSE_ALARMS: dict[str, Run] = {
+    **{
+        f"{design}, {trials} against {20 * trials} trials {unit}": partial(
+            two_samples, design=design, trials=trials
+        )
+        for design, unit, counts in (
+            ("two-choice", "a cell", (4, 30)),
+            ("many-class", "an image", (4,)),
+            ("separate images", "a class", (100,)),
+        )
+        for trials in counts
+    },
+    "on the edge of a zone of one pool": partial(at_the_edge, pools=1),
+    "on the edge of a zone of two pools": partial(at_the_edge, pools=2),
+}
+
+
+def repeated(name: str, run: Run, runs: int) -> pd.DataFrame:
+    answers = Workers().map(lambda number: run(stream(0, name, number)), range(runs), stage=name)
+    return pd.DataFrame([row for rows in answers for row in rows])
+
+
+def coverage(name: str, runs: int) -> pd.DataFrame:
+    """By metric: how often an interval was shown, and how often one that was held its target."""
+    table = repeated(name, COVERAGE[name], runs)
+    table["target"] = table.groupby("metric")["target"].transform("mean")
+    shown = table.dropna(subset="low").assign(
+        covered=lambda rows: (rows["low"] <= rows["target"]) & (rows["target"] <= rows["high"]),
+        width=lambda rows: rows["high"] - rows["low"],
+    )
+    return shown.groupby("metric", sort=False).agg(
+        shown=("value", "size"),
+        target=("target", "mean"),
+        mean=("value", "mean"),
+        raw=("raw", "mean"),
+        coverage=("covered", "mean"),
+        width=("width", "median"),
+    )
+
+
+def false_alarms(name: str, runs: int) -> pd.DataFrame:
+    table = repeated(name, FALSE_ALARMS[name], runs)
+    return table.groupby("metric", sort=False)["rejected"].agg(tested="size", rejected="mean")
+
+
+def tables(runs: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    for study, designs in ((coverage, COVERAGE), (false_alarms, FALSE_ALARMS)):
+        for name in designs:
+            yield name, study(name, runs)
+
+
+if __name__ == "__main__":
+    for name, table in tables(int(sys.argv[1]) if sys.argv[1:] else RUNS):
+        print(f"\n{name}\n{table.to_string(float_format='{:.3f}'.format)}", flush=True)

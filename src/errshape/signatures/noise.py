@@ -1,0 +1,76 @@
+"""The sampling noise of a consistency."""
+
+import math
+
+import numpy as np
+
+from errshape.data import Floats
+from errshape.signatures.choices import FOLDS, Choices, Mask, totals
+from errshape.signatures.correlations import correlate
+from errshape.signatures.dprime import Tally, cell_items
+from errshape.signatures.halves import Halves
+from errshape.signatures.jackknife import IMAGES, Estimate, Source
+from errshape.signatures.method import BY_DISTRACTOR, CENTRED, IMAGE_LEVEL, OBJECT_LEVEL, Method
+
+SATURATION_ERROR = 0.14
+"""A cell without errors says only that d' is high, which pulls a consistency towards zero. In
+simulation the relative pull stays under twice this times the root of the share of such cells."""
+
+
+def with_noise(
+    value: float, system: Halves, reference: Halves, metric: str, method: Method
+) -> Estimate:
+    """The value with its jackknife over images, and over each side's subjects."""
+    own, theirs = system.values[metric], reference.values[metric]
+    names = (system.choices.system, reference.choices.system)
+    replicates: dict[Source, Floats] = {IMAGES: _without_images(system, reference, metric, method)}
+    if metric in system.without_subjects:
+        terms = correlate(system.without_subjects[metric], theirs, method)
+        replicates["subjects", names[0]] = terms.pooled_ratio
+    if metric in reference.without_subjects:
+        terms = correlate(own, reference.without_subjects[metric], method)
+        replicates["subjects", names[1]] = terms.pooled_ratio
+    estimate = Estimate.from_replicates(value, replicates)
+    if metric in IMAGE_LEVEL:
+        for side in (system.choices, reference.choices):
+            error = SATURATION_ERROR * value * math.sqrt(_saturated(side, metric))
+            estimate = estimate.allowing(("saturation", side.system), error)
+    return estimate
+
+
+def _without_images(system: Halves, reference: Halves, metric: str, method: Method) -> Floats:
+    items = system.choices.items
+    if metric in OBJECT_LEVEL:
+        terms = correlate(system.without_images[metric], reference.without_images[metric], method)
+    else:
+        fold, others = items.fold[cell_items(items, metric)], 1 - np.eye(FOLDS)
+        terms = correlate(system.values[metric], reference.values[metric], method, fold, others)
+    values = np.where(_in_use(system.choices, reference.choices), terms.pooled_ratio, np.nan)
+    if metric in CENTRED:
+        # The cells were centred once, not in each replicate, which hides a degree of freedom
+        # in every class and condition.
+        values *= math.sqrt(len(items) / (len(items) - len(np.unique(items.group))))
+    return values
+
+
+def _in_use(*sides: Choices) -> Mask:
+    used = np.zeros(FOLDS + 1, bool)
+    for side in sides:
+        used[side.items.fold[side.trials > 0]] = True
+    # Trials without an image are dealt into every fold.
+    return used[:-1] | used[-1]
+
+
+def _saturated(choices: Choices, metric: str) -> float:
+    """The expected share of cells that are all right, or all wrong, in half of the trials."""
+    if choices.design == "probabilities":
+        return 0.0
+    if metric in BY_DISTRACTOR:
+        right, wrong = Tally(choices, choices.count[:, None] * 1.0).image_pairs()
+    else:
+        size = len(choices.items)
+        right, wrong = (
+            totals(choices.item, choices.count * share, size)
+            for share in (choices.right, choices.wrong)
+        )
+    return float(np.mean(0.5 ** np.minimum(right, wrong)[right + wrong > 0]))

@@ -1,0 +1,48 @@
+"""The model-vs-human data against their published figures."""
+
+import pandas as pd
+import pytest
+
+from errshape.reading import read_trials
+from errshape.reproduce.leaderboard import (
+    HUMAN_ERROR_CONSISTENCY,
+    PUBLISHED,
+    SHAPE_BIAS,
+    leaderboard,
+)
+from errshape.signatures import consistency, error_consistency, shape_bias, signature
+
+
+@pytest.fixture(scope="module")
+def zoo(zoo_folder):
+    return read_trials(zoo_folder)
+
+
+def test_the_leaderboards_rows(zoo):
+    table = leaderboard(zoo).set_index("system")
+    for system, published in PUBLISHED.items():
+        assert table.loc[system, list(published)].to_dict() == pytest.approx(published, abs=1e-3)
+    assert table["shape_bias"][list(SHAPE_BIAS)].to_dict() == pytest.approx(SHAPE_BIAS, abs=5e-5)
+    assert table.index[:2].tolist() == ["humans", "clip"]
+
+
+@pytest.mark.parametrize(("experiment", "kappa"), HUMAN_ERROR_CONSISTENCY.items())
+def test_error_consistency_among_people(zoo, experiment, kappa):
+    found = error_consistency(zoo, system="humans", experiment=experiment)
+    assert found.value == pytest.approx(kappa, abs=5e-7)
+
+
+def test_people_follow_shape(zoo):
+    found = shape_bias(zoo, system="humans", experiment="cue-conflict")
+    assert found.low < SHAPE_BIAS["humans"] < found.high < found.low + 0.05
+
+
+def test_contrast_level_is_not_taken_for_image_difficulty(zoo):
+    options = {"metric": "image_accuracy", "experiment": "contrast"}
+    cells = [signature(zoo, system=name, **options).values for name in ("humans", "resnet50")]
+    plain = pd.DataFrame(cells).T.corr().iloc[0, 1]
+    assert plain == pytest.approx(0.25, abs=0.01)
+    # The adjustment is for the noise in four people's mean, which Spearman-Brown gives too.
+    found = consistency(zoo, "humans", system="resnet50", **options)
+    whole = 2 * found.reference_reliability / (1 + found.reference_reliability)
+    assert found.value == pytest.approx(plain / whole**0.5, abs=0.01)
