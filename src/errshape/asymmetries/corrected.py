@@ -82,7 +82,7 @@ def corrected_measures(cells: Cells, off_list: OffList | None) -> tuple[Estimate
         variance, dof = noise.of(contrast)
         by_image = contrast @ noise.by_image @ contrast
         covariance = noise.by_image[:2, :2] * (variance / by_image if by_image > 0 else 1)
-        covariance += np.diag(_unseen_variance(cells))
+        covariance += np.diag(np.maximum(_unseen_variance(cells) - np.diag(covariance), 0))
         ends = [_ratio_bounds(centre, covariance, critical(dof)) for centre in centres]
         asymmetry = Estimate(*_index([ratio, np.max(ends), np.min(ends)]))
 
@@ -107,7 +107,7 @@ def _index(ratios: list[float]) -> list[float]:
 
 
 def _unseen_variance(cells: Cells) -> Floats:
-    """The variance of ``same`` and ``opposite`` that a few more errors would bring.
+    """The least variance of ``same`` and ``opposite``: what a few more errors would bring.
 
     With few errors no confusion may happen to be reversed or repeated. The observed variance is
     then zero, as a Poisson count of zero has none.

@@ -94,17 +94,18 @@ class Noise:
         """The variance of a linear combination of the statistics, and its degrees of freedom."""
         variance = max(float(contrast @ self.by_image @ contrast), 0)
         pools = np.array([np.square(pool @ contrast).sum() for pool in self.pools])
-        if not pools.sum() > 0:
+        if not pools.sum() > 1e-24:
             return variance, self.dof
         free = np.array([len(pool) - 1 for pool in self.pools])
         # A name in two pools may be one person or two. It counts as one as far as the data say.
         shared = max(np.square(self.people @ contrast).sum() - pools.sum(), 0)
-        excess = pools.sum() + shared - contrast @ self.overlap @ contrast
-        variance += max(float(excess), 0)
-        unsure = (pools**2 / free).sum() + shared * (shared + 2 * pools.sum()) * np.average(
-            1 / free, weights=pools
-        )
-        return variance, 1 / (unsure / max(variance, pools.sum() + shared) ** 2 + 1 / self.dof)
+        between, overlap = pools.sum() + shared, contrast @ self.overlap @ contrast
+        variance += max(float(between - overlap), 0)
+        unsure = (pools**2 / free).sum()
+        unsure += shared * (between + pools.sum()) * np.average(1 / free, weights=pools)
+        # Satterthwaite's rule squares this share, and so trusts a few subjects who happen to agree.
+        share = min(max(between, overlap / 2) / max(variance, between), 1)
+        return variance, float(1 / (share * unsure / between**2 + 1 / self.dof))
 
 
 def joint_noise(parts: Sequence[Influence], places: Sequence[range] | None = None) -> Noise:

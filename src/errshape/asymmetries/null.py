@@ -74,6 +74,9 @@ def _image_flips(cells: Cells) -> Draw:
     to_cells = csr_array((share, (cells.of_entry, unit)), (len(cells.row), units))[cells.errors]
     to_rows = csr_array((share, (sample.row, unit)), (cells.classes, units))
     fit, rows = cells.symmetric[cells.errors, None], cells.row[cells.errors]
+    # Residuals about a fitted rate are too small by one unit's worth.
+    both = sample.units[cells.row[cells.forward]] + sample.units[cells.column[cells.forward]]
+    stretch = np.sqrt(both / np.maximum(both - 1, 1))[:, None]
     weight = (cells.totals / (cells.totals + cells.totals[cells.reverse]))[cells.forward, None]
 
     def draw(draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -81,7 +84,7 @@ def _image_flips(cells: Cells) -> Draw:
         signs = (2 * bits[: units * draws].view(np.int8) - 1).astype(float).reshape(units, draws)
         signs[unit[loose]] = 2 * rng.binomial(copies, 0.5, (len(copies), draws)) - copies
         residuals = to_cells @ signs - fit * (to_rows @ signs)[rows]
-        gap = residuals[cells.forward] - residuals[cells.backward]
+        gap = stretch * (residuals[cells.forward] - residuals[cells.backward])
         return fit[cells.forward] + gap * (1 - weight), fit[cells.forward] - gap * weight
 
     return draw

@@ -30,6 +30,8 @@ class Sample:
     subject: Integers
     unit: Integers
     experiment: str = ""
+    single_images: int = 0
+    """Classes that were shown by one image, several times."""
 
     @classmethod
     def of(cls, block: Block) -> "Sample":
@@ -66,6 +68,7 @@ class Sample:
             image=image,
             subject=subject[held],
             unit=unit,
+            single_images=int(np.sum(alone & (sums_by(row, count[held], len(labels)) > 1))),
         )
 
     def subset(self, chosen: NDArray[np.bool_]) -> "Sample":

@@ -186,6 +186,8 @@ def _notes(cells: Cells | None, corrected: Estimate, null: float) -> list[str]:
         notes.append("the errors round to none, so asymmetry is not tested")
     elif (cells.counts != np.round(cells.counts)).any():
         notes.append("the tests round the counts to whole trials")
+    if single := cells.sample.single_images:
+        notes.append(f"classes with one image ({single:,}) are judged by that image's trials")
     if lone == cells.classes:
         notes.append("one trial a class gives no estimate of sampling noise")
     elif cells.pairs and math.isnan(corrected.value):

@@ -69,4 +69,6 @@ def _variance_by_image(cells: Cells) -> Floats:
     """Variance of each excess when images' residuals about the symmetric fit change sign."""
     fit, errors = cells.symmetric.copy(), cells.errors
     fit[cells.diagonal] = 1 - np.bincount(cells.row[errors], fit[errors], minlength=cells.classes)
-    return sums_by(cells.column, cells.scatter(fit) / cells.totals**2)
+    # No mean of shares varies more than one of fair coins does.
+    most = 0.25 / cells.sample.units[cells.row]
+    return sums_by(cells.column, np.minimum(cells.scatter(fit) / cells.totals**2, most))

@@ -1,13 +1,12 @@
 """Rank systems by how like the reference's their confusions are."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from errshape.asymmetries.influence import Influence, critical, joint_noise
+from errshape.asymmetries.influence import Influence, joint_noise
 from errshape.asymmetries.likeness import pattern_product
 from errshape.asymmetries.sample import Sample, common_square
 from errshape.data import Block, Floats, label_order
@@ -62,13 +61,15 @@ def rank_by_confusions(blocks: list[Block], settings: Settings, workers: Workers
     table = rank_systems(
         values.reindex(others), covariance, measure=MEASURE, dof=dof, reference=reference
     )
+    ends = ["value", "low", "high"]
+    table[ends] = table[ends].clip(-1, 1)
     for system in ranked:
         own = [seen[system][key] for key in conditions]
         share = np.mean([sum(block.off_list.values()) / block.trials for block in own])
         if share > NOTABLE_OFF_LIST:
             notes[system] = joined(notes[system], f"{share:.0%} of responses are off-list, unseen")
-        if len(conditions) < len(theirs.keys() & seen[system].keys()):
-            shared = f"on the {len(conditions)} conditions that all ranked systems saw"
+        if len(conditions) < (most := len(theirs.keys() & seen[system].keys())):
+            shared = f"on the {len(conditions)} of its {most} conditions that all systems saw"
             notes[system] = joined(notes[system], shared)
     lacking = "no confusion matrix in the conditions that the ranked systems share"
     table["note"] = pd.Series([notes.get(name, lacking) for name in table["system"]], dtype="str")
@@ -150,9 +151,9 @@ def _likeness(
     statistics = np.eye(3 * size).reshape(size, 3, -1)
     variance, dof = np.array([[noise.of(each) for each in three] for three in statistics]).T
 
-    # A ratio is near normal only where its denominator is clearly above zero.
+    # A ratio means little where its denominator is within a standard error of zero.
     by_image = np.diag(noise.by_image).reshape(size, 3)
-    clear = sums[:, 1:] > critical(math.inf) * np.sqrt(by_image[:, 1:]) + 1e-12
+    clear = sums[:, 1:] > np.sqrt(by_image[:, 1:]) + 1e-12
     defined = clear[:, 0] & clear[:, 1]
     notes = {}
     for system, known, their_clear, any_terms in zip(

@@ -42,7 +42,8 @@ def auc_intervals(
     values: dict[Block, list[Floats]] = {block: [] for block in blocks}
     for task, answer in zip(tasks, workers.map(refit, tasks, stage="Refitting"), strict=True):
         values[task[0]].append(answer)
-    reach, notes = zip(*(_reach(block, values[block]) for block in blocks), strict=True)
+    found = [_reach(block, value, values[block]) for block, value in zip(blocks, auc, strict=True)]
+    reach, notes = zip(*found, strict=True)
     columns = {"auc_low": np.maximum(auc - reach, 0), "auc_high": auc + reach, "note": notes}
     return Findings({"blocks": pd.DataFrame(columns)})
 
@@ -64,7 +65,7 @@ def _refitted(task: tuple[Block, int, int], *, seed: int, prior: Prior) -> Float
     return np.array([[fitted_auc(way(sample, rng), prior) for way in ways] for _ in range(refits)])
 
 
-def _reach(block: Block, batches: list[Floats]) -> tuple[float, str]:
+def _reach(block: Block, auc: float, batches: list[Floats]) -> tuple[float, str]:
     """Half the interval's width, or why there is none."""
     if not batches:
         return math.nan, ""
@@ -72,7 +73,11 @@ def _reach(block: Block, batches: list[Floats]) -> tuple[float, str]:
     variance, dof = values.var().to_numpy(), values.count().to_numpy() - 1.0
     if not variance[0] > 1e-18:
         return math.nan, "resampling the trials does not move auc, so it has no interval"
-    total, unsure = variance[0], variance[0] ** 2 / dof[0]
+    # With few errors resamples vary too little, as empty cells stay empty, but drift the more.
+    # Their spread is known no better than the number of errors allows.
+    total = variance[0] + (values[0].mean() - auc) ** 2
+    errors = block.count[block.counted & (block.truth != block.response)].sum()
+    unsure = total**2 * min(1 / dof[0] + 1 / errors, 1)
     if len(variance) > 1 and not np.isnan(variance[1]):
         subjects = len(np.unique(block.subject[block.counted]))
         between = variance[1] * subjects / (subjects - 1)

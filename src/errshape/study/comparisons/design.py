@@ -10,7 +10,7 @@ from errshape.data import Block, label_order
 
 # Draws and cost fits for one comparison, shared out among its pairs of blocks.
 DRAWS, FEWEST_DRAWS = 200, 4
-FITS = 20
+FITS = 12
 # Matrix cells held in one stack of draws.
 STACK_CELLS = 4_000_000
 # A cost fit's time grows with about the cube of the classes, and a pair needs at least 11.

@@ -155,7 +155,7 @@ def _effects(
     for statistic in np.eye(len(noise.independent)):
         (variance, dof), independent = (
             noise.of(statistic),
-            statistic @ noise.independent @ statistic,
+            float(statistic @ noise.independent @ statistic),
         )
         effects.append(Sharing(variance / independent, dof) if independent > 1e-24 else Sharing())
     return effects
