@@ -16,10 +16,11 @@ from errshape.report.figures.heat import DIVERGING, SEQUENTIAL, reach, signature
 from errshape.report.figures.ladder import draw_ladder
 from errshape.report.sections.ladder import one_panel
 from errshape.report.style import COLOURS, FAINT, INK, PALE, plain, shortened
-from errshape.report.terms import OBJECT_LEVEL, title
+from errshape.report.terms import title
 from errshape.report.view import View
 from errshape.results import Results
 from errshape.signatures import Consistency, Signature
+from errshape.signatures.method import OBJECT_LEVEL
 
 Drawable = Confusion | CostFit | Frontier | Signature | Consistency | Results
 

@@ -23,10 +23,11 @@ GREY = "#767676"
 PALE = "#a0a0a0"
 FAINT = "#e4e4e4"
 
-# Okabe and Ito's colours without their yellow, which is lost on white, then three of Paul Tol's.
+# Okabe and Ito's colours without their yellow, which is lost on white. Then three that stay as far
+# from those, and from each other, under simulated protanopia and deuteranopia.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
-    *("#882255", "#999933", "#332288"),
+    *("#332288", "#7A3E00", "#A3D9B1"),
 )
 # Their number shares no factor with the colours', so 90 systems differ in one or the other.
 MARKERS = ("o", "s", "^", "v", "X", "*", "<", ">", "P", "p")

@@ -1,7 +1,5 @@
 """What the tables' measures are called in the report."""
 
-LEVEL = 0.05
-
 MEASURES = {
     "accuracy": "Accuracy",
     "asymmetry": "Asymmetry",
@@ -33,8 +31,6 @@ RUNGS = {
     "I2c": "what each image of an object is mistaken for",
 }
 """The ladder, from the coarsest measure to the finest."""
-CENTRED = ("image_accuracy", "I1c", "I2c")
-OBJECT_LEVEL = ("O1", "O2")
 
 
 def title(measure: str) -> str:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from errshape.report.terms import LEVEL, term
+from errshape.report.terms import term
 from errshape.report.view import View
 from errshape.report.wording import joined, paragraph, say
+from errshape.stats.ranking import LEVEL
 
 DIRECTIONS = {
     "accuracy": ("Accuracy is", "higher", "lower"),

@@ -3,10 +3,12 @@
 import pandas as pd
 from markupsafe import Markup
 
-from errshape.report.terms import LEVEL, OBJECT_LEVEL, RUNGS, rung_name
+from errshape.report.terms import RUNGS, rung_name
 from errshape.report.view import View
 from errshape.report.wording import joined, paragraph, say
+from errshape.signatures.method import OBJECT_LEVEL
 from errshape.stats.fdr import benjamini_hochberg
+from errshape.stats.ranking import LEVEL
 
 
 def shortfalls(view: View, kind: str = "system") -> pd.DataFrame:

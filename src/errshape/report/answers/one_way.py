@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from errshape.report.terms import LEVEL
 from errshape.report.view import View
 from errshape.report.wording import (
     chance,
@@ -20,6 +19,7 @@ from errshape.report.wording import (
     sentence,
 )
 from errshape.stats.fdr import benjamini_hochberg
+from errshape.stats.ranking import LEVEL
 
 MOST_NAMED = 3
 
@@ -205,6 +205,6 @@ def _sink(sink: Any) -> str:
 def _pair(pair: Any) -> str:
     rates = f"{percent(pair.forward_rate)} against {percent(pair.backward_rate)} in reverse"
     where = f"in the {pair.blocks} of {pair.of} blocks that show it"
-    where = f"in all {pair.of} blocks" if pair.blocks == pair.of else where
+    where = "in every block" if pair.blocks == pair.of else where
     support = chance(pair.q, "q") if pair.of == 1 else where
     return f"{quoted(pair.truth)} is taken for {quoted(pair.response)} ({rates}, {support})"

@@ -19,7 +19,8 @@ from errshape.report.figures.sheet import (
 )
 from errshape.report.lettering import widest
 from errshape.report.style import PALE, TITLE_SIZE, Look, plain, styled
-from errshape.report.terms import OBJECT_LEVEL, RUNGS, title
+from errshape.report.terms import RUNGS, title
+from errshape.signatures.method import OBJECT_LEVEL
 
 
 def signature_maps(cells: pd.DataFrame, metric: str, looks: Mapping[str, Look]) -> Maps:
@@ -89,24 +90,27 @@ def attribute_bins(bins: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
 def departures(table: pd.DataFrame, looks: Mapping[str, Look], reference: Look) -> Figure:
     """Each system's and the reference's accuracy on the images named in ``label``."""
     sheet, parts = Sheet(), list(members(table, looks, "system"))
-    names = fitted(table["label"][table["system"].isin(looks)], 2.7)
-    half, margin = sheet.width / 2, widest(names.values()) + 0.2
-    for row in in_rows(parts, 2):
+    names = fitted(table["label"][table["system"].isin(looks)], 3.8)
+    margin = widest(names.values()) + 0.2
+    across = 2 if margin < 2.4 and len(parts) > 1 else 1
+    step = min(sheet.width / across, margin + 2.6)
+    sheet.width = step * across
+    for row in in_rows(parts, across):
         top = sheet.cursor + ABOVE
         for column, (look, rows) in enumerate(row):
-            left, places = column * half + margin, np.arange(len(rows))
-            ax = sheet.axes(left, top, max(half - margin - 0.15, 0.5), LINE * len(rows))
+            left, places = column * step + margin, np.arange(len(rows))
+            ax = sheet.axes(left, top, step - margin - 0.15, LINE * len(rows))
             own, theirs = rows["system_accuracy"], rows["reference_accuracy"]
             ax.hlines(places, own, theirs, color=PALE, linewidth=0.8)
             ax.plot(theirs, places, **marks(reference))
             ax.plot(own, places, **marks(look))
             ax.set(xlim=(-0.07, 1.07), xticks=[0, 0.5, 1], ylim=(len(rows) - 0.5, -0.5), yticks=[])
             ax.spines["left"].set_visible(False)
-            sheet.mark(column * half + 0.15, top - 0.1, look)
-            sheet.text(column * half + 0.25, top - 0.1, look.label, size=TITLE_SIZE)
+            sheet.mark(column * step + 0.15, top - 0.1, look)
+            sheet.text(column * step + 0.25, top - 0.1, look.label, size=TITLE_SIZE)
             for place, label in enumerate(rows["label"]):
                 sheet.text(left - 0.05, top + LINE * (place + 0.5), names[label], ha="right")
-            if look in [look for look, _ in parts[-2:]]:
+            if look in [look for look, _ in parts[-across:]]:
                 ax.set_xlabel("Accuracy")
         sheet.cursor = top + LINE * max(len(rows) for _, rows in row) + 0.2
     sheet.cursor += 0.15

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from errshape.report.figures.sheet import ABOVE, BELOW, LINE, Sheet, in_rows, marks
 from errshape.report.lettering import widest
 from errshape.report.style import FAINT, GREY, INK, PALE, TEXT_SIZE, Look, styled
-from errshape.report.terms import LEVEL, title
+from errshape.report.terms import title
+from errshape.stats.ranking import LEVEL
 
 GAP = 0.24
 MARGIN = 0.16

@@ -12,11 +12,12 @@ from matplotlib.lines import Line2D
 from errshape.data import Floats
 from errshape.report.figures.sheet import Sheet, marks, members, use_logarithm
 from errshape.report.style import INK, Look, plain, styled
+from errshape.study.associations import with_frontiers
 
 SIGNATURES = {
     "auc": "Area under the frontier",
     "slope": "Slope (bits per unit cost)",
-    "curvature": "Curvature, log₁₀(1 + κ)",
+    "log_curvature": "Curvature, log₁₀(1 + κ)",
 }
 FRONTIER_AXES = {"xlabel": "Distortion (mean cost)", "ylabel": "Rate (bits)"}
 BREADTH = "Breadth (share of class pairs that are asymmetric)"
@@ -73,8 +74,7 @@ def signatures_against_asymmetry(
 
     Blocks that are ``collapsed`` are left out, as in the paper.
     """
-    blocks = with_signatures(blocks)
-    blocks = blocks.assign(curvature=np.log10(1 + blocks["curvature"]))
+    blocks = with_frontiers(blocks).dropna(subset="auc")
     groups = list(members(blocks, looks, by))
     sheet = Sheet()
     for ax, (measure, label) in zip(sheet.panels(3, 1.9), SIGNATURES.items(), strict=True):
@@ -109,12 +109,6 @@ def draw_frontiers(ax: Axes, curves: Sequence[tuple[Look, Floats, Floats]]) -> N
         ax.plot(distortion, rate, **style)
     ax.set(**FRONTIER_AXES)
     ax.set_ylim(bottom=0)
-
-
-def with_signatures(blocks: pd.DataFrame) -> pd.DataFrame:
-    """The blocks that enter statistics on frontiers."""
-    defined = blocks.dropna(subset=["asymmetry", "auc"])
-    return defined[~defined["collapsed"].astype(bool)]
 
 
 def _cloud(look: Look, points: int) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from errshape.data import Floats
 from errshape.report.figures.sheet import EDGE, Sheet, fitted, in_rows
 from errshape.report.lettering import text_width, widest
 from errshape.report.style import FAINT, GREY, SMALL_SIZE, TITLE_SIZE, Look, shortened
-from errshape.report.terms import CENTRED
 from errshape.report.wording import MINUS
+from errshape.signatures.method import CENTRED
 
 SEQUENTIAL = LinearSegmentedColormap.from_list(
     "sequential", ["#ffffff", *colormaps["YlGnBu"](np.linspace(0.15, 1, 8))]

@@ -1,6 +1,7 @@
 """The ladder: each system's consistency with the reference, from objects down to images."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from matplotlib.lines import Line2D
 
 from errshape.report.figures.estimates import draw_estimates, named_rows
 from errshape.report.figures.sheet import Sheet, fitted, key_of, marks, members
-from errshape.report.style import GREY, TITLE_SIZE, Look, plain, styled
-from errshape.report.terms import MEASURES, OBJECT_LEVEL, RUNGS, title
+from errshape.report.style import GREY, PALE, TITLE_SIZE, Look, plain, styled
+from errshape.report.terms import MEASURES, RUNGS, title
+from errshape.signatures.method import OBJECT_LEVEL
 
 ZONE = Look("#dcdcdc", "s", "Reference zone")
+BAND: dict[str, Any] = {"facecolor": ZONE.colour, "edgecolor": PALE, "linewidth": 0.5, "zorder": 0}
 SPREAD = 0.66
 """How much of a rung's width the systems are spread over."""
 MOST_JOINED = 12
@@ -63,7 +66,7 @@ def ladder_in_rows(
     axes = named_rows(sheet, [looks[name] for name in names], len(rungs))
     for ax, rung in zip(axes, rungs, strict=True):
         for low, high in zones[zones["metric"] == rung][["low", "high"]].to_numpy(float):
-            ax.axvspan(low, high, color=ZONE.colour, linewidth=0.8, zorder=0)
+            ax.axvspan(low, high, **BAND)
         ax.axvline(0, color=GREY, linewidth=0.4)
         rows = table[table["metric"] == rung]
         drawn = [looks[name] for name in rows["system"]]
@@ -88,7 +91,7 @@ def draw_ladder(
     zones = zones[(zones["experiment"] == experiment) & zones["metric"].isin(rungs)]
     for metric, low, high in zones[["metric", "low", "high"]].itertuples(index=False):
         x = rungs.index(metric) + np.array([-0.45, 0.45, 0.45, -0.45])
-        ax.fill(x, [low, low, high, high], color=ZONE.colour, linewidth=0.8, zorder=0)
+        ax.fill(x, [low, low, high, high], **BAND)
     ax.axhline(0, color=GREY, linewidth=0.4)
 
     systems, markers = list(members(table, looks, "system")), []

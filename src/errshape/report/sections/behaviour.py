@@ -10,9 +10,10 @@ from errshape.report.figures.behaviour import (
     signature_maps,
 )
 from errshape.report.figures.confusions import heat_maps
-from errshape.report.terms import OBJECT_LEVEL, RUNGS, title
+from errshape.report.terms import RUNGS, title
 from errshape.report.view import View
 from errshape.report.wording import paragraph, quoted
+from errshape.signatures.method import OBJECT_LEVEL
 
 MOST_STRIPS = 40
 MOST_MAPS = 5
@@ -32,7 +33,7 @@ def _one_experiment(view: View, table: pd.DataFrame, name: str) -> tuple[pd.Data
     if len(view.experiments) == 1:
         return table, ""
     note = f"This is the experiment {quoted(sizes.idxmax())}"
-    note += f"; {name}.csv has all {len(sizes)}." if len(sizes) > 1 else "."
+    note += f"; {name}.csv has the rest too." if len(sizes) > 1 else "."
     return table[table["experiment"] == sizes.idxmax()], note
 
 
@@ -66,7 +67,7 @@ def _signatures(view: View) -> list[Item]:
             caption = paragraph(
                 "Dark or red cells are hard, and grey cells are undefined.",
                 f"Systems stand {order}." if len(systems) > 2 else "",
-                "Not all of them have room." if cut else "",
+                "The large maps show only the first." if cut else "",
                 "" if objects else "Where images are many, an even sample of them is shown.",
                 where,
             )

@@ -13,10 +13,10 @@ from errshape.report.document import Paragraph, Section, Widget
 from errshape.report.figures.confusions import classes_shown
 from errshape.report.figures.heat import DIVERGING, SEQUENTIAL, SHADES
 from errshape.report.style import shortened, visible
-from errshape.report.terms import LEVEL
 from errshape.report.view import View
 from errshape.report.wording import chance, fixed, number, percent, quoted, sentence
 from errshape.results import BlockResult
+from errshape.stats.ranking import LEVEL
 
 COST_UNITS = 100
 MOST_NAMED = 3

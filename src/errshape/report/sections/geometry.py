@@ -7,12 +7,12 @@ from errshape.report.document import Details, Item, Paragraph, Plot, Section, Ta
 from errshape.report.figures.geometry import (
     frontiers,
     signatures_against_asymmetry,
-    with_signatures,
 )
 from errshape.report.figures.sensitivity import prior_sensitivity
 from errshape.report.style import Look
 from errshape.report.view import View
 from errshape.report.wording import counted, percent, sentence
+from errshape.study.associations import with_frontiers
 
 FEWEST_POINTS = 4
 PAPERS_TESTS = {
@@ -54,7 +54,7 @@ def _frontiers(view: View) -> list[Item]:
 
 
 def _signatures(view: View) -> list[Item]:
-    blocks = with_signatures(view.blocks)
+    blocks = with_frontiers(view.blocks).dropna(subset="auc")
     if len(blocks) < FEWEST_POINTS:
         return []
     caption = (

@@ -36,7 +36,7 @@ def ladders(view: View) -> list[Item]:
     legible = scores["system"].nunique() <= MOST_LINES and len(rungs) > 2
     if 2 < experiments <= MOST_PANELS and legible:
         each = ladder(scores, zones, view.looks, reference)
-        note = "A missing marker is a consistency that the data do not define."
+        note = "“Acc.” is image accuracy. A missing marker is a value that the data do not define."
         plot = Plot("ladder-by-experiment", each, "The ladder in each experiment", note)
         items.append(Details(f"The ladder in each of {experiments} experiments", [plot]))
     return [*items, *_shortfalls(view)]

@@ -9,6 +9,7 @@ from errshape.report.document import Bullets, Heading, Item, Paragraph, Section
 from errshape.report.terms import RUNGS, rung_name
 from errshape.report.view import View
 from errshape.report.wording import counted, joined, quoted
+from errshape.signatures.method import MIN_RELIABILITY
 
 SOURCES = {
     "Blahut, 1972": "Blahut, R. (1972). Computation of channel capacity and rate-distortion "
@@ -155,8 +156,9 @@ def _consistency(view: View) -> Iterator[str]:
         yield (
             f"Behavioural signatures ({joined(rungs)}) were compared with the reference's by their "
             f"{options['correlation'].capitalize()} correlation, divided by {divisor}{splits} "
-            "(Rajalingham et al., 2018). No ratio was formed with a reliability under 0.2. "
-            "Intervals come from a jackknife over images and subjects, where those are known."
+            "(Rajalingham et al., 2018). No ratio was formed with a reliability under "
+            f"{MIN_RELIABILITY}. Intervals come from a jackknife over images and subjects, where "
+            "those are known."
         )
     if (zones := view.table("zones", "low")) is not None:
         lower = zones["lower_pool"].iloc[0]

@@ -141,7 +141,7 @@ def _by_system(view: View, tests: pd.DataFrame, sinks: pd.DataFrame, pairs: pd.D
 
     notes = []
     if not view.one_block_each:
-        notes.append("Accuracy is the mean over a system's own blocks, and “3 of 8” counts blocks.")
+        notes.append("Accuracy is a mean over blocks, and one-way errors are counted in blocks.")
     if ranking is not None:
         notes.append("Bold scores are first, or cannot be told apart from the first.")
     return Table(columns, " ".join(notes))
