@@ -8,14 +8,12 @@ from errshape.cli.terminal import errors, say, working
 def fetch(name: Literal["gen", "modelzoo", "stimuli"], /) -> None:
     """Download a public data set into your cache, check it, and print its folder.
 
-    ERRSHAPE_CACHE names another folder for the cache, and ERRSHAPE_MIRROR a server to use in
-    place of GitHub.
+    ERRSHAPE_CACHE names another cache, and ERRSHAPE_MIRROR a server to use in place of GitHub.
 
     Parameters
     ----------
     name
-        gen: trials of Geirhos et al. 2018. modelzoo: trials of Geirhos et al. 2021. stimuli: the
-        edge and silhouette images of Geirhos et al. 2019.
+        Trials (gen, modelzoo) or the edge and silhouette images (stimuli) of Geirhos et al.
     """
     from errshape import datasets
 
