@@ -160,6 +160,7 @@ def test_geirhos_files_need_no_options(write, tmp_path):
     }
     assert systems(tmp_path, where="system!=humans") == ("net_a",)
     assert systems(tmp_path, system="subj") == ("net_a", "subject-01")
+    assert read(tmp_path, subject="subj", image="imagename").table.equals(read(tmp_path).table)
     assert image_name("x_n1_2.png", "cat") == "cat/2.png"
 
 

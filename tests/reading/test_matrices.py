@@ -27,6 +27,7 @@ LABELLED = {
     "plain": PLAIN,
     "shuffled": ",cow,ant,bee\nbee,2,7,11\nant,0,14,4\ncow,19,1,5\n",
     "case and spaces": ", ANT ,Bee,cow \nant,14, 4,0\nbee,7,11,2\n cow,1,5,19\n",
+    "labels last": FRAME.reset_index(names="true").iloc[:, ::-1].to_csv(index=False),
     "blank for zero": PLAIN.replace(",0\n", ",\n"),
     "dash for zero": PLAIN.replace(",0\n", ",-\n"),
     "short row": PLAIN.replace(",0\n", "\n"),
@@ -176,6 +177,9 @@ def test_equal_column_sums_raise_a_doubt(write):
         (PLAIN.replace("11", "1e300"), "too large"),
         (PLAIN + "Total,22,20,99\n", "'Total' is not the sum"),
         (PLAIN + "\nSubjects,12\n", "'Subjects' is on one axis"),
+        (PLAIN.replace("bee,7", "bees,7"), "'bees' has no column"),
+        (",1,2,3\n0,5,1,1\n1,2,6,0\n2,1,1,9\n", "'0' has no column"),
+        (",10,20,30\n0,5,1,1\n1,2,6,0\n2,1,1,9\n", "first cell is blank"),
         (PLAIN + ",3,3,3\n", "without a label"),
         (PLAIN + "\n" + PLAIN, "more than one row"),
         (",a,b,c\n" + BODY, "matched by name"),
@@ -206,6 +210,15 @@ def test_an_extra_response_is_off_list_and_an_empty_class_is_named(write):
     assert block.absent == ("bee",)
     assert block.off_list == {"late": 2, "bee": 1}
     assert (total(trials, "rows"), total(trials, "unanswered")) == (27, 4)
+
+
+def test_numbered_classes_with_an_extra_row_and_an_extra_column(write):
+    trials = read(write(",1,2,3,99\n1,5,1,0,1\n2,2,6,0,0\n3,1,1,7,0\n4,1,1,1,0\n"))
+    assert (total(trials, "rows"), total(trials, "off_list")) == (27, 1)
+
+
+def test_three_decimals_are_no_thousands_where_rows_sum_to_100(write):
+    assert cells(read(write("52.125,47.875\n30.250,69.750\n")))["0", "0"] == 52.125
 
 
 def test_a_class_that_was_never_a_response_needs_no_column(write):

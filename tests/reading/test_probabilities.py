@@ -65,7 +65,7 @@ def test_rows_go_to_their_system_whatever_file_holds_them(write):
 def test_scores_are_no_probabilities():
     logits = TABLE.assign(**np.log(TABLE[["ant", "bee", "cow"]]))
     assert "softmax" in refusal(logits)
-    assert "sum to 1.1, not to 1" in refusal(TABLE.assign(ant=0.9))
+    assert "sum to 1.2, not to 1" in refusal(TABLE.assign(ant=0.9))
     assert "Row 2" in refusal(TABLE.assign(ant=[0.7, np.nan, 0.1]))
     beside = read(logits.assign(response="ant"))
     assert not beside.probabilities

@@ -34,6 +34,7 @@ SAVINGS = {
     "UTF-16 without a BOM": PLAIN.encode("utf-16-le"),
     "cp1252": PLAIN.encode("cp1252"),
     "separate accents": PLAIN.replace("ä", "a\u0308", 3),
+    "NUL after a cell": PLAIN.replace("wasp", "wasp\0", 1),
     "CRLF": PLAIN.replace("\n", "\r\n"),
     "CR": PLAIN.replace("\n", "\r"),
     "CRCRLF": PLAIN.replace("\n", "\r\r\n"),
@@ -288,6 +289,7 @@ def test_pairs_of_labels():
     assert cells(read(([0, 1, 1], [0.0, 0.0, np.nan]))) == expected
     shifted = pd.Series([0, 0, None], index=[7, 2, 0])
     assert cells(read((np.array([0, 1, 1]), shifted))) == expected
+    assert cells(read(([0, 1], np.array([0.2, 0.4]) > 0.5))) == {("0", "0"): 1, ("1", "0"): 1}
     assert "3 labels and y_pred 2" in refusal(([0, 1, 1], [0, 1]))
     assert "argmax" in refusal((np.array([0, 1]), np.eye(2)))
 

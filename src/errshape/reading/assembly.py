@@ -41,16 +41,18 @@ def assemble(pieces: Sequence[Piece], options: Options) -> Assembly:
     )
 
     def joined(role: str) -> Coded:
-        blanks = (Coded.constant("", len(piece)) for piece in pieces)
-        return Coded.joined([p.columns.pop(role, b) for p, b in zip(pieces, blanks, strict=True)])
+        parts = [piece.columns.pop(role, None) for piece in pieces]
+        if not any(parts):
+            return Coded.constant("", len(origin))
+        filled = zip(parts, pieces, strict=True)
+        return Coded.joined([part or Coded.constant("", len(piece)) for part, piece in filled])
 
     def matched(role: str, column: Coded) -> Coded:
         return column.renamed(matching.united(column, role, origin, origins))
 
-    has_groups = any("group" in piece.columns for piece in pieces)
     system = _matched_systems(joined("system"), origin, origins)
-    group, notes = assign_groups(system, joined("group") if has_groups else None, options)
-    condition = Coded.joined([joined("condition").renamed(matching.condition_name)])
+    group, notes = assign_groups(system, joined("group"), options)
+    condition = joined("condition").renamed(matching.condition_name)
     table = {
         "experiment": _categorical(matched("experiment", joined("experiment")), blank=True),
         "condition": _categorical(matched("condition", condition), blank=True),
@@ -95,7 +97,7 @@ def _matched_systems(system: Coded, origin: Integers, origins: Sequence[Origin])
     """Names from a column match like other labels. Names from paths or options stay."""
     rename = matching.united(system, "system", origin, origins)
     fixed = {source.system for source in origins}
-    return Coded.joined([system.renamed(lambda name: name if name in fixed else rename(name))])
+    return system.renamed(lambda name: name if name in fixed else rename(name))
 
 
 def _categorical(
@@ -147,7 +149,7 @@ def _without_non_answers(
         has_class = np.zeros(int(experiment.max()) + 1, bool)
         has_class[experiment[truth.codes == truth.categories.get_loc(name)]] = True
         codes = np.where((codes == code) & ~has_class[experiment], np.int32(len(texts) - 1), codes)
-    return Coded.of(codes, texts).compact()
+    return Coded.of(codes, texts)
 
 
 def _probabilities(

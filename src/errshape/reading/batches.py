@@ -24,9 +24,9 @@ from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
 from errshape.reading.spelling import TOTALS, name_key
 
-BATCH_BYTES = 2**24
+BATCH_BYTES = 2**25
 SMALL_BYTES = 2**22
-_WORDS = re.compile(rb"\w[\w ]*")
+_WORDS = re.compile(rb"\w[\w -]*")
 
 
 def batches(origins: Sequence[Origin]) -> Iterator[list[Origin]]:

@@ -47,7 +47,7 @@ class Coded:
             codes, distinct = pd.factorize(values, use_na_sentinel=True)
         except TypeError:  # Lists and other cells that have no hash.
             codes, distinct = pd.factorize(pd.Series(values).map(str, na_action="ignore"))
-        if distinct.dtype == "str":
+        if distinct.dtype == "str" or distinct.dtype.kind in "iu":
             texts = pa.array(distinct).cast(pa.string())
         else:
             texts = pa.array(map(cell_text, np.asarray(distinct)), pa.string())
@@ -78,7 +78,12 @@ class Coded:
         return Coded(self.codes[selection], self.names)
 
     def renamed(self, rename: Callable[[str], str]) -> "Coded":
-        return Coded.of(self.codes, map(rename, self.texts()))
+        """Names that become equal get one code."""
+        encoded = pa.array(map(rename, self.texts()), pa.string()).dictionary_encode()
+        if len(encoded.dictionary) == len(self.names):
+            return Coded(self.codes, encoded.dictionary)
+        recode = encoded.indices.to_numpy().astype(self.codes.dtype)
+        return Coded(recode.take(self.codes), encoded.dictionary)
 
     def where(self, test: Callable[[str], bool]) -> NDArray[np.bool_]:
         """Which entries pass a test."""
@@ -95,7 +100,7 @@ class Coded:
     def compact(self) -> "Coded":
         """The same entries without unused names, in the narrowest codes."""
         used = np.zeros(len(self.names), bool)
-        used[self.codes] = True
+        used[self.codes.astype(np.intp, copy=False)] = True
         kind = code_type(len(used))
         if used.all():
             return Coded(self.codes.astype(kind, copy=False), self.names)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded, cell_text, combinations
 from errshape.reading.formats import stem
 from errshape.reading.piece import Piece
 from errshape.reading.spelling import NO_ANSWER, label_key, name_key
@@ -43,11 +43,12 @@ def image_name(file_name: str, truth: str) -> str:
 
 
 def _image_names(files: pa.Array, classes: pa.Array) -> pa.Array:
-    padded = pc.binary_join_element_wise("", "", files, "_")
-    parts = pc.split_pattern(padded, "_", max_splits=2, reverse=True)
+    parts = pc.split_pattern(
+        pc.binary_join_element_wise("_", files, "_"), "_", max_splits=2, reverse=True
+    )
     before, last = pc.list_element(parts, 1), pc.list_element(parts, 2)
-    wordnet = pc.if_else(pc.match_substring_regex(before, r"^n\d{8}$"), before, None)
-    name = pc.binary_join_element_wise(wordnet, last, "_", null_handling="skip")
+    wordnet = pc.match_substring_regex(before, r"^n\d{8}$")
+    name = pc.if_else(wordnet, pc.binary_join_element_wise(before, last, "_"), last)
     return pc.if_else(pc.equal(files, ""), "", pc.binary_join_element_wise(classes, name, "/"))
 
 
@@ -61,7 +62,7 @@ def apply_conventions(piece: Piece, chosen: set[str]) -> None:
         )
         said.append(f"subject-NN are '{PEOPLE}' and any other subj is a system")
     if "experiment" not in chosen | set(columns) and piece.origins[0].file:
-        names = [stem(origin.file) for origin in piece.origins if origin.file]
+        names = [cell_text(stem(origin.file)) for origin in piece.origins if origin.file]
         columns["experiment"] = piece.by_origin(
             [name.partition("_")[0].removesuffix("-experiment") for name in names]
         )

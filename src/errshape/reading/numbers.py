@@ -47,7 +47,10 @@ def read_amounts(cells: Coded, place: Callable[..., str], *, blank: float = 0) -
 
     refuse(np.isnan(values), "which is not a number.")
     refuse(np.isinf(values) | (values < 0), "but must be finite and not negative.")
-    # Only another fraction shows that the mark in 1,250 or 1.250 is a decimal one.
+    amounts = values[cells.codes]
+    if any(np.allclose(amounts.sum(axis=-1), whole, rtol=1e-3) for whole in (1, 100)):
+        return amounts
+    # Otherwise only another fraction shows that the mark in 1,250 or 1.250 is a decimal one.
     two_ways = pc.match_substring_regex(cells.names, _TWO_WAYS).to_numpy(zero_copy_only=False)
     fractions = cells.names.filter(~two_ways & (values % 1 != 0))
     for mark in ",.":
@@ -57,7 +60,7 @@ def read_amounts(cells: Coded, place: Callable[..., str], *, blank: float = 0) -
                 f"where '{mark}' may mark thousands or decimals. Save numbers without "
                 "thousands separators, and fractions with another number of decimals.",
             )
-    return values[cells.codes]
+    return amounts
 
 
 def has_percent_signs(cells: Coded) -> bool:

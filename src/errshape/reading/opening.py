@@ -25,7 +25,7 @@ from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
 from errshape.reading.refusals import NoTrialsError, TooManyClassesError
 
-# The start of a file larger than this is read first, so that ids are refused at little cost.
+# The start of an input larger than this is read first, so that ids are refused at little cost.
 PREVIEW_BYTES, PREVIEW_ROWS = 2**22, 100_000
 
 Outcome = Piece | Origin
@@ -129,9 +129,9 @@ def _in_memory(origin: Origin, options: Options) -> Piece:
         origin.understood = "Confusion"
         return read_array(value.counts, origin, replace(options, rows=None), value.labels)
     if isinstance(value, pd.DataFrame):
-        return read_sheet(FrameSheet(value, "data frame"), origin, options)
+        return _frame(value, "data frame", origin, options)
     if isinstance(value, tuple) and len(value) == 2:
-        return read_sheet(FrameSheet(_pair(*value), "pair of label arrays"), origin, options)
+        return _frame(_pair(*value), "pair of label arrays", origin, options)
     array = np.asarray(None)
     with suppress(TypeError, ValueError):
         array = np.asarray(value)
@@ -144,6 +144,12 @@ def _in_memory(origin: Origin, options: Options) -> Piece:
     return read_array(array, origin, options)
 
 
+def _frame(frame: pd.DataFrame, kind: str, origin: Origin, options: Options) -> Piece:
+    if len(frame) > PREVIEW_ROWS:
+        _refuse_ids(lambda: FrameSheet(frame.iloc[:PREVIEW_ROWS], kind), options)
+    return read_sheet(FrameSheet(frame, kind), origin, options)
+
+
 def _pair(y_true: Any, y_pred: Any) -> pd.DataFrame:
     """Labels pair up by position, as in scikit-learn, whatever index they carry."""
     columns = {}
@@ -154,8 +160,20 @@ def _pair(y_true: Any, y_pred: Any) -> pd.DataFrame:
                 f"{name} must be one label a trial, not of shape {array.shape}. "
                 "For scores or one-hot rows, take argmax(axis=1)."
             )
-        columns[role] = array.ravel()
+        columns[role] = pd.Series(
+            array.ravel(), dtype=array.dtype if array.dtype.kind in "iufb" else object
+        )
     truth, response = columns.values()
     if len(truth) != len(response):
         raise InputError(f"y_true has {len(truth):,} labels and y_pred {len(response):,}.")
+    # As in `score > 0.5` against labels 0 and 1.
+    flags = [
+        role
+        for role in columns
+        if pd.api.types.infer_dtype(columns[role], skipna=False) == "boolean"
+    ]
+    if len(flags) == 1 and all(
+        set(labels.dropna().unique()) <= {0, 1} for labels in columns.values()
+    ):
+        columns[flags[0]] = columns[flags[0]].astype(int)
     return pd.DataFrame(columns)

@@ -113,11 +113,11 @@ def _fill(piece: Piece, role: str, names: list[str], *, overrule: bool = False) 
     piece.columns[role] = given
 
 
-def assign_groups(system: Coded, column: Coded | None, options: Options) -> tuple[Coded, list[str]]:
+def assign_groups(system: Coded, column: Coded, options: Options) -> tuple[Coded, list[str]]:
     """Each row's group: by ``--group``, else by a ``group`` column, else its system."""
     systems = system.texts()
     groups, notes = list(systems), []
-    if column is not None:
+    if any(column.texts()):
         _, example = combinations(system.codes, column.codes)
         stated: dict[int, set[str]] = defaultdict(set)
         for row in example.tolist():

@@ -27,7 +27,7 @@ from errshape.reading.spelling import tidy
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = {"": "spaces", ",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-SNIFFED_LINES, SNIFFED_CHARACTERS = 40, 20_000
+SNIFFED_LINES, SNIFFED_CHARACTERS = 25, 20_000
 BLOCK_BYTES = 2**25
 
 # Web experiments log whole images in one cell.
@@ -47,8 +47,7 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         )
     name = codecs.lookup(found).name
     try:
-        # A large file that is UTF-8 already is not copied.
-        if encoding or name not in ("ascii", "utf-8"):
+        if encoding or name != "ascii":  # A large file is not copied without need.
             data = data.decode(name).encode()
     except UnicodeError as error:
         raise InputError(f"It is not {name} text ({error}). Give its --encoding.") from error
@@ -69,7 +68,7 @@ class TextSheet(Sheet):
         sample = "".join(islice(filter(str.strip, self._lines(None)), SNIFFED_LINES))
         if not sample:
             raise NoTrialsError("It is empty.")
-        sample = sample[:SNIFFED_CHARACTERS]
+        sample = sample[:SNIFFED_CHARACTERS].replace("\0", "")
         dialects = [SimpleDialect(separator, '"', "") for separator in SEPARATORS]
         scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
         return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ""
@@ -133,6 +132,7 @@ class TextSheet(Sheet):
         if not self.separator:
             return self._by_row(dict(enumerate(self.rows())), width, start, schema)
 
+        quoted = b'"' in self.data  # Without quotes the parser has less to do.
         uneven: dict[int, Sequence[str]] = {}
 
         def set_aside(row: Any) -> str:
@@ -148,7 +148,10 @@ class TextSheet(Sheet):
                     column_names=[str(at) for at in range(width)],
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=set_aside
+                    delimiter=self.separator,
+                    quote_char=quoted and '"',
+                    newlines_in_values=quoted,
+                    invalid_row_handler=set_aside,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=schema, include_columns=schema.names, null_values=[]
@@ -157,7 +160,8 @@ class TextSheet(Sheet):
         except pa.ArrowInvalid as error:
             raise InputError(f"It is not well-formed CSV ({error}).") from error
         rows = len(table) + len(uneven)
-        self._check_quotes(rows)
+        if quoted:
+            self._check_quotes(rows)
         table = table.slice(start - sum(row < start for row in uneven))
         if not (late := [row - start for row in uneven if row >= start]):
             return table
@@ -182,7 +186,7 @@ class TextSheet(Sheet):
 
     def _check_quotes(self, rows: int) -> None:
         """A quote that is never closed would swallow the rows after it."""
-        if b'"' not in self.data or rows == self.data.count(b"\n") + (self.data[-1:] != b"\n"):
+        if rows == self.data.count(b"\n") + (self.data[-1:] != b"\n"):
             return
         reader, line = self._reader(self._lines(), strict=True), 0
         try:

@@ -81,7 +81,9 @@ def find_header(sheet: Sheet, options: Options) -> Header | None:
 
 def missing_columns(sheet: Sheet, options: Options) -> tuple[list[str], str]:
     """For a sheet without a header that fits: its likeliest column names, and what they lack."""
-    names = max(sheet.top, key=lambda row: sum(map(bool, row)))
+    names = max(
+        sheet.top, key=lambda row: len({text for text in row if not is_number(text)} - {""})
+    )
     candidates = _candidates(names, options, ["truth", "response"])
     roles = [role for role, columns in candidates.items() if not columns] or list(candidates)
     wanted = (

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from errshape.data import Integers, listed
+from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import TOP_ROWS
 from errshape.reading.layouts.axes import Clue, clues, role_of, without_prefix
@@ -53,13 +54,21 @@ def locate(cells: Coded) -> Located:
     grid = Grid(cells)
     if not grid.number.any():
         raise NoTrialsError("Nor is it a confusion matrix: it holds no numbers.")
-    return _labelled(grid) or _unlabelled(grid)
+    if (matrix := _labelled(grid)) is not None:
+        return matrix
+    # Sorting or reversing the columns moves the row labels too.
+    columns = np.flatnonzero(grid.filled.any(axis=0))
+    for column in dict.fromkeys((grid.word.sum(axis=0).argmax(), columns[-1])):
+        moved = grid.body(np.s_[:], np.array([column, *columns[columns != column]]))
+        if column > columns[0] and (matrix := _labelled(Grid(moved), 1)) is not None:
+            return matrix
+    return _unlabelled(grid)
 
 
-def _labelled(grid: Grid) -> Located | None:
+def _labelled(grid: Grid, first_columns: int = LABEL_COLUMNS) -> Located | None:
     """The row and the column that share the most labels are the matrix's edges."""
     rows = np.flatnonzero(grid.filled.any(axis=1))[:TOP_ROWS]
-    columns = np.flatnonzero(grid.filled.any(axis=0))[:LABEL_COLUMNS]
+    columns = np.flatnonzero(grid.filled.any(axis=0))[:first_columns]
     best, most = None, 0
     for column in columns.tolist():
         down = grid.texts(np.s_[:, column])
@@ -111,6 +120,10 @@ def _is_body(grid: Grid, row: int, column: int) -> bool:
     """Whether the cells from here on are numbers, as opposed to the rest of some other table."""
     numbers, words = grid.number[row:, column:], grid.word[row:, column:]
     rows, columns = numbers.any(axis=1), numbers.any(axis=0)
+    # Left of the labels there may be a frame's index, but no counts.
+    for left in np.flatnonzero(grid.number[row:, : column - 1][rows].any(axis=0)):
+        if not counts_up(grid.texts((row + np.flatnonzero(rows), left))):
+            return False
     wordy = words[rows].mean(axis=0) > 0.5 if rows.any() else columns
     return bool(rows.any()) and wordy.sum() < columns.sum() / 2
 
@@ -133,14 +146,15 @@ def _shared(across: list[str], down: list[str], corner: str, numeric_corner: boo
         return 0
     if np.isnan(values_of(pa.array(shared - TOTALS, pa.string()))).any():
         return len(shared) if 2 * len(shared) >= min(len(first), len(second)) else 0
-    # Numbers are labels only where they are all different, and one edge has all of the other's.
+    # Numbers are labels only where they are all different, and the edges nearly agree.
     numbers = [
         np.array(edge)[np.isfinite(values_of(pa.array(edge, pa.string())))].tolist()
         for edge in (first, second)
     ]
     distinct = all(len(set(edge)) == len(edge) for edge in numbers)
     shared -= TOTALS
-    enough = len(shared) >= max(min(map(len, numbers)), 1 if corner and not numeric_corner else 2)
+    fewest = min(map(len, numbers))
+    enough = len(shared) >= max(fewest - (fewest > 2), 1 if corner and not numeric_corner else 2)
     return len(shared) if distinct and enough else 0
 
 
@@ -175,6 +189,11 @@ def _unlabelled(grid: Grid) -> Located:
         raise NoTrialsError(_not_square(rows, columns))
     if grid.word[np.ix_(rows, columns)].mean() > 0.2 or grid.word[rows, columns[-1] + 1 :].any():
         raise NoTrialsError("Nor is it a confusion matrix: it holds words among its numbers.")
+    if not labels and np.flatnonzero(~grid.filled[np.ix_(rows, columns)]).tolist() == [0]:
+        raise InputError(
+            "The matrix's first cell is blank, but its first row and first column share too few "
+            "labels. Label both alike, or write 0 there if they are counts."
+        )
     labels, word = without_prefix(labels)
     found = clues([word], "columns" if across else "rows")
     left = int(columns[0]) - bool(down)

@@ -17,7 +17,7 @@ from errshape.reading.numbers import BLANKS, has_percent_signs, read_amounts, va
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece, single
 from errshape.reading.refusals import NoTrialsError, check_classes
-from errshape.reading.spelling import TOTALS, label_key, name_key
+from errshape.reading.spelling import NO_ANSWER, TOTALS, label_key, name_key
 
 # Rows and columns of these names describe a class, unless the other axis has them too.
 SUMMARIES = TOTALS.union(
@@ -40,6 +40,7 @@ def read_matrix(sheet: Sheet, origin: Origin, options: Options) -> Piece:
     down, across = list(rows.values()), list(columns.values())
     values = read_amounts(body, lambda row, at: f"Row '{down[row]}', column '{across[at]}'")
     _check_diagonal(body, down, across)
+    _check_spelling(values, down, across, options)
     if matrix.rows is None and matrix.columns is None:
         down = across = _default_labels(len(down), options)
     piece = _long_form(values, down, across, matrix.clues, origin, options)
@@ -93,6 +94,7 @@ def _default_labels(size: int, options: Options) -> list[str]:
 def _classes(matrix: Located, options: Options) -> tuple[dict[int, str], dict[int, str], list[str]]:
     """The rows and the columns that are classes, by place, and the labels of the others."""
     values = values_of(matrix.body.names)[matrix.body.codes]
+    values[np.isinf(values)] = 0  # Refused later, with its place.
     edges = _edges(matrix, values.shape)
     keys = [set(map(label_key, edge)) - {""} for edge in edges]
     kept = [_counted(edges[axis], keys[1 - axis], np.moveaxis(values, axis, 0)) for axis in (0, 1)]
@@ -220,6 +222,22 @@ def _check_diagonal(body: Coded, down: list[str], across: list[str]) -> None:
         raise InputError(
             "Only the matrix's diagonal is blank. Fill in the correct trials, or 0 for none."
         )
+
+
+def _check_spelling(values: Floats, down: list[str], across: list[str], options: Options) -> None:
+    """A row without a column and a column without a row may be one class, spelled two ways."""
+    classes, responses = set(map(label_key, down)), set(map(label_key, [*across, *options.labels]))
+    shifted = counts_up(down) and counts_up(across)  # One from 0, the other from 1.
+    for row, label in enumerate(down):
+        if label_key(label) in responses:
+            continue
+        likely = (int(values[row].argmax()), min(row, len(across) - 1))
+        for at in (0, -1) if shifted else likely:
+            if (shifted or values[row, at]) and label_key(across[at]) not in classes | NO_ANSWER:
+                raise InputError(
+                    f"The row '{label}' has no column, and the column '{across[at]}' has no row. "
+                    "Spell them alike if they are one class, or list the classes with --labels."
+                )
 
 
 def _long_form(

@@ -94,7 +94,11 @@ def describe(piece: Piece, header: Header, chosen: dict[str, int]) -> None:
 def finish(piece: Piece, header: Header, options: Options) -> None:
     piece.header, piece.found = list(filter(None, header.names)), header.found
     if header.geirhos:
-        given = {role for role, name in options.columns.items() if not name or name in header.found}
+        given = {
+            role
+            for role, name in options.columns.items()
+            if name in ("", *header.found) and name_key(name) != geirhos.COLUMNS.get(role)
+        }
         geirhos.apply_conventions(piece, given)
 
 
