@@ -4,6 +4,7 @@ import numpy as np
 
 from errshape.asymmetries.corrected import ROUNDING
 from errshape.asymmetries.measures import asymmetry_index
+from errshape.asymmetries.null import CHUNK
 from errshape.asymmetries.sample import Sample
 from errshape.data import UNKNOWN, Floats, Integers
 
@@ -78,6 +79,9 @@ def stack_measures(stack: Integers, off_list: Floats | float = 0.0) -> Floats:
 
     ``off_list`` is the squared excess of an off-list response, for the sink strength.
     """
+    if len(stack) > 1 and stack.size > CHUNK:
+        each = zip(stack[:, None], np.broadcast_to(off_list, len(stack)), strict=True)
+        return np.vstack([stack_measures(matrix, square) for matrix, square in each])
     size, totals = stack.shape[1], stack[0].sum(axis=1, keepdims=True)
     rates, identity = stack / totals, np.eye(size)
     gaps = np.abs(rates - rates.swapaxes(1, 2))

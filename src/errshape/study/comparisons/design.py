@@ -13,6 +13,8 @@ DRAWS, FEWEST_DRAWS = 200, 4
 FITS = 12
 # Matrix cells held in one stack of draws.
 STACK_CELLS = 4_000_000
+# The fewest draws of a larger matrix would take gigabytes.
+MOST_DRAWN_CLASSES = 2000
 # A cost fit's time grows with about the cube of the classes, and a pair needs at least 11.
 MOST_FITTED_CLASSES = 128
 # The spread of auc is refitted in at most this many pairs, and the others take their mean.
@@ -63,6 +65,8 @@ def paired(own: list[Member], reference: list[Member]) -> list[Pair]:
         refits = max(fits, 2 if len(plan) > 2 else FEWEST_DRAWS) if position in refitted else 0
         if classes > MOST_FITTED_CLASSES:
             fits = refits = 0
+        if classes > MOST_DRAWN_CLASSES:
+            draws = 0
         pairs.append(Pair(first, second, weight, draws, fits, refits))
     return pairs
 

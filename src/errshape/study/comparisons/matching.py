@@ -110,7 +110,7 @@ def _matched(pair: Pair, sides: tuple[Side, Side], fitter: Fitter, seed: int) ->
     drawing[:, 0], dof[:, 0] = 0, np.inf
 
     row_total = math.nan
-    if urns := _urns(sides):
+    if pair.draws and (urns := _urns(sides)):
         totals = np.minimum(urns[0].available, urns[1].available)
         row_total = float(totals.mean())
         share = np.minimum(totals.sum() / np.array([urn.trials for urn in urns]), 1)

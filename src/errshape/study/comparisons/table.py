@@ -14,7 +14,13 @@ from errshape.data import Block, label_order, listed
 from errshape.parallel import Workers
 from errshape.ratedistortion import prepare
 from errshape.stats.fdr import benjamini_hochberg
-from errshape.study.comparisons.design import MOST_FITTED_CLASSES, Member, Pair, paired
+from errshape.study.comparisons.design import (
+    MOST_DRAWN_CLASSES,
+    MOST_FITTED_CLASSES,
+    Member,
+    Pair,
+    paired,
+)
 from errshape.study.comparisons.matching import MEASURES, Matched, match_pairs
 from errshape.study.comparisons.pooling import FEWEST_CONDITIONS, Pooled, pool
 from errshape.study.findings import Findings, Omission
@@ -162,6 +168,8 @@ def _method(pooled: Pooled, by_subject: bool) -> str:
 def _why_undefined(measure: str, pairs: list[Pair], has_matrices: bool) -> str:
     if any(pair.own.block.two_choice or pair.reference.block.two_choice for pair in pairs):
         return "two-choice trials have no confusion matrix"
+    if not any(pair.draws for pair in pairs):
+        return f"subsampling takes too much memory beyond {MOST_DRAWN_CLASSES:,} classes"
     if not has_matrices:
         return "the two sides have no confusion matrix on common classes"
     if measure != "auc":
