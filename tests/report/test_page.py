@@ -111,7 +111,8 @@ def test_many_files_share_a_line_and_failed_blocks_are_counted(lone):
         lone, run={**lone.run, "inputs": sources}, tables={**lone.tables, "blocks": blocks}
     )
     section = inputs(View(results))
-    assert section.items[1].frame["Files"].tolist() == [1498, 2]
+    assert "1,498 files like 0.csv" in texts(section)
+    assert "2 files like 1498.csv (matrix, 300 rows). Truth in 'answer'" in texts(section)
     assert "No cost fit or no frontier came out for 1 of 1 block." in texts(section)
 
 

@@ -87,7 +87,7 @@ def quoted(label: str) -> str:
 def sentence(note: str) -> str:
     """A table's note as a sentence. A first word that may be a name or an option keeps its case."""
     text = visible(note).strip()
-    if re.match(r"[a-z][a-z-]*[ ,:]", text):
+    if re.match(r"[a-z][a-z-]*([ ,:]|$)", text):
         text = text[0].upper() + text[1:]
     return text if text.endswith(".") or not text else f"{text}."
 

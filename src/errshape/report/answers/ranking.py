@@ -22,6 +22,15 @@ def lead_measures(view: View) -> dict[str, str]:
     return {level: measure for level, measure in best.items() if measure in ranked}
 
 
+def in_order(view: View) -> list[str]:
+    """The reference, then the other systems by their rank on the first lead measure."""
+    ranks = {view.reference: 0}
+    if (ranking := view.table("ranking", "rank")) is not None:
+        lead = ranking[ranking["measure"].isin(list(lead_measures(view).values())[:1])]
+        ranks |= dict(zip(lead["system"], lead["rank"], strict=True))
+    return sorted(view.systems, key=lambda name: ranks.get(name, len(view.systems)))
+
+
 def closest(view: View) -> str:
     if len(view.systems) == 1:
         return ""

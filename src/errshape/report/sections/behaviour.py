@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from errshape.report.answers.ranking import in_order
 from errshape.report.document import Details, Item, Plot, Section, Table
 from errshape.report.figures.behaviour import (
     attribute_bins,
@@ -38,11 +39,8 @@ def _one_experiment(view: View, table: pd.DataFrame, name: str) -> tuple[pd.Data
 
 
 def _by_likeness(view: View, present: pd.Series) -> list[str]:
-    """The reference, then the systems that are most like it over all measures."""
-    ranking = view.table("ranking", "rank")
-    ranks = {} if ranking is None else ranking.groupby("system")["rank"].mean().to_dict()
-    names = [name for name in view.systems if name in set(present.unique())]
-    return sorted(names, key=lambda name: (name != view.reference, ranks.get(name, len(names))))
+    names = set(present.unique())
+    return [name for name in in_order(view) if name in names]
 
 
 def _signatures(view: View) -> list[Item]:
@@ -55,12 +53,13 @@ def _signatures(view: View) -> list[Item]:
         bands, cut = [], False
         for metric in (rung for rung in RUNGS if (rung in OBJECT_LEVEL) == objects):
             cells = table[table["metric"] == metric]
-            shown = _by_likeness(view, cells["system"])
+            present = set(cells["system"].unique())
+            shown = [name for name in systems if name in present]
             most = MOST_STRIPS if (cells["column"] == "").all() else MOST_MAPS
             cut |= len(shown) > most
             # Whole maps are for comparing, so one system's alone is left to the table.
             if len(shown) > (most == MOST_MAPS and len(systems) > 1):
-                looks = {name: view.looks[name] for name in systems if name in shown[:most]}
+                looks = {name: view.looks[name] for name in shown[:most]}
                 bands.append(signature_maps(cells[cells["system"].isin(looks)], metric, looks))
         if bands:
             order = "in order of likeness to the reference" if view.reference else "by name"

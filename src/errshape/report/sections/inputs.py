@@ -14,8 +14,8 @@ from errshape.report.wording import counted, percent, say, sentence
 
 FATES = {
     "used": "Used",
-    "unanswered": "Unanswered: wrong in accuracy, and outside the matrix",
-    "off_list": "Off-list response: wrong in accuracy, and outside the matrix",
+    "unanswered": "Unanswered",
+    "off_list": "Off-list response",
     "filtered": "Filtered out",
     "not_a_trial": "Not a trial",
     "duplicate": "In a file met twice",
@@ -47,42 +47,47 @@ def failed(view: View) -> pd.DataFrame:
 
 
 def _understood(sources: Sequence[Source]) -> list[Item]:
-    """Files that were read alike share a line."""
-    paths = [source["path"] for source in sources]
+    """A line for each input, or where they are many, for each way in which some were read."""
+    folder = _common_folder([source["path"] for source in sources])
+    where = f"Paths are below {folder}" if folder else ""
+    if len(sources) <= MOST_LINES:
+        lines = Bullets([_line([source], folder) for source in sources])
+        return [lines, Paragraph(where)] if where else [lines]
+
+    alike = defaultdict(list)
+    for source in sources:
+        alike[source["layout"], _FIGURES.sub("", source["understood"])].append(source)
+    kinds = sorted(alike.values(), key=len, reverse=True)
+    lines = Bullets([_line(kind, folder) for kind in kinds[:MOST_LINES]])
+    listed = sources[:MOST_FILES]
+    every = {
+        "Input": [source["path"].removeprefix(folder) for source in listed],
+        "Read as": [source["layout"] for source in listed],
+        "Rows": [round(source["rows"]) for source in listed],
+        "Used": [round(source["used"]) for source in listed],
+        "How": [source["understood"] for source in listed],
+    }
+    which = "Every file" if len(listed) == len(sources) else f"The first {MOST_FILES:,} files"
+    if rest := sum(map(len, kinds[MOST_LINES:])):
+        which += f", with {rest:,} that were read in other ways"
+    return [lines, Details(f"{which} (run.json has all, with hashes)", [Table(every, where)])]
+
+
+def _common_folder(paths: Sequence[str]) -> str:
     first = re.findall(r"[^/\\]*[/\\]", paths[0])
     folders = ("".join(first[:depth]) for depth in range(len(first), -1, -1))
-    folder = next(each for each in folders if all(path.startswith(each) for path in paths))
-    every = pd.DataFrame(
-        {
-            "Input": [path.removeprefix(folder) for path in paths],
-            "Read as": [source["layout"] for source in sources],
-            "Rows": [round(source["rows"]) for source in sources],
-            "Used": [round(source["used"]) for source in sources],
-            "How": [sentence(source["understood"]) for source in sources],
-        }
-    )
-    where = f"Paths are below {folder}" if folder else ""
-    if len(every) <= MOST_LINES:
-        return [Table(every, where)]
+    return next(each for each in folders if all(path.startswith(each) for path in paths))
 
-    kinds = [
-        {
-            "Files": len(files),
-            "Read as": files["Read as"].iloc[0],
-            "Rows": files["Rows"].sum(),
-            "How": files["How"].iloc[0],
-            "For example": files["Input"].iloc[0],
-        }
-        for _, files in every.groupby(
-            ["Read as", every["How"].str.replace(_FIGURES, "", regex=True)]
-        )
-    ]
-    commonest = pd.DataFrame(kinds).sort_values("Files", ascending=False, kind="stable")
-    which = "Every file" if len(every) <= MOST_FILES else f"The first {MOST_FILES:,} files"
-    return [
-        Table(commonest.head(MOST_FILES), "Files that were read alike share a line."),
-        Details(f"{which} (run.json has each one's hash)", [Table(every.head(MOST_FILES), where)]),
-    ]
+
+def _line(sources: Sequence[Source], folder: str) -> str:
+    first = sources[0]
+    path, rows = visible(first["path"].removeprefix(folder)), sum(each["rows"] for each in sources)
+    who = say("<b>{}</b>", path)
+    if len(sources) > 1:
+        who = say("<b>{:,} files</b> like {}", len(sources), path)
+    size = f", {counted(rows, 'row')}" if rows else ""
+    how = sentence(first["understood"])
+    return say("{} ({}{}). {}", who, first["layout"], size, how)
 
 
 def _accounting(totals: Mapping[str, float]) -> Table:
@@ -90,7 +95,10 @@ def _accounting(totals: Mapping[str, float]) -> Table:
     fates["All"] = totals["rows"]
     frame = pd.DataFrame({"Fate": list(fates), "Rows": [round(rows) for rows in fates.values()]})
     frame["Share"] = [percent(rows / totals["rows"]) for rows in fates.values()]
-    return Table(frame, "A matrix cell or a row with a count stands for that many rows.")
+    note = "A matrix cell or a row with a count stands for that many rows."
+    if totals["unanswered"] or totals["off_list"]:
+        note += " Unanswered and off-list trials are wrong in accuracy, and outside the matrices."
+    return Table(frame, note)
 
 
 def _omitted(omissions: Sequence[Mapping[str, str]]) -> Bullets:
@@ -126,4 +134,4 @@ def _block_notes(view: View) -> list[Item]:
 def _full_names(view: View) -> list[Item]:
     names = [name for name, look in view.looks.items() if look.label != name]
     table = Table({"In this report": list(map(view.name, names)), "In the tables": names})
-    return [Heading("Names that were shortened"), table] if names else []
+    return [Details("Names that were shortened", [table])] if names else []

@@ -8,7 +8,7 @@ import pandas as pd
 from errshape.report.answers import one_way
 from errshape.report.answers.differences import differences
 from errshape.report.answers.divergence import divergence, first_shortfall, shortfalls
-from errshape.report.answers.ranking import closest, lead_measures
+from errshape.report.answers.ranking import closest, in_order, lead_measures
 from errshape.report.document import Item, Section, Statements, Table
 from errshape.report.sections.inputs import failed
 from errshape.report.terms import title
@@ -97,7 +97,7 @@ def _cautions(view: View) -> str:
 
 
 def _by_system(view: View, tests: pd.DataFrame, sinks: pd.DataFrame, pairs: pd.DataFrame) -> Table:
-    systems = pd.Index(view.systems)
+    systems = in_order(view)
     columns: dict[str, list[str]] = {"System": [view.name(name) for name in systems]}
 
     def add(heading: str, values: Mapping[str, str]) -> None:
