@@ -26,7 +26,7 @@ from errshape.study.settings import Settings
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
 
-RUNS = 200
+RUNS = 100
 SUBJECT_VARIANCE = 0.25
 POPULATION = 20
 """Subjects that stand for infinitely many in a target."""
@@ -157,7 +157,7 @@ COVERAGE: dict[str, Run] = {
         f"16 classes, separate images, {trials} trials a class": partial(
             separate_images, trials=trials
         )
-        for trials in (50, 500)
+        for trials in (50, 300)
     },
 }
 

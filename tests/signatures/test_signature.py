@@ -44,7 +44,7 @@ def test_many_classes_follow_luces_rule(metric):
     trials = sim.many_class(rng, [observer], 3)
     responses = np.zeros((20, 5))
     np.add.at(responses, (trials["image"].cat.codes, trials["response"].cat.codes), trials["count"])
-    expected = np.clip(slow_luce(responses, observer.truth)[metric], -5, 5)
+    expected = slow_luce(responses, observer.truth)[metric]
     assert_allclose(signature(trials, metric=metric), expected, atol=1e-12, equal_nan=True)
 
 

@@ -180,7 +180,7 @@ def test_lone_matrices_give_object_level_or_a_reason():
 def test_a_thousand_classes_skip_the_pairwise_signatures_and_say_so():
     rng = np.random.default_rng(3)
     truth = np.arange(1000).repeat(10)
-    ease = rng.random(1000)[truth]
+    ease = rng.uniform(0.4, 1, 1000)[truth]
     frames = {
         name: pd.DataFrame(
             {

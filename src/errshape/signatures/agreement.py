@@ -155,7 +155,8 @@ def _over_pairs(first: Choices, second: Choices) -> Agreement:
     seen = [np.bincount(side.observer, minlength=len(side.subjects)) for side in (own, theirs)]
     enough = together >= np.minimum(MIN_IMAGES, np.maximum.outer(*seen))
     if within:
-        enough &= _share_enough(together, seen[0]) & ~np.eye(len(enough), dtype=bool)
+        enough &= together >= MIN_SHARE * np.minimum.outer(*seen)
+        np.fill_diagonal(enough, False)
     if not (enough & (together > 0)).any():
         return Agreement.undefined("no two observers share enough trials")
 
@@ -179,10 +180,6 @@ def _over_pairs(first: Choices, second: Choices) -> Agreement:
     if math.isnan(estimates["error_consistency"].value):
         notes["error_consistency"] = "both sides are always right, or always wrong"
     return Agreement(estimates, notes)
-
-
-def _share_enough(together: Floats, seen: Integers) -> Mask:
-    return together >= MIN_SHARE * np.minimum.outer(seen, seen)
 
 
 @dataclass(frozen=True, eq=False)

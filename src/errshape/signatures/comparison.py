@@ -16,8 +16,8 @@ from errshape.signatures.method import (
     MIN_IMAGES,
     MIN_RELIABILITY,
     OBJECT_LEVEL,
-    SIGNATURES,
     Method,
+    by_source,
 )
 from errshape.signatures.noise import with_noise
 from errshape.signatures.overlap import Overlap, overlap
@@ -70,10 +70,7 @@ class Reference:
         common = overlap(experiment.decisions[system], experiment.decisions[self.name])
         scores: dict[str, Score] = {}
         halves: dict[str, tuple[Halves, Halves]] = {}
-        for graded in (True, False):
-            wanted = [metric for metric in metrics if (metric in SIGNATURES) == graded]
-            if not wanted:
-                continue
+        for graded, wanted in by_source(metrics):
             whole = self.sides(system, graded)
             sides = [side.on(common.kept) for side in whole]
             reasons = {metric: obstacle(metric, sides, common, self.method) for metric in wanted}
@@ -134,7 +131,7 @@ def signature_obstacle(metric: str, choices: Choices, method: Method) -> str:
         )
     cells = cell_count(items, metric, method.convention)
     # The jackknife holds an object-level table for every fold.
-    limit = MAX_CELLS // 4 if metric in OBJECT_LEVEL else MAX_CELLS
+    limit = MAX_CELLS // 8 if metric in OBJECT_LEVEL else MAX_CELLS
     if cells > limit and metric != "image_accuracy":
         return f"it would take {cells:,} cells, and the limit is {limit:,}"
     return ""
@@ -149,7 +146,7 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
     needed = MIN_CELLS if metric in OBJECT_LEVEL else max(MIN_CELLS, min(MIN_IMAGES, images // 2))
     if terms.cells.mean() < needed:
         if own.shape[-1] < needed:
-            return Score(note=f"{own.shape[-1]} cells are too few to correlate")
+            return Score(note=f"a correlation needs {needed} cells, and there are fewer")
         return Score(note="too few trials in a cell to split them in halves")
     if reason := unreliable(terms, names):
         return Score(terms=terms, note=reason)
@@ -160,6 +157,9 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
     elif system.scheme == "whole" or reference.scheme == "whole":
         whole = [half.choices.system for half in (system, reference) if half.scheme == "whole"]
         note = f"{' and '.join(map(repr, whole))} taken as noiseless"
+    if system.cut or reference.cut:
+        fewer = f"only {len(terms.raw)} splits, to bound the work on so many cells"
+        note = "; ".join(filter(None, [note, fewer]))
     if not system.folds:
         return Score(Estimate(terms.value), terms, note)
     return Score(with_noise(terms.value, system, reference, metric, method), terms, note)
@@ -172,8 +172,9 @@ def unreliable(terms: Terms, names: Sequence[str]) -> str:
         if math.isnan(reliability):
             return f"the signature of '{name}' does not vary"
         if reliability < MIN_RELIABILITY:
+            shown = math.floor(100 * reliability) / 100
             return (
-                f"the split-half reliability of '{name}' is {reliability:.2f}, "
+                f"the split-half reliability of '{name}' is {shown:.2f}, "
                 f"too low to divide by (under {MIN_RELIABILITY})"
             )
     return ""

@@ -11,7 +11,8 @@ from errshape.signatures.choices import Choices, Items
 from errshape.signatures.method import BY_DISTRACTOR, CENTRED, OBJECT_LEVEL, Convention
 
 CAP = 5.0
-PROBABILITY_CAP = 20.0
+WIDE_CAP = 20.0
+"""For rates that are never exactly 0 or 1. A cap of 5 would flatten every accurate system."""
 MAX_CELLS = 1_000_000
 
 Counts = tuple[Floats, Floats]
@@ -200,8 +201,8 @@ class Tally:
         return tasks[:, self._items.condition, self._items.truth]
 
     def _clipped(self, values: Floats) -> Floats:
-        wide = self.choices.design == "probabilities" and self.convention == "author"
-        cap = PROBABILITY_CAP if wide else CAP
+        wide = self.choices.design != "two-choice" and self.convention == "author"
+        cap = WIDE_CAP if wide else CAP
         return np.clip(values, -cap, cap, out=values)
 
     def _centred(self, values: Floats) -> Floats:

@@ -59,7 +59,8 @@ def _members(column: pd.Categorical, kept: np.ndarray | bool = True) -> list[tup
     """The rows of each name that occurs."""
     codes = np.where(kept, column.codes, UNKNOWN)
     order = np.argsort(codes, kind="stable")
-    parts = np.split(order, np.searchsorted(codes[order], np.arange(len(column.categories))))[1:]
+    every = np.arange(len(column.categories), dtype=codes.dtype)
+    parts = np.split(order, np.searchsorted(codes.take(order), every))[1:]
     found = [(name, rows) for name, rows in zip(column.categories, parts, strict=True) if len(rows)]
     return sorted(found, key=lambda member: label_order(member[0]))
 
@@ -73,7 +74,7 @@ def _coded(
         _recoded(table[column].array, classes) for column in ("truth", "response", "distractor")
     )
     items, item = _items(table, classes, truth, stream(seed, "folds"))
-    subject = table["subject"].array.codes.astype(np.int64)
+    subject = table["subject"].array.codes.astype(np.int32)
     offered = table["distractor"].array.codes != UNKNOWN
     count, unweighted = table["count"].to_numpy(), table["unweighted"].to_numpy()
 
@@ -130,6 +131,8 @@ def _used(column: pd.Categorical) -> pd.Index:
 
 
 def _recoded(column: pd.Categorical, names: pd.Index) -> Integers:
+    if names.equals(column.categories):
+        return column.codes.astype(np.int64)
     return np.append(names.get_indexer(column.categories), UNKNOWN).take(column.codes)
 
 

@@ -1,7 +1,7 @@
 """A system's signatures on random halves of its trials, also with each fold left out."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -37,6 +37,8 @@ class Halves:
     choices: Choices
     scheme: Scheme
     values: Signatures
+    cut: bool = False
+    """Whether there are fewer splits than were asked for."""
     folds: bool = False
     """Whether the jackknife was asked for."""
     without_images: Signatures = field(default_factory=dict)
@@ -83,6 +85,7 @@ def halve(
     rng = stream(method.seed, "halves", choices.experiment, choices.system)
     cells = max(cell_count(choices.items, metric, method.convention) for metric in metrics)
     splits = 1 if scheme == "whole" else min(method.split_count, max(KEPT_VALUES // cells // 2, 1))
+    cut = scheme != "whole" and given is None and splits < method.split_count
     ordered = source = choices
     if given is not None:
         splits = given.shape[1]
@@ -95,21 +98,37 @@ def halve(
     if scheme == "images":
         values = _by_images(source, metrics, method, splits, rng)
     else:
-        draw = _drawer(source, scheme, rng, given)
-        values = {metric: np.empty(0) for metric in metrics}
-        for chunk in _chunks(splits, 2 * max(cells, len(source))):
-            tally = Tally(source, draw(chunk), method.convention)
-            for metric in metrics:
-                found = tally.signature(metric)
-                if not chunk.start:
-                    shape = (splits, 2, found.shape[-1])
-                    large = math.prod(shape) > WORKING_VALUES
-                    values[metric] = np.empty(shape, np.float32 if large else np.float64)
-                values[metric][chunk] = found.reshape(-1, 2, found.shape[-1])
+        values = _by_trials(
+            source, metrics, method, splits, cells, _drawer(source, scheme, rng, given)
+        )
     if not jackknife:
-        return Halves(choices, scheme, values)
+        return Halves(choices, scheme, values, cut)
     without = _left_out(ordered, metrics, method, scheme, min(splits, JACKKNIFE_SPLITS), rng)
-    return Halves(choices, scheme, values, True, *without)
+    return Halves(choices, scheme, values, cut, True, *without)
+
+
+def _by_trials(
+    choices: Choices,
+    metrics: Sequence[str],
+    method: Method,
+    splits: int,
+    cells: int,
+    draw: Callable[[slice], Floats],
+) -> Signatures:
+    """A few splits at a time, to bound the memory."""
+    values: Signatures = {}
+    step = max(WORKING_VALUES // (2 * max(cells, len(choices))), 1)
+    for start in range(0, splits, step):
+        chunk = slice(start, min(start + step, splits))
+        tally = Tally(choices, draw(chunk), method.convention)
+        for metric in metrics:
+            found = tally.signature(metric)
+            if metric not in values:
+                shape = (splits, 2, found.shape[-1])
+                large = math.prod(shape) > WORKING_VALUES
+                values[metric] = np.empty(shape, np.float32 if large else np.float64)
+            values[metric][chunk] = found.reshape(-1, 2, found.shape[-1])
+    return values
 
 
 def _drawer(
@@ -180,17 +199,16 @@ def _left_out(
         few = max(min(splits, WORKING_VALUES // (2 * parts * cells)), 1)
         others = 1 - np.eye(parts)
         if scheme == "images" and part is fold:
-            found = _mixed(
-                choices, count, fold, others[:, None, None] * halves[:few], names, method
-            )
+            mixture = others[:, None, None] * halves[:few]
+            found = _mixed(choices, count, fold, mixture, names, method)
         else:
             found = _mixed(choices, weights[:, : 2 * few], part, others, names, method)
         return {name: each.reshape(parts, few, 2, -1) for name, each in found.items()}
 
-    subjects = (
-        without(subject, people, coarse) | without(subject, people, fine) if people > 1 else {}
-    )
-    return without(fold, FOLDS, coarse), subjects
+    images = without(fold, FOLDS, coarse)
+    if people < 2:
+        return images, {}
+    return images, without(subject, people, coarse) | without(subject, people, fine)
 
 
 def _mixed(
@@ -205,8 +223,3 @@ def _mixed(
     tally = Tally(choices, weights, method.convention, part, mixture.reshape(-1, mixture.shape[-1]))
     found = {metric: tally.signature(metric) for metric in metrics}
     return {metric: each.reshape(-1, 2, each.shape[-1]) for metric, each in found.items()}
-
-
-def _chunks(splits: int, size: int) -> Iterator[slice]:
-    step = max(WORKING_VALUES // size, 1)
-    return (slice(start, min(start + step, splits)) for start in range(0, splits, step))

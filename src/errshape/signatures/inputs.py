@@ -120,8 +120,11 @@ def _from_frame(frame: pd.DataFrame) -> Trials:
             f"{listed(frame.columns)}. errshape.read_trials takes other layouts."
         )
     frame = frame.fillna({name: "" for name in ("experiment", "condition") if name in frame})
-    if "count" in frame and not (np.isfinite(frame["count"]) & (frame["count"] >= 0)).all():
-        raise InputError("The 'count' column must be finite and not negative.")
+    if "system" in frame and frame["system"].isna().any():
+        raise InputError("Some trials have an empty 'system'. Name it, or remove those rows.")
+    count = pd.to_numeric(frame.get("count", 1), errors="coerce")
+    if not np.all(np.isfinite(count) & (count >= 0)):
+        raise InputError("The 'count' column must hold numbers that are finite and not negative.")
     if "response" in frame or "image" not in frame:
         return Trials(frame)
     graded = frame.drop(columns=LABEL_COLUMNS, errors="ignore").select_dtypes("number")

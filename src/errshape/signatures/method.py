@@ -1,6 +1,6 @@
 """The metrics, and the choices that their values depend on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,6 +46,13 @@ class Method:
     @property
     def split_count(self) -> int:
         return self.splits or _USUAL_SPLITS[self.convention]
+
+
+def by_source(metrics: Sequence[str]) -> Iterator[tuple[bool, list[str]]]:
+    """The d' metrics (True) apart from accuracy (False), which can come from other choices."""
+    for graded in (True, False):
+        if wanted := [metric for metric in metrics if (metric in SIGNATURES) == graded]:
+            yield graded, wanted
 
 
 def check_choice(option: str, value: object, allowed: Collection[str]) -> None:

@@ -8,7 +8,7 @@ from errshape.data import Floats
 from errshape.signatures.choices import FOLDS, Choices, Mask, totals
 from errshape.signatures.correlations import correlate
 from errshape.signatures.dprime import Tally, cell_items
-from errshape.signatures.halves import Halves
+from errshape.signatures.halves import JACKKNIFE_SPLITS, Halves
 from errshape.signatures.jackknife import IMAGES, Estimate, Source
 from errshape.signatures.method import BY_DISTRACTOR, CENTRED, IMAGE_LEVEL, OBJECT_LEVEL, Method
 
@@ -21,20 +21,19 @@ def with_noise(
     value: float, system: Halves, reference: Halves, metric: str, method: Method
 ) -> Estimate:
     """The value with its jackknife over images, and over each side's subjects."""
-    own, theirs = system.values[metric], reference.values[metric]
-    names = (system.choices.system, reference.choices.system)
     replicates: dict[Source, Floats] = {IMAGES: _without_images(system, reference, metric, method)}
-    if metric in system.without_subjects:
-        terms = correlate(system.without_subjects[metric], theirs, method)
-        replicates["subjects", names[0]] = terms.pooled_ratio
-    if metric in reference.without_subjects:
-        terms = correlate(own, reference.without_subjects[metric], method)
-        replicates["subjects", names[1]] = terms.pooled_ratio
+    for side, other in ((system, reference), (reference, system)):
+        if (without := side.without_subjects.get(metric)) is not None:
+            splits = JACKKNIFE_SPLITS if side.scheme == "whole" else without.shape[1]
+            pair = [without, other.values[metric][:splits]]
+            first, second = pair if side is system else pair[::-1]
+            terms = correlate(first, second, method)
+            replicates["subjects", side.choices.system] = terms.pooled_ratio
     estimate = Estimate.from_replicates(value, replicates)
     if metric in IMAGE_LEVEL:
-        for side in (system.choices, reference.choices):
-            error = SATURATION_ERROR * value * math.sqrt(_saturated(side, metric))
-            estimate = estimate.allowing(("saturation", side.system), error)
+        for side in (system, reference):
+            error = SATURATION_ERROR * value * math.sqrt(_saturated(side.choices, metric))
+            estimate = estimate.allowing(("saturation", side.choices.system), error)
     return estimate
 
 

@@ -75,9 +75,9 @@ def signature(
 ) -> Signature:
     """One of the behavioural signatures of Rajalingham, Issa et al. (2018).
 
-    Each cell is ``Z(hit rate) - Z(false-alarm rate)``, clipped to 5 (20 for probabilities).
-    Where all classes were on offer, a cell counts the true class against one rival by Luce's
-    rule, and rates are ``(k + 0.5) / (n + 1)``.
+    Each cell is ``Z(hit rate) - Z(false-alarm rate)``, clipped to 5 for two-choice trials and
+    otherwise to 20. Where all classes were on offer, a cell counts the true class against one
+    rival by Luce's rule, and rates are ``(k + 0.5) / (n + 1)``.
 
     Parameters
     ----------

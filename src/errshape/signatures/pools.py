@@ -17,7 +17,7 @@ from errshape.signatures.dprime import cell_count
 from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
 from errshape.signatures.halves import halve, scheme_for
 from errshape.signatures.jackknife import Estimate, deviations_of
-from errshape.signatures.method import IMAGE_LEVEL, SIGNATURES, Method
+from errshape.signatures.method import IMAGE_LEVEL, Method, by_source
 from errshape.signatures.overlap import Overlap, overlap
 
 SMALL_POOL = 5
@@ -44,7 +44,7 @@ def pool_curves(
 ) -> dict[str, PoolCurve]:
     """Pools of one system's subjects, or of several systems as subjects, against the reference."""
     curves: dict[str, PoolCurve] = {}
-    for graded, wanted in _by_source(metrics):
+    for graded, wanted in by_source(metrics):
         sides = [reference.sides(system, graded) for system in systems]
         pool, target = sides[0] if len(sides) == 1 else (_as_subjects(sides), sides[0][1])
         reasons: dict[str, str] = dict.fromkeys(wanted, "it has only one subject")
@@ -73,7 +73,7 @@ def own_pools(
     ``apart`` is why other systems are not compared image by image; then neither are the subjects.
     """
     answers = {}
-    for graded, wanted in _by_source(metrics):
+    for graded, wanted in by_source(metrics):
         whole = reference.sides(reference.name, graded)[1]
         people = whole.subjects
         size = min(SMALL_POOL, len(people) // 2)
@@ -98,12 +98,6 @@ def own_pools(
             curve = replace(curve, values=values, fitted=fitted, limit=curve.limit * scale)
             answers[metric] = OwnPool(curve, _single(found[metric].get(1, []), curve))
     return answers
-
-
-def _by_source(metrics: Sequence[str]) -> list[tuple[bool, list[str]]]:
-    """Signatures apart from accuracy, since they can come from different choices."""
-    kinds = [(graded, [m for m in metrics if (m in SIGNATURES) == graded]) for graded in (1, 0)]
-    return [(bool(graded), wanted) for graded, wanted in kinds if wanted]
 
 
 def _as_subjects(sides: Sequence[tuple[Choices, Choices]]) -> Choices:
@@ -194,7 +188,9 @@ def _curve(found: Found, reason: str, form: Form) -> PoolCurve:
             else:
                 values[place] = terms.pooled_ratio
     curve = extrapolate(sizes, values, form=form)
-    return replace(curve, note=reason or curve.note)
+    return (
+        replace(curve, note=reason or curve.note) if np.isnan(values).any() or not sizes else curve
+    )
 
 
 def _to_whole_pool(limit: float, share: float) -> float:

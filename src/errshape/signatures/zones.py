@@ -188,7 +188,9 @@ def _usual(overlaps: Sequence[Overlap]) -> Overlap | None:
 
 def _of_one(metric: str, reference: Reference, own: OwnPool) -> Zone:
     """From one subject of the reference to infinitely many."""
-    bound, note = own.single, own.curve.note
+    bound, note = own.single, ""
+    if math.isnan(bound.value):
+        note = own.curve.note or "a single subject has too few trials to be measured"
     if reference.method.convention == "brainscore":
         bound = Estimate(math.nan)
         note = "Brain-Score's convention leaves a single subject's noise in; name a second pool"
@@ -243,8 +245,7 @@ def _between(metric: str, bound: Estimate, note: str, own: OwnPool, lower: str, 
         high = math.nan
     elif math.isnan(high):
         high = 1.0
-        note = note or own.curve.note
-        note = f"the upper edge is taken as 1: {note}" if lower == upper else note
+        note = "; ".join(filter(None, [note, f"the upper edge is taken as 1: {own.curve.note}"]))
     return Zone(
         metric=metric,
         low=low,

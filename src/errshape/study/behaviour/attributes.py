@@ -84,8 +84,8 @@ def _find(files: dict[str, list[Path]], experiment: str, image: str, truth: str)
     """The one file of that name. Folders named for its class or experiment settle a tie."""
     name = PurePosixPath(image.replace("\\", "/"))
     found = files.get(name.name, [])
-    for hint in (*name.parent.parts, truth, experiment):
-        found = [path for path in found if any(hint == part for part in path.parts)] or found
+    for hint in (*name.parent.parts, truth):
+        found = [path for path in found if hint in path.parts[-3:]] or found
     found = [
         path for path in found if any(experiment in part for part in path.parts[-4:-1])
     ] or found

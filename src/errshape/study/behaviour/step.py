@@ -9,9 +9,11 @@ import pandas as pd
 from errshape.data import Trials, listed
 from errshape.errors import InputError
 from errshape.parallel import Workers
+from errshape.signatures.agreement import Agreement
 from errshape.signatures.comparison import Reference
 from errshape.signatures.experiment import Experiment, experiments
 from errshape.signatures.method import METRICS, Method
+from errshape.signatures.overlap import overlap
 from errshape.study.behaviour import attributes, maps, scores
 from errshape.study.behaviour.ranking import rankings
 from errshape.study.behaviour.tables import NAMES, Rows
@@ -67,43 +69,50 @@ def _compare(
     tables: dict[str, list[pd.DataFrame]],
 ) -> _Part:
     part, decisions = _Part(), experiment.decisions
-    rows, described = part.rows, tables[experiment.name]
-    for system in experiment.groups if name is not None else ():
-        if system != name and not (system in decisions and name in decisions):
-            scores.add_refused(rows, experiment, system, name or "")
-    if name is None or name not in decisions or len(decisions) == 1:
+    if name is not None:
+        for system in experiment.groups:
+            if system != name and not (system in decisions and name in decisions):
+                scores.add_refused(part.rows, experiment, system, name)
+    if name in decisions and len(decisions) > 1:
+        reference = Reference(experiment, name, method)
+        _against(part, reference, lower, tables[experiment.name])
+    else:
         if name in decisions:
-            scores.add_reference(rows, Reference(experiment, name, method))
+            scores.add_reference(part.rows, Reference(experiment, name, method))
         for system, choices in decisions.items():
             # With nothing to compare, a plain matrix says all that its signatures would.
             if choices.design == "two-choice" or choices.seen.any():
                 shown = choices.seen if name in (None, system) else None
-                maps.add_signatures(rows, experiment, system, shown, method)
-        scores.add_shape_bias(rows, experiment, name)
-        return part
+                maps.add_signatures(part.rows, experiment, system, shown, method)
+    scores.add_shape_bias(part.rows, experiment, name)
+    return part
 
-    reference = Reference(experiment, name, method)
-    ceiling = scores.add_reference(rows, reference)
-    overlaps = {}
-    for system in decisions:
-        if system == name:
-            continue
+
+def _against(
+    part: _Part, reference: Reference, lower: str | None, described: list[pd.DataFrame]
+) -> None:
+    experiment, rows = reference.experiment, part.rows
+    theirs = experiment.decisions[reference.name]
+    overlaps = {
+        system: overlap(choices, theirs)
+        for system, choices in experiment.decisions.items()
+        if choices is not theirs
+    }
+    usual = next((common.kept for common in overlaps.values() if common.shared), None)
+    ceiling = Agreement.undefined("") if usual is None else scores.add_reference(rows, reference)
+    maps.add_signatures(rows, experiment, reference.name, usual, reference.method)
+    for system, common in overlaps.items():
         found = reference.compare(system, METRICS)
-        overlaps[system] = common = found.overlap
         part.estimates[system] = scores.add_system(rows, reference, system, found, ceiling)
+        shown = usual if common.shared else None
+        maps.add_signatures(rows, experiment, system, shown, reference.method)
         if common.shared:
             sides = [side.on(common.kept) for side in reference.sides(system, graded=False)]
             maps.add_departures(rows, *sides)
         if described:
             reasons = attributes.add_attributes(rows, reference, system, found, described)
             part.attribute_reasons.extend(reasons)
-    usual = next((common.kept for common in overlaps.values() if common.shared), None)
-    for system in decisions:
-        shown = usual if system == name or overlaps[system].shared else None
-        maps.add_signatures(rows, experiment, system, shown, method)
-    scores.add_shape_bias(rows, experiment, name)
     add_zones(rows, reference, part.estimates, overlaps, lower)
-    return part
 
 
 def _lower_pool(trials: Trials, settings: Settings) -> str | None:
@@ -135,7 +144,10 @@ def _omissions(
     for metric, rows in table.groupby("metric", sort=False):
         if rows["value"].isna().all():
             missing.setdefault(_commonest(rows), []).append(metric)
-    omitted = [Omission(", ".join(metrics), reason) for reason, metrics in missing.items()]
+    omitted = [
+        Omission(f"comparison on {', '.join(metrics)}", reason)
+        for reason, metrics in missing.items()
+    ]
     zones = tables["zones"]
     if len(zones) and zones["low"].isna().all():
         omitted.append(Omission("reference zone", zones["note"].iloc[0]))
