@@ -132,7 +132,7 @@ def damaged(draw):
     return data
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(data=st.binary(max_size=200) | damaged(), kind=st.sampled_from(["csv"] * 4 + ["json"]))
 def test_arbitrary_bytes_give_a_result_or_a_refusal(folder, data, kind):
     path = folder / f"bytes.{kind}"

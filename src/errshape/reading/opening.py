@@ -19,8 +19,10 @@ from errshape.reading.formats.sheets import FrameSheet, Sheet
 from errshape.reading.formats.text import TextSheet, as_utf8
 from errshape.reading.inputs import blaming, file_hash
 from errshape.reading.layouts import read_sheet
+from errshape.reading.layouts.columns import find_header
 from errshape.reading.layouts.matrices import read_array
 from errshape.reading.layouts.probabilities import netcdf_probabilities
+from errshape.reading.layouts.tables import read_table
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
 from errshape.reading.refusals import NoTrialsError, TooManyClassesError
@@ -98,7 +100,9 @@ def _text(origin: Origin, file: Path, options: Options) -> Sheet:
 def _refuse_ids(open_start: Callable[[], Sheet], options: Options) -> None:
     """Raise only for too many classes: any other fault may come of reading a part."""
     try:
-        read_sheet(open_start(), Origin(path=""), options)
+        sheet = open_start()
+        if (header := find_header(sheet, options)) is not None:
+            read_table(sheet, header, Origin(path=""), options)
     except TooManyClassesError:
         raise
     except InputError:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
@@ -44,7 +44,8 @@ class Sheet(ABC):
 
     @cached_property
     def top(self) -> list[list[str]]:
-        return [[self.clean(text) for text in row] for row in islice(self.rows(), TOP_ROWS)]
+        clean = cache(self.clean)
+        return [list(map(clean, row)) for row in islice(self.rows(), TOP_ROWS)]
 
     def header(self, row: int) -> list[str]:
         return self.top[row]

@@ -204,14 +204,14 @@ def _check_margins(
         keys = set(map(label_key, [*opposite.values(), *options.labels]))
         shared = np.array([label_key(label) in keys for label in edge.values()])
         lines = np.moveaxis(body, axis, 0)
-        for label, line in zip(np.array(list(edge.values()))[~shared], lines[~shared], strict=True):
-            fractions = np.nan_to_num(line % 1).any() > np.nan_to_num(lines[shared] % 1).any()
-            sparse = np.isnan(line).any() > np.isnan(lines[shared]).any()
-            if fractions or sparse:
-                raise InputError(
-                    f"'{label}' is on one axis of the matrix only, and its cells are unlike the "
-                    "others. Remove it; if it is a class, list the classes with --labels."
-                )
+        traits = np.column_stack([(lines % 1 > 0).any(axis=1), np.isnan(lines).any(axis=1)])
+        unlike = (traits > traits[shared].any(axis=0)).any(axis=1)
+        if unlike.any():
+            raise InputError(
+                f"'{list(edge.values())[unlike.argmax()]}' is on one axis of the matrix only, and "
+                "its cells are unlike the others. Remove it; if it is a class, list the classes "
+                "with --labels."
+            )
 
 
 def _check_diagonal(body: Coded, down: list[str], across: list[str]) -> None:
