@@ -10,7 +10,7 @@ from matplotlib.colors import Colormap, Normalize, PowerNorm
 from errshape.data import Confusion, Floats
 from errshape.errors import InputError
 from errshape.ratedistortion import CostFit, Frontier
-from errshape.report.figures.confusions import MOST_WHOLE
+from errshape.report.figures.confusions import BINS, MOST_WHOLE, whole_maps
 from errshape.report.figures.geometry import FRONTIER_AXES, draw_blocks
 from errshape.report.figures.heat import DIVERGING, SEQUENTIAL, reach, signature_scale
 from errshape.report.figures.ladder import draw_ladder
@@ -76,9 +76,14 @@ def plot(result: Drawable, ax: Axes | None = None, *, asymmetry: bool = False) -
 
 def _square(ax: Axes, result: Confusion | CostFit, asymmetry: bool) -> None:
     norm: Normalize
+    names: Sequence[str] = result.labels
     if isinstance(result, Confusion):
         values, label = result.proportions, "Share of the true class's trials"
-        colours, norm = SEQUENTIAL, PowerNorm(0.5, 0, 1)
+        if len(names) > BINS:
+            # Single cells would be smaller than a pixel, and the map would look blank.
+            merged = whole_maps({"": values}, names, None)
+            values, names, label = merged.matrices[0][1], merged.rows, "Errors, with classes binned"
+        colours, norm = SEQUENTIAL, PowerNorm(0.5, 0, reach([values]))
     else:
         values, label = result.cost, "Cost (nats)"
         colours, norm = SEQUENTIAL.reversed(), Normalize(0, reach([values]))
@@ -87,7 +92,7 @@ def _square(ax: Axes, result: Confusion | CostFit, asymmetry: bool) -> None:
         # Red is the easier direction in both.
         colours = DIVERGING if isinstance(result, Confusion) else DIVERGING.reversed()
         norm = Normalize(-reach([values]), reach([values]))
-    _heat_map(ax, values, (result.labels, result.labels), label, colours, norm)
+    _heat_map(ax, values, (names, names), label, colours, norm)
     ax.set(xlabel="Response", ylabel="True class")
 
 
@@ -152,7 +157,9 @@ def _heat_map(
 ) -> None:
     square = values.shape[0] == values.shape[1]
     shades = colours.with_extremes(bad=FAINT)
-    image = ax.imshow(values, shades, norm, aspect="equal" if square else "auto")
+    image = ax.imshow(
+        values, shades, norm, aspect="equal" if square else "auto", interpolation="nearest"
+    )
     ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
     _name(ax, "y", names[0])
     _name(ax, "x", names[1])

@@ -88,6 +88,7 @@ def _noise(view: View) -> Iterator[str]:
         ", and sinks by a one-sided test of overuse, each with Benjamini-Hochberg control of the "
         "false-discovery rate at 5% within the block."
     )
+    yield "A block's intervals use the infinitesimal jackknife, by image and subject where known."
     if len(tested) > 1:
         yield "Blocks were counted as asymmetric under the same control over all blocks."
     if not view.one_block_each:
@@ -160,6 +161,10 @@ def _consistency(view: View) -> Iterator[str]:
             f"{MIN_RELIABILITY}. Intervals come from a jackknife over images and subjects, where "
             "those are known."
         )
+        if view.table("blocks", "breadth") is not None:
+            yield "Choices among many classes entered the signatures by Luce's choice rule."
+    if "image_accuracy" in measured:
+        yield "Image accuracy is each image's accuracy less the mean of its class and condition."
     if (zones := view.table("zones", "low")) is not None:
         lower = zones["lower_pool"].iloc[0]
         own = lower == view.reference
