@@ -13,6 +13,7 @@ from .ratedistortion import frontier as frontier
 from .ratedistortion import operating_point as operating_point
 from .ratedistortion import optimal_channel as optimal_channel
 from .reading import read_trials as read_trials
+from .report import plot as plot
 from .results import Results as Results
 from .results import load as load
 from .signatures import attribute_effects as attribute_effects

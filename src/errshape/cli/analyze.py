@@ -32,7 +32,7 @@ class Reading:
     experiment
         Column of the experiment.
     condition
-        Column of the condition.
+        Column of the condition. An empty name gives any role up: --condition '' pools them.
     image
         Column that names the stimulus.
     distractor
@@ -48,7 +48,7 @@ class Reading:
     labels
         A,B,C: the classes, in order.
     rows
-        What the rows of a matrix are, where its own labels do not say.
+        What the rows of a matrix are, whatever its own labels say.
     trials_per_class
         Trials behind each row of a matrix of proportions.
     sheet

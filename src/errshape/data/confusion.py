@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from errshape.data.arrays import Floats, read_only
 from errshape.data.labels import label_order, label_text, listed
+from errshape.data.roles import AXIS_ROLES, name_key
 from errshape.errors import InputError
 
 MAX_CLASSES = 5000
@@ -24,6 +25,7 @@ class Confusion:
     ----------
     counts
         A square array, or a data frame whose columns are matched to its rows by name.
+        Axes with names such as ``actual`` and ``predicted`` are taken at their word.
         Every row needs at least one trial.
     labels
         The classes' names, in the order of the rows. For a frame its index, otherwise 0, 1, ...
@@ -136,6 +138,13 @@ def labelled(matrix: ArrayLike, labels: tuple[str, ...]) -> pd.DataFrame:
 
 def _aligned(frame: pd.DataFrame) -> pd.DataFrame:
     """Order the columns as the rows. A class that was never a response may lack its column."""
+    down, across = (AXIS_ROLES.get(name_key(str(axis.name))) for axis in frame.axes)
+    if down is not None and down == across:
+        raise InputError(
+            f"Both axes are named as the {down}: {listed(a.name for a in frame.axes)}."
+        )
+    if down == "response" or across == "truth":
+        frame = frame.T
     frame = frame.rename(index=label_text, columns=label_text)
     for axis in frame.axes:
         if axis.has_duplicates:

@@ -12,6 +12,7 @@ from itertools import groupby
 import numpy as np
 
 from errshape.data import MAX_CLASSES
+from errshape.data.roles import name_key
 from errshape.errors import InputError
 from errshape.reading import formats
 from errshape.reading.coded import code_type
@@ -22,7 +23,7 @@ from errshape.reading.layouts.columns import find_header
 from errshape.reading.opening import Outcome, read_origin
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
-from errshape.reading.spelling import TOTALS, name_key
+from errshape.reading.spelling import TOTALS
 
 BATCH_BYTES = 2**25
 SMALL_BYTES = 2**22

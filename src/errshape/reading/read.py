@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from errshape.data import Trials, listed
+from errshape.data.roles import name_key
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.reading.accounting import account
@@ -18,7 +19,6 @@ from errshape.reading.formats import FORMATS, WORKBOOK, extension
 from errshape.reading.inputs import list_inputs
 from errshape.reading.options import Globs, Options, parse_filters, parse_globs, parse_labels
 from errshape.reading.piece import Origin, Piece
-from errshape.reading.spelling import name_key
 from errshape.reading.systems import name_systems
 
 MOST_NOTES = 5

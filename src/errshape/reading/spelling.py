@@ -1,4 +1,4 @@
-"""When two pieces of text are the same label, the same column name or the same number."""
+"""When two pieces of text are the same label or the same number."""
 
 import re
 import unicodedata
@@ -44,12 +44,6 @@ def label_key(label: str) -> str:
     """What labels have in common that differ only in how they were typed or saved."""
     folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return plain_number(folded) or folded.removesuffix(".") or folded
-
-
-@lru_cache(maxsize=2**14)
-def name_key(name: str) -> str:
-    """A column's name without case, spaces and punctuation: ``True label`` is ``true_label``."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def is_number(text: str) -> bool:

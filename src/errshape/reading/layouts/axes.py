@@ -3,17 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from errshape.data.roles import AXIS_ROLES, NEUTRAL, name_key
 from errshape.errors import InputError
-from errshape.reading.layouts.columns import SPELLINGS
-from errshape.reading.spelling import name_key
 
 # On an axis, "label" and "class" say nothing; "answer" and "output" do.
-_NEUTRAL = {"label", "labels", "class", "category"}
-_ROLES = dict.fromkeys(
-    SPELLINGS["truth"] - _NEUTRAL | {"stim", "spoken", "shown", "sent"}, "truth"
-) | dict.fromkeys(SPELLINGS["response"] | {"answer", "output", "heard", "chosen"}, "response")
 _ADJECTIVES = {"true", "actual", "presented", "predicted", "perceived", "reported"}
-_FILLERS = _NEUTRAL | {"the", "s", "model", "human", "subject", "participant", "given"}
+_FILLERS = NEUTRAL | {"the", "s", "model", "human", "subject", "participant", "given"}
 _OTHER = {"truth": "response", "response": "truth"}
 _PREFIXED = re.compile(r"(true|actual|truth|predicted|pred|response|resp)[\s_:.=-]+(.+)", re.I)
 _AXES = {"row": "rows", "rows": "rows", "↓": "rows"} | dict.fromkeys(
@@ -28,8 +23,8 @@ def role_of(text: str) -> str | None:
     """``truth`` or ``response`` where a text is plainly the title of that axis."""
     words = [word for word in _words(text) if word not in _FILLERS]
     if words and words[0] in _ADJECTIVES and len(words) <= 2 and len(_roles(text)) == 1:
-        return _ROLES[words[0]]
-    return _ROLES.get(name_key(text)) or _ROLES.get("".join(words))
+        return AXIS_ROLES[words[0]]
+    return AXIS_ROLES.get(name_key(text)) or AXIS_ROLES.get("".join(words))
 
 
 def without_prefix(labels: Sequence[str]) -> tuple[list[str], str]:
@@ -85,7 +80,7 @@ def _words(text: str) -> list[str]:
 
 def _roles(text: str) -> list[str]:
     """The roles that a text names, in order."""
-    if name_key(text) in _ROLES:
-        return [_ROLES[name_key(text)]]
-    roles = [_ROLES[word] for word in _words(text) if word in _ROLES]
+    if name_key(text) in AXIS_ROLES:
+        return [AXIS_ROLES[name_key(text)]]
+    roles = [AXIS_ROLES[word] for word in _words(text) if word in AXIS_ROLES]
     return list(dict.fromkeys(roles))

@@ -5,44 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from errshape.data import listed
+from errshape.data.roles import SPELLINGS, name_key
 from errshape.errors import InputError
 from errshape.reading import geirhos
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.options import Options
-from errshape.reading.spelling import is_number, label_key, name_key
+from errshape.reading.spelling import is_number, label_key
 
-
-def _words(*texts: str) -> frozenset[str]:
-    return frozenset(name_key(word) for text in texts for word in text.split())
-
-
-def _qualified(words: str) -> str:
-    endings = ("", "label", "labels", "class", "classes", "category", "value", "values")
-    return " ".join(word + ending for word in words.split() for ending in endings)
-
-
-# A wrong guess changes results, so the roles beyond truth and response have few spellings.
-SPELLINGS = {
-    "truth": _words(
-        _qualified("true actual ground_truth target expected gold reference"),
-        "truth y_true label labels class category sample sample_obj stimulus stimuli presented",
-        "correct_response correct_answer corr_ans correct_label correct_class",
-    ),
-    "response": _words(
-        _qualified("predicted pred prediction response"),
-        "y_pred y_hat predictions preds responses resp choice guess object_response",
-        "reported perceived",
-    ),
-    "system": _words("system model model_name classifier"),
-    "group": _words("group"),
-    "subject": _words("subject subject_id subj participant participant_id observer WorkerID"),
-    "experiment": _words("experiment"),
-    "condition": _words("condition"),
-    "image": _words("image image_id image_name stimulus_id"),
-    "distractor": _words("distractor dist_obj"),
-    "count": _words("count counts freq n"),
-}
 _CLASS_PREFIX = re.compile(r"(?:p|prob|proba|probability)[_ .:](?=.)", re.IGNORECASE)
 
 
