@@ -141,6 +141,8 @@ def test_gen_gives_its_overlap_and_no_trial_level_number(gen_folder):
     files = [
         *(gen_folder / "humans" / "colour-experiment").glob("*.csv"),
         *(gen_folder / "TF" / "colour-experiment").glob("*resnet152*.csv"),
+        *(gen_folder / "TF" / "rotation-experiment").glob("*vgg19*.csv"),
+        *(gen_folder / "TF" / "rotation-experiment").glob("*googlenet*.csv"),
     ]
     found = compared(read_trials(files), reference="humans")
     overlap = found.tables["overlap"].iloc[0]
@@ -149,7 +151,7 @@ def test_gen_gives_its_overlap_and_no_trial_level_number(gen_folder):
     assert table["value"].drop(["O1", "O2"]).isna().all()
     assert table["note"].drop(["O1", "O2"]).str.contains("too few shared images").all()
     assert table.loc["O2", "reliability"] < 1
-    assert "error_consistency" in reasons(found)
+    assert "accuracy_difference: too few shared images" in reasons(found)
 
 
 def test_brainscores_convention_gives_its_score(data):

@@ -140,6 +140,9 @@ def _omissions(
         return [Omission(whole, "no system is the reference; name one with --reference")]
     table = tables["consistency"]
     table = table[table["system"] != reference]
+    # An experiment that lacks the reference does not say why the others gave no value.
+    if len(tables["overlap"]):
+        table = table.merge(tables["overlap"][["experiment", "system"]])
     missing: dict[str, list[str]] = {}
     for metric, rows in table.groupby("metric", sort=False):
         if rows["value"].isna().all():
