@@ -175,13 +175,13 @@ def false_differences(name, runs):
     return (100 * (found["p"] < 0.05).groupby(measure_names(found), sort=False).mean()).to_dict()
 
 
-def comparisons(runs=200):
+def comparisons(runs=150):
     return pd.DataFrame(
         [{"two samples": name, **false_differences(name, runs)} for name in SAMPLES]
     )
 
 
-def differences(runs=200):
+def differences(runs=100):
     """Two systems that do differ. An interval's target is the mean difference over the runs."""
     plain = symmetric(8)
 
