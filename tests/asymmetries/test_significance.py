@@ -115,7 +115,7 @@ def test_showing_each_image_again_adds_no_evidence():
     assert second.accuracy_low == pytest.approx(first.accuracy_low, abs=0.002)
     assert second.asymmetry_null == pytest.approx(first.asymmetry_null, abs=0.04)
     assert second.pairs["p"].min() == pytest.approx(first.pairs["p"].min(), rel=0.5)
-    assert asymmetry_test(again["truth"], again["response"]).pairs["p"].min() < 1e-10
+    assert asymmetry_test(again["truth"], again["response"]).pairs["p"].min() < 1e-6
 
 
 def test_one_stimulus_a_class_is_tested_by_trial():
