@@ -20,6 +20,7 @@ from .signatures import attribute_effects as attribute_effects
 from .signatures import consistencies as consistencies
 from .signatures import consistency as consistency
 from .signatures import error_consistency as error_consistency
+from .signatures import extrapolate as extrapolate
 from .signatures import pool_curve as pool_curve
 from .signatures import reference_zone as reference_zone
 from .signatures import shape_bias as shape_bias

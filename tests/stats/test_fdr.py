@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from errshape.stats.fdr import benjamini_hochberg
+from errshape.fdr import benjamini_hochberg
 
 
 def test_agrees_with_scipy_and_skips_what_is_no_test():

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, ndtr
 
 from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.fdr import benjamini_hochberg
 from errshape.data import Floats
+from errshape.fdr import benjamini_hochberg
 
 PAIR_COLUMNS = {
     "truth": "str",

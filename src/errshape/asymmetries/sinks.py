@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 from scipy.special import betainc
 
 from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.fdr import benjamini_hochberg
 from errshape.asymmetries.influence import LEVEL
 from errshape.asymmetries.offlist import OffList
 from errshape.asymmetries.sample import sums_by
 from errshape.data import Floats
+from errshape.fdr import benjamini_hochberg
 
 SINK_COLUMNS = {"response": "str", "excess": float, "off_list": bool, "p": float, "q": float}
 

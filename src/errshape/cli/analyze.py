@@ -100,7 +100,7 @@ class Analysis:
     correlation
         The correlation behind consistency.
     splits
-        Random halvings of the trials behind each consistency.
+        Random halvings of the trials behind each consistency. By default 20; Brain-Score's 2.
     zone
         A second reference pool, such as monkeys, that bounds the reference zone.
     attributes
@@ -117,7 +117,7 @@ class Analysis:
     refits: int = 0
     convention: Literal["author", "brainscore"] = "author"
     correlation: Literal["pearson", "spearman"] = "pearson"
-    splits: int = 20
+    splits: Annotated[int | None, Parameter(show_default=False)] = None
     zone: Text = None
     attributes: File = None
     images: File = None

@@ -109,7 +109,7 @@ def split_blocks(trials: Trials) -> list[Block]:
     for key in sorted(members, key=lambda key: [label_order(part) for part in key]):
         rows = members[key]
         shown, given, weight = truth[rows], response[rows], count[rows]
-        kept = _classes_with_rows(shown, given, weight, len(names))
+        kept = classes_with_rows(shown, given, weight, len(names))
         met = np.zeros(len(names), bool)
         met[shown] = met[given[given != UNKNOWN]] = True
         order = np.concatenate([np.flatnonzero(kept), np.flatnonzero(met & ~kept)])
@@ -146,7 +146,7 @@ def _image_codes(image: Integers, truth: Integers) -> Integers:
     return codes
 
 
-def _classes_with_rows(
+def classes_with_rows(
     truth: Integers, response: Integers, count: Floats, size: int
 ) -> NDArray[np.bool_]:
     """Classes with a counted trial. Dropping one can empty another's row, hence the loop."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data.arrays import Floats
-from errshape.data.labels import label_order, label_text
+from errshape.data.labels import label_order, label_text, listed
 from errshape.errors import InputError
 
 BLOCK_KEYS = ["experiment", "condition", "system"]
@@ -80,6 +80,18 @@ class Trials:
     @property
     def systems(self) -> tuple[str, ...]:
         return tuple(sorted(self.table["system"].unique(), key=label_order))
+
+    def system_named(self, name: str) -> str:
+        """The system of that name, in any letter case."""
+        systems, name = self.systems, label_text(name)
+        found = (
+            [name] if name in systems else [s for s in systems if s.casefold() == name.casefold()]
+        )
+        if len(found) != 1:
+            raise InputError(
+                f"No system is called '{name}'. The systems are {listed(systems, 30)}."
+            )
+        return found[0]
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.copy()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Floats, Integers, Source, listed
-from errshape.data.block import _classes_with_rows
+from errshape.data.block import classes_with_rows
 from errshape.errors import InputError
 from errshape.reading.assembly import Assembly
 from errshape.reading.coded import combinations
@@ -28,7 +28,7 @@ def account(assembly: Assembly, origins: Sequence[Origin]) -> tuple[Source, ...]
     answered = response != UNKNOWN
 
     rows, columns, cells = _per_block(block, len(example), truth, response, len(labels))
-    off_list = answered & ~_classes_with_rows(rows, columns, count, cells)[columns]
+    off_list = answered & ~classes_with_rows(rows, columns, count, cells)[columns]
     left_out = [
         np.bincount(assembly.origin[lost], count[lost], size) for lost in (~answered, off_list)
     ]

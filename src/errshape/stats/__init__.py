@@ -1,7 +1,7 @@
 """Statistics on tables of results: tests, corrections, regressions and rankings."""
 
+from errshape.fdr import benjamini_hochberg
 from errshape.stats.correlations import spearman_by_group
-from errshape.stats.fdr import benjamini_hochberg
 from errshape.stats.mixed import mixed_anova
 from errshape.stats.regressions import regress_by_group
 from errshape.stats.two_samples import TwoSamples, group_tests, proportion_test, two_sample_test

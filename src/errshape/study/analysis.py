@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from errshape.data import Trials, listed, split_blocks
+from errshape.data import Trials, split_blocks
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.results import Results
@@ -61,15 +61,9 @@ def run_study(trials: Trials, settings: Settings, workers: Workers) -> Results:
 
 
 def _reference(trials: Trials, wanted: str | None) -> str | None:
-    """The system of that name, in any letter case; ``humans`` by default, where present."""
-    systems = trials.systems
-    name = "humans" if wanted is None else wanted.strip()
-    matches = [name] if name in systems else [s for s in systems if s.casefold() == name.casefold()]
-    if len(matches) == 1:
-        return matches[0]
-    if wanted is not None:
-        raise InputError(f"No system is called '{wanted}'. The systems are {listed(systems, 30)}.")
-    return None
+    if wanted is None and "humans" not in map(str.casefold, trials.systems):
+        return None
+    return trials.system_named("humans" if wanted is None else wanted)
 
 
 def _gathered(steps: list[Findings]) -> dict[str, pd.DataFrame]:

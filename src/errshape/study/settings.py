@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
-from errshape.data import listed
 from errshape.errors import InputError
 from errshape.ratedistortion import Prior
+from errshape.signatures.method import Convention, Correlation, Method
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,23 +53,29 @@ class Settings:
     prior_sensitivity: bool = False
     refits: int = 0
     class_map: Mapping[str, str] | None = None
-    convention: Literal["author", "brainscore"] = "author"
-    correlation: Literal["pearson", "spearman"] = "pearson"
-    splits: int = 20
+    convention: Convention = "author"
+    correlation: Correlation = "pearson"
+    splits: int | None = None
     zone: str | None = None
     attributes: pd.DataFrame | None = None
     images: Path | None = None
 
     def __post_init__(self) -> None:
-        for name, least in {"seed": 0, "draws": 19, "refits": 0, "splits": 1}.items():
+        for name, least in {"seed": 0, "draws": 19, "refits": 0}.items():
             value = getattr(self, name)
             if not isinstance(value, Integral) or value < least:
                 raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
             object.__setattr__(self, name, int(value))
-        choices = {"convention": ("author", "brainscore"), "correlation": ("pearson", "spearman")}
-        for name, known in choices.items():
-            if getattr(self, name) not in known:
-                raise InputError(f"{name} is one of {listed(known)}, not {getattr(self, name)!r}.")
+        object.__setattr__(self, "splits", self.method.split_count)
+
+    @property
+    def method(self) -> Method:
+        return Method(
+            convention=self.convention,
+            correlation=self.correlation,
+            splits=self.splits,
+            seed=self.seed,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The settings as ``run.json`` records them."""

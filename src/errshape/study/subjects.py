@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Block, Trials
-from errshape.data.block import _classes_with_rows
+from errshape.data.block import classes_with_rows
 from errshape.parallel import Workers
 from errshape.study.findings import Findings, Omission
 from errshape.study.geometry import joined, measure_blocks
@@ -47,7 +47,7 @@ def subject_blocks(block: Block) -> dict[int, Block]:
         truth, response, count = block.truth[chosen], block.response[chosen], block.count[chosen]
         if not count.any():
             continue
-        kept = _classes_with_rows(truth, response, count, len(block.labels))
+        kept = classes_with_rows(truth, response, count, len(block.labels))
         ranked, labels = np.argsort(~kept, kind="stable"), np.array(block.labels, object)
         recode = np.append(np.argsort(ranked), UNKNOWN)
         parts[code] = replace(

@@ -3,11 +3,11 @@
 import pandas as pd
 from markupsafe import Markup
 
+from errshape.fdr import benjamini_hochberg
 from errshape.report.terms import RUNGS, rung_name
 from errshape.report.view import View
 from errshape.report.wording import joined, paragraph, say
 from errshape.signatures.method import OBJECT_LEVEL
-from errshape.stats.fdr import benjamini_hochberg
 from errshape.stats.ranking import LEVEL
 
 

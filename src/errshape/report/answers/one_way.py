@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from errshape.fdr import benjamini_hochberg
 from errshape.report.view import View
 from errshape.report.wording import (
     chance,
@@ -18,7 +19,6 @@ from errshape.report.wording import (
     say,
     sentence,
 )
-from errshape.stats.fdr import benjamini_hochberg
 from errshape.stats.ranking import LEVEL
 
 MOST_NAMED = 3

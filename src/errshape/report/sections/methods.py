@@ -153,7 +153,7 @@ def _consistency(view: View) -> Iterator[str]:
             "author": "the geometric mean of the two sides' split-half reliabilities",
             "brainscore": "the root of the reference's split-half reliability, as in Brain-Score",
         }[options["convention"]]
-        splits = f", over {counted(options['splits'], 'split')}" if options["splits"] else ""
+        splits = f", over {counted(options['splits'], 'split')}"
         yield (
             f"Behavioural signatures ({joined(rungs)}) were compared with the reference's by their "
             f"{options['correlation'].capitalize()} correlation, divided by {divisor}{splits} "

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 import pandas as pd
 
 from errshape.data import Trials, listed
@@ -19,7 +18,6 @@ from errshape.study.findings import Omission
 from errshape.study.settings import Settings
 
 ANALYSIS = "image attributes"
-_GREY_DEPTH = 65535
 
 
 def attribute_tables(
@@ -93,15 +91,9 @@ def _find(files: dict[str, list[Path]], experiment: str, image: str, truth: str)
 
 
 def _measure(path: Path) -> dict[str, float]:
-    from PIL import Image
+    from errshape.networks.images import UnreadableImageError, read_image
 
     try:
-        with Image.open(path) as image:
-            if image.mode.startswith("I"):
-                return image_attributes(np.asarray(image) / _GREY_DEPTH)
-            # What is transparent is seen against white.
-            page = Image.new("RGBA", image.size, "white")
-            page.alpha_composite(image.convert("RGBA"))
-            return image_attributes(np.asarray(page.convert("RGB")))
-    except (OSError, ValueError, Image.DecompressionBombError):
+        return image_attributes(read_image(path))
+    except UnreadableImageError:
         return {}

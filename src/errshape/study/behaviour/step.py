@@ -6,8 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from errshape.data import Trials, listed
-from errshape.errors import InputError
+from errshape.data import Trials
 from errshape.parallel import Workers
 from errshape.signatures.agreement import Agreement
 from errshape.signatures.comparison import Reference
@@ -34,16 +33,12 @@ class _Part:
 def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> Findings:
     """Signatures, consistency with the reference, its zone, and a ranking on each metric."""
     workers = workers.local()
-    method = Method(
-        convention=settings.convention,
-        correlation=settings.correlation,
-        splits=settings.splits,
-        seed=settings.seed,
-    )
     lower = _lower_pool(trials, settings)
     described, omitted = attributes.attribute_tables(trials, settings, workers)
     coded = list(experiments(trials, settings.seed))
-    work = partial(_compare, name=settings.reference, lower=lower, method=method, tables=described)
+    work = partial(
+        _compare, name=settings.reference, lower=lower, method=settings.method, tables=described
+    )
     parts = workers.map(work, coded, stage="Behaviour")
 
     tables = {name: Rows.stacked([part.rows for part in parts], name) for name in NAMES}
@@ -118,15 +113,8 @@ def _against(
 def _lower_pool(trials: Trials, settings: Settings) -> str | None:
     if settings.zone is None:
         return None
-    systems, wanted = trials.systems, settings.zone.strip()
-    found = [name for name in systems if name == wanted] or [
-        name for name in systems if name.casefold() == wanted.casefold()
-    ]
-    if len(found) != 1:
-        raise InputError(
-            f"The zone's pool '{wanted}' is not a system. The systems are {listed(systems, 30)}."
-        )
-    return None if found[0] == settings.reference else found[0]
+    lower = trials.system_named(settings.zone)
+    return None if lower == settings.reference else lower
 
 
 def _omissions(

@@ -11,9 +11,9 @@ from scipy.special import stdtr
 
 from errshape.asymmetries.influence import critical
 from errshape.data import Block, label_order, listed
+from errshape.fdr import benjamini_hochberg
 from errshape.parallel import Workers
 from errshape.ratedistortion import prepare
-from errshape.stats.fdr import benjamini_hochberg
 from errshape.study.comparisons.design import (
     MOST_DRAWN_CLASSES,
     MOST_FITTED_CLASSES,
