@@ -51,7 +51,14 @@ def run_demo(out: Location, *, seed: int = 0, workers: Workers | None = None) ->
         write_csv(trials, staging / "trials.csv")
         # So that the report names the file as it will be found, not by its temporary folder.
         with contextlib.chdir(staging):
-            results = analyze("trials.csv", reference=REFERENCE, seed=seed, **vars(workers))
+            results = analyze(
+                "trials.csv",
+                reference=REFERENCE,
+                seed=seed,
+                jobs=workers.jobs,
+                scheduler=workers.scheduler,
+                progress=workers.progress,
+            )
         write_results(results, staging, workers)
     return results
 

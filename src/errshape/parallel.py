@@ -1,11 +1,14 @@
 """Run independent tasks on this machine's cores or on a dask cluster, and report progress."""
 
 import hashlib
+import math
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +25,9 @@ Progress = Callable[[str, int, int], None]
 # Enough batches to balance the load and move a progress bar, few enough to cost nothing.
 BATCHES = 128
 CONNECT_SECONDS = 10
+# Work worth starting processes for, and worth sending to them; joblib keeps them between jobs.
+_STARTING_SECONDS, _STARTED_SECONDS = 2.5, 0.5
+_started = threading.Event()
 
 
 def stream(seed: int, *names: object) -> np.random.Generator:
@@ -38,22 +44,25 @@ def stream(seed: int, *names: object) -> np.random.Generator:
 class Workers:
     """Where tasks run.
 
-    Local workers are threads: the solvers and NumPy release the interpreter lock, and threads
-    start at once and share the data.
+    Short jobs run on threads, which start at once. Long ones run in worker processes, which take
+    seconds to start but do not queue for the interpreter lock.
 
     Parameters
     ----------
     jobs
-        Number of threads; every available core by default.
+        Cores to use; every available one by default.
     scheduler
         Address of a dask.distributed scheduler to use instead (the ``cluster`` extra).
     progress
         Called as ``progress(stage, done, total)`` while tasks finish.
+    threads_only
+        Keep every task in this process.
     """
 
     jobs: int | None = None
     scheduler: str | None = None
     progress: Progress | None = None
+    threads_only: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -68,18 +77,18 @@ class Workers:
         return os.cpu_count() or 1
 
     def local(self) -> "Workers":
-        """The same workers without the cluster, for tasks that need this machine's files."""
-        return Workers(jobs=self.jobs, progress=self.progress)
+        """The same cores as threads, for tasks that need this process's memory or files."""
+        return Workers(jobs=self.jobs, progress=self.progress, threads_only=True)
 
     def map(
         self, function: Callable[[Task], Answer], tasks: Sequence[Task], *, stage: str
     ) -> list[Answer]:
-        """``function`` of each task, in the tasks' order. For a cluster both must pickle."""
+        """``function`` of each task, in the tasks' order. Unless `local`, both must pickle."""
         if not tasks:
             return []
         size = -(-len(tasks) // BATCHES)
         batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
-        run = self._on_cluster if self.scheduler else self._on_threads
+        run = self._on_cluster if self.scheduler else self._on_cores
         answers: list[Answer] = []
         self.report(stage, 0, len(tasks))
         for batch in run(partial(_run_batch, function), batches):
@@ -91,16 +100,36 @@ class Workers:
         if self.progress is not None:
             self.progress(stage, done, total)
 
-    def _on_threads(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
+    def _on_cores(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
         with _serial_blas():
             if self.threads == 1 or len(batches) == 1:
                 yield from map(run, batches)
-                return
-            pool = ThreadPoolExecutor(self.threads)
-            try:
-                yield from pool.map(run, batches)
-            finally:
-                pool.shutdown(cancel_futures=True)
+            elif self.threads_only or len(batches) < 4 * self.threads:
+                yield from self._on_threads(run, batches)
+            else:
+                # The quicker of two batches, since the first may pay for imports.
+                seconds = math.inf
+                for batch in batches[:2]:
+                    start = time.perf_counter()
+                    yield run(batch)
+                    seconds = min(seconds, time.perf_counter() - start)
+                worth = _STARTED_SECONDS if _started.is_set() else _STARTING_SECONDS
+                long = seconds * len(batches) > worth
+                yield from (self._on_processes if long else self._on_threads)(run, batches[2:])
+
+    def _on_threads(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            yield from pool.map(run, batches)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _on_processes(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
+        from joblib import Parallel, delayed
+
+        _started.set()
+        pool = Parallel(self.threads, "loky", "generator", batch_size=1, max_nbytes=None)
+        yield from pool(delayed(_run_remotely)(run, batch) for batch in batches)
 
     def _on_cluster(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
         with needs_extra("cluster"):
@@ -122,8 +151,14 @@ def _run_batch(function: Callable[[Task], Answer], batch: Sequence[Task]) -> lis
 
 
 def _run_remotely(run: Callable[[Task], Answer], batch: Task) -> Answer:
-    _serial_blas()  # Left in force: the worker's other threads may be in the middle of a batch.
+    _serial_blas_for_good()
     return run(batch)
+
+
+@cache
+def _serial_blas_for_good() -> None:
+    """Never lifted, since a worker's other threads may be in the middle of a batch."""
+    _serial_blas()
 
 
 def _serial_blas() -> threadpool_limits:

@@ -168,5 +168,13 @@ def analyze(
         )
     prepare_solver()
     with working(jobs, scheduler) as workers:
-        results = errshape.analyze(inputs, out=out, reference=reference, **vars(workers), **options)
+        results = errshape.analyze(
+            inputs,
+            out=out,
+            reference=reference,
+            jobs=workers.jobs,
+            scheduler=workers.scheduler,
+            progress=workers.progress,
+            **options,
+        )
     show_results(results, out)

@@ -117,7 +117,7 @@ def decode(
         raise InputError("A correlation needs at least two features. Choose another decoder.")
 
     run = partial(_held_out, given.values, classes, decoder=decoder, c=c, neighbours=neighbours)
-    probabilities = np.concatenate((workers or Workers()).map(run, tasks, stage="Decoding"))
+    probabilities = np.concatenate((workers or Workers()).local().map(run, tasks, stage="Decoding"))
     tested = rows.iloc[np.concatenate([task.test for task in tasks])]
     names = [f"split-{number + 1:0{len(str(splits))}}" for number in range(splits)]
     keys = {
