@@ -6,9 +6,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 ERRSHAPE = str(Path(sys.executable).with_name("errshape"))
 
@@ -42,7 +45,11 @@ def timed(function: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 
 def run_process(*command: object, status: int = 0, **environment: str) -> Usage:
-    """Wall time and peak resident memory of a command, which must end with ``status``."""
+    """Wall time and peak resident memory of a command, which must end with ``status``.
+
+    The memory is the larger of its own exact peak, and of the sum over it and its worker
+    processes, sampled five times a second.
+    """
     # A child inherits its parent's peak, so a small process in between does the waiting.
     waiter = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
@@ -50,15 +57,23 @@ def run_process(*command: object, status: int = 0, **environment: str) -> Usage:
         "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
         "open(sys.argv[1], 'w').write(f'{seconds} {peak}'); sys.exit(code)"
     )
-    with tempfile.NamedTemporaryFile("r") as figures:
-        done = subprocess.run(
+    with tempfile.NamedTemporaryFile("r") as figures, tempfile.TemporaryFile("w+") as printed:
+        process = psutil.Popen(
             [sys.executable, "-c", waiter, figures.name, *map(str, command)],
             env=os.environ | environment,
-            stdout=subprocess.PIPE,
+            stdout=printed,
             stderr=subprocess.STDOUT,
-            text=True,
         )
-        if done.returncode != status:
-            raise RuntimeError(f"{command} ended with {done.returncode}:\n{done.stdout}")
+        together = 0
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = process.children(recursive=True)
+                together = max(together, sum(member.memory_info().rss for member in family))
+            time.sleep(0.2)
+        printed.seek(0)
+        output = printed.read()
+        if process.returncode != status:
+            raise RuntimeError(f"{command} ended with {process.returncode}:\n{output}")
         seconds, peak = map(float, figures.read().split())
-    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, done.stdout)
+    peak *= 1 if sys.platform == "darwin" else 1024
+    return Usage(seconds, max(peak, together) / 1e9, output)

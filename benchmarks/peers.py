@@ -9,7 +9,7 @@ class IpoptFit:
     """The lifted problem of `errshape.ratedistortion.kernels.newton`, handed to IPOPT.
 
     The counts are parameters, so the problem and its derivatives are built once and not timed.
-    It runs from errshape's first start only, to IPOPT's default tolerance of 1e-8.
+    It has exact second derivatives, errshape's starts, and IPOPT's default tolerance of 1e-8.
     """
 
     def __init__(self, size: int, rates: tuple[float, float, float]) -> None:
@@ -43,28 +43,33 @@ class IpoptFit:
         exact = {"ipopt.bound_relax_factor": 0, "show_eval_warnings": False}
         self.solver = casadi.nlpsol("fit", "ipopt", problem, quiet | exact)
 
-    def __call__(self, counts: np.ndarray, cost: np.ndarray, marginal: np.ndarray) -> float:
-        """The log posterior without its constants; NaN where IPOPT fails."""
-        used = counts.any(axis=0)
-        marginal = marginal * used / marginal[used].sum()
-        shared = np.minimum(cost, cost.T) * (1 - np.eye(self.size))
+    def solve(self, counts, _prices, cost, marginal, _barrier, margin):
+        """A stand-in for `newton.solve`: the same start, and the same answer in place."""
+        size, used = self.size, counts.any(axis=0)
+        share = marginal * used / marginal[used].sum()
+        shared = np.minimum(cost, cost.T) * (1 - np.eye(size))
         start = [
-            (cost - shared).ravel("F") + 0.05,
-            shared[self.above] + 0.05,
-            np.log(np.exp(-cost - 0.1) @ marginal),
-            np.log(np.where(used, marginal, 1)),
+            (cost - shared).ravel("F") + margin,
+            shared[self.above] + margin,
+            np.log(np.exp(-cost - margin * (2 - np.eye(size))) @ share),
+            np.log(np.where(used, share, 1)),
         ]
-        bounded, free = len(start[0]) + len(start[1]), np.full(self.size, np.inf)
+        bounded, free = len(start[0]) + len(start[1]), np.full(size, np.inf)
         reach = np.where(used, np.inf, 0)
         found = self.solver(
             x0=np.concatenate(start),
             p=np.concatenate([counts.ravel("F"), used]),
             lbx=np.concatenate([np.zeros(bounded), -free, -reach]),
             ubx=np.concatenate([np.full(bounded, np.inf), free, reach]),
-            lbg=np.concatenate([np.ones(self.size), np.where(used, 1, -np.inf)]),
+            lbg=np.concatenate([np.ones(size), np.where(used, 1, -np.inf)]),
             ubg=1,
         )
-        return -float(found["f"]) if self.solver.stats()["success"] else np.nan
+        unknowns, status = found["x"].full().ravel(), self.solver.stats()
+        shared = np.zeros((size, size))
+        shared[self.above] = unknowns[size * size : bounded]
+        cost[:] = unknowns[: size * size].reshape(size, size, order="F") + shared + shared.T
+        marginal[:] = used * np.exp(unknowns[-size:])
+        return status["iter_count"], 0.0 if status["success"] else np.inf, -float(found["f"])
 
 
 def dit_frontier(cost: np.ndarray, inverse_temperatures: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,9 +11,8 @@ from benchmarks.harness import Measurement, timed
 from benchmarks.peers import IpoptFit, dit_frontier
 from errshape import Prior, Workers, fit_cost, frontier, read_trials
 from errshape.data import split_blocks
-from errshape.ratedistortion import prepare
-from errshape.ratedistortion.fit import posterior_constants
-from errshape.ratedistortion.search import smoothed_start
+from errshape.ratedistortion import prepare, search
+from errshape.ratedistortion.kernels import newton
 from tests.reference_data import unpacked
 
 DIT_EVERY = 10
@@ -24,32 +24,41 @@ def run() -> Iterator[Measurement]:
     ]
     prepare()
     with threadpool_limits(1):
-        times, fits = zip(*(timed(partial(fit_cost, matrix)) for matrix in matrices), strict=True)
-        yield from _against_ipopt(matrices, fits, np.array(times))
-        yield from _against_dit(fits)
-    one, two = (
-        timed(partial(Workers(jobs=jobs).map, fit_cost, matrices, stage="fits"), 3)[0]
-        for jobs in (1, 2)
-    )
+        yield from _against_ipopt(matrices)
+        yield from _against_dit([fit_cost(matrix) for matrix in matrices])
+    runs = [
+        [timed(partial(Workers(jobs=jobs).map, fit_cost, matrices, stage=""))[0] for jobs in (1, 2)]
+        for _ in range(5)
+    ]
+    one, two = np.min(runs, axis=0)
     yield Measurement("fits on two cores against one", one / two, "x", at_least=1.7)
 
 
-def _against_ipopt(matrices, fits, ours) -> Iterator[Measurement]:
-    rates = Prior().rates(16)
-    ipopt = IpoptFit(16, rates)
-    runs = [timed(partial(ipopt, m.counts, *smoothed_start(m.counts))) for m in matrices]
-    theirs, scores = np.array(runs).T
-    scores += [posterior_constants(matrix, rates) for matrix in matrices]
-    lead = np.array([fit.log_posterior for fit in fits]) - scores
-    if np.mean(np.abs(lead) < 1e-3) < 0.8:
-        raise RuntimeError("IPOPT and errshape mostly disagree: they solve different problems")
-    yield Measurement("blocks where IPOPT's optimum is better", np.sum(lead < -1e-3), "", at_most=0)
-    yield Measurement("blocks where errshape's is better", np.sum(lead > 1e-3), "")
-    yield Measurement("blocks where IPOPT fails", np.isnan(lead).sum(), "")
+def _against_ipopt(matrices) -> Iterator[Measurement]:
+    """Both solvers run the same search among peaks, block by block, so load affects both alike."""
+    ipopt, rows = IpoptFit(16, Prior().rates(16)), []
+    for matrix in matrices:
+        ours, fit = timed(partial(fit_cost, matrix))
+        with patch.object(newton, "solve", ipopt.solve):
+            theirs, peer = timed(partial(fit_cost, matrix))
+            with patch.object(search, "WORK", 0):
+                once, first = (
+                    timed(partial(fit_cost, matrix)) if peer.starts > 1 else (theirs, peer)
+                )
+        leads = [fit.log_posterior - other.log_posterior for other in (peer, first)]
+        rows.append([ours, theirs, once, *leads])
+    ours, theirs, once, lead, lead_on_first = np.array(rows).T
+    if np.mean(np.abs(lead) < 1e-3) < 0.9:
+        raise RuntimeError("IPOPT and errshape disagree: they solve different problems")
+    better = np.sum(lead < -1e-3)
+    yield Measurement("blocks where IPOPT's optimum is better", better, "", at_most=0)
+    yield Measurement("blocks where it is worse", np.sum(lead > 1e-3), "")
+    yield Measurement("blocks where it is worse from one start", np.sum(lead_on_first > 1e-3), "")
     yield Measurement("fit, mean", 1e3 * ours.mean(), "ms", at_most=2)
     yield Measurement("fit, median", 1e3 * np.median(ours), "ms")
     yield Measurement("IPOPT, mean", 1e3 * theirs.mean(), "ms")
     yield Measurement("IPOPT, median", 1e3 * np.median(theirs), "ms")
+    yield Measurement("IPOPT from one start, mean", 1e3 * once.mean(), "ms")
     yield Measurement("fit against IPOPT, in total", theirs.sum() / ours.sum(), "x", at_least=40)
     ratio = np.median(theirs) / np.median(ours)
     yield Measurement("fit against IPOPT, at the median", ratio, "x", at_least=80)

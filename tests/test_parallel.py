@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errshape import InputError, Workers, analyze, load
+from errshape import InputError, Workers, analyze, load, parallel
 from errshape.parallel import stream
 
 
@@ -86,3 +86,16 @@ def test_an_absent_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match="No dask scheduler answers"):
             Workers(scheduler=address).map(abs, [1], stage="sizes")
+
+
+def test_worker_processes_give_the_same_results_as_this_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    matrices = {f"s{n}": rng.poisson(2, (6, 6)) + 20 * np.eye(6) for n in range(9)}
+    alone = analyze(matrices, reference="s0", jobs=1)
+    monkeypatch.setattr(parallel, "_STARTING_SECONDS", 0)
+    monkeypatch.setattr(parallel, "_STARTED_SECONDS", 0)
+    workers = Workers(jobs=2)
+    assert set(workers.map(lambda _: os.getpid(), range(9), stage="")) > {os.getpid()}
+    assert set(workers.local().map(lambda _: os.getpid(), range(9), stage="")) == {os.getpid()}
+    for name, table in analyze(matrices, reference="s0", jobs=2).tables.items():
+        pd.testing.assert_frame_equal(table, alone.tables[name], check_exact=True)

@@ -106,7 +106,7 @@ def fit_cost(
         cost=read_only(cost),
         channel=read_only(weights * marginal),
         marginal=read_only(marginal),
-        log_posterior=found.best.score + posterior_constants(confusion, rates),
+        log_posterior=found.best.score + _constants(confusion, rates),
         converged=True,
         residual=found.best.residual,
         steps=found.steps,
@@ -135,7 +135,7 @@ def _canonical_order(counts: Floats) -> Integers:
     return np.lexsort((*neighbours, counts.sum(axis=1), correct, given))
 
 
-def posterior_constants(confusion: Confusion, rates: tuple[float, float, float]) -> float:
+def _constants(confusion: Confusion, rates: tuple[float, float, float]) -> float:
     """The multinomial coefficients and the priors' normalisers."""
     size = confusion.classes
     coefficient = gammaln(confusion.totals + 1).sum() - gammaln(confusion.counts + 1).sum()

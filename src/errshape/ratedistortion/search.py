@@ -60,7 +60,7 @@ def search(counts: Floats, rates: tuple[float, float, float]) -> Search:
     """Climb from the smoothed data, then try the other side of each rarely given response."""
     symmetric, asymmetric, diagonal = rates
     found = Search(counts, np.array([symmetric, (symmetric + asymmetric) / 2, diagonal]))
-    found.climb(*smoothed_start(counts))
+    found.climb(*_smoothed_start(counts))
 
     size, shown = len(counts), counts.sum(axis=1)
     if found.best is None or shown.max() > UNEQUAL_ROWS * shown.min():
@@ -81,7 +81,7 @@ def search(counts: Floats, rates: tuple[float, float, float]) -> Search:
     return found
 
 
-def smoothed_start(counts: Floats) -> tuple[Floats, Floats]:
+def _smoothed_start(counts: Floats) -> tuple[Floats, Floats]:
     """The costs whose optimal channel is the data with half a trial added to each cell."""
     channel = counts + 0.5
     channel /= channel.sum(axis=1, keepdims=True)

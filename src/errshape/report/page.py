@@ -1,8 +1,5 @@
 """The report of an analysis."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from errshape.report.document import Document, write_document
@@ -24,21 +21,8 @@ SECTIONS = (summary, likeness, asymmetry, behaviour, geometry, browser, inputs, 
 def write_report(results: Results, folder: str | Path) -> Path:
     """Write ``report.html`` and ``figures/`` into a folder, and return the page's path."""
     view = View(results)
-    with _collector_paused():
-        sections = [section(view) for section in SECTIONS]
-        return write_document(Document(_title(view), sections, _extent(view)), folder)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Figures are many objects that live to the end; sweeping them took a sixth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    sections = [section(view) for section in SECTIONS]
+    return write_document(Document(_title(view), sections, _extent(view)), folder)
 
 
 def _title(view: View) -> str:

@@ -2,27 +2,36 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from errshape.data.cells import guarded
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write ``table`` with its text guarded against being run as a formula, and NaN as empty."""
-    cells = {guarded(str(name)): _cells(column) for name, column in table.items()}
-    # Ending rows in CR LF makes the writer quote a cell that holds either character.
-    pd.DataFrame(cells).to_csv(path, index=False, lineterminator="\r\n")
+    names = [guarded(str(name)) for name in table.columns]
+    columns = [_cells(column) for _, column in table.items()]
+    texts = [column.dictionary for column in columns if pa.types.is_dictionary(column.type)]
+    # Arrow quotes all text or none.
+    options = csv.WriteOptions(
+        quoting_header=_quoting([pa.array(names, pa.string())]), quoting_style=_quoting(texts)
+    )
+    with path.open("wb") as file:
+        csv.write_csv(pa.table(columns, names), file, options)
 
 
-def _cells(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_float_dtype(column):
-        known = column.dropna().to_numpy(float)
-        whole = np.all((known == np.round(known)) & (np.abs(known) < 2**53))
-        return column.astype("Int64") if whole else column
+def _cells(column: pd.Series) -> pa.Array:
     if pd.api.types.is_numeric_dtype(column):
-        return column
-    texts = {text: guarded(text) for text in column.unique() if isinstance(text, str)}
-    if all(text == safe for text, safe in texts.items()):
-        return column
-    return column.astype(object).map(lambda value: texts.get(value, value))
+        return pa.array(column)
+    codes, distinct = pd.factorize(column)
+    texts = [guarded(value) if isinstance(value, str) else str(value) for value in distinct]
+    return pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()), mask=codes < 0)
+
+
+def _quoting(texts: list[pa.Array]) -> str:
+    # Semicolons and tabs too, since some spreadsheets would start a new cell there.
+    special = (pc.any(pc.match_substring_regex(text, r'[",;\t\r\n]')).as_py() for text in texts)
+    return "needed" if any(special) else "none"
