@@ -49,5 +49,7 @@ def test_links_lead_to_files(page):
 
 def test_every_public_name_exists_and_is_in_the_api_page():
     page = (ROOT / "docs" / "api.md").read_text()
-    assert [name for name in errshape.__all__ if f"`{name}" not in page] == []
+    assert [
+        name for name in errshape.__all__ if not re.search(rf"`(errshape.)?{name}\b", page)
+    ] == []
     assert all(getattr(errshape, name) for name in errshape.__all__)

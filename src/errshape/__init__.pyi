@@ -1,3 +1,7 @@
+from . import datasets as datasets
+from . import networks as networks
+from . import reproduce as reproduce
+from . import stats as stats
 from .analysis import analyze as analyze
 from .asymmetries import asymmetry as asymmetry
 from .asymmetries import asymmetry_test as asymmetry_test
