@@ -28,7 +28,7 @@ app = App(
 for position, command in enumerate(
     [analyze, demo, report, classify, perturb, reproduce, simulate, fetch]
 ):
-    app.command(command, sort_key=position)
+    app.command(sort_key=position)(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -41,8 +41,8 @@ class Confusion:
 
     def __init__(self, counts: ArrayLike, labels: Iterable[object] | None = None) -> None:
         if isinstance(counts, pd.DataFrame):
-            counts = _aligned(counts)
-            labels = counts.index if labels is None else labels
+            frame = _aligned(counts)
+            counts, labels = frame, frame.index if labels is None else labels
         try:
             values = read_only(counts)
         except (TypeError, ValueError) as error:

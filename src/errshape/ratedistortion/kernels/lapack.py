@@ -13,18 +13,6 @@ from numba.extending import get_cython_function_address
 LOWER = ord("L")
 UNTRANSPOSED = ord("N")
 
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    # Sums may be reordered for SIMD, but NaN and infinity keep their meaning.
-    "fastmath": {"contract", "reassoc", "nsz", "arcp"},
-    "no_cfunc_wrapper": True,
-}
-entry_point = numba.njit(cache=True, **_OPTIONS)
-"""A kernel that Python calls. Its cache holds the kernels that it calls in turn."""
-inner = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
-"""A kernel that only other kernels call; without a Python wrapper it compiles faster."""
-
 
 def _routine(library: str, name: str, arguments: int) -> Any:
     symbol = f"errshape_{name}"

@@ -11,14 +11,8 @@ import math
 import numpy as np
 
 from errshape.data import Floats, Integers
-from errshape.ratedistortion.kernels.lapack import (
-    LOWER,
-    UNTRANSPOSED,
-    dpotrf,
-    dsyrk,
-    entry_point,
-    inner,
-)
+from errshape.ratedistortion.kernels.decorators import entry_point, inner
+from errshape.ratedistortion.kernels.lapack import LOWER, UNTRANSPOSED, dpotrf, dsyrk
 
 # Beyond this exponent a weight cannot matter, and subnormal numbers would slow every product.
 NEGLIGIBLE = 100.0

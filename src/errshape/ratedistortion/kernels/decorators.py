@@ -1,0 +1,32 @@
+"""How the kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+def entry_point(kernel: Kernel) -> Kernel:
+    """A kernel that Python calls. Its cache holds the kernels that it calls in turn."""
+    try:
+        return _compiled(kernel, cache=True)
+    except RuntimeError:  # No folder is writable, so every run compiles.
+        return _compiled(kernel)
+
+
+def inner(kernel: Kernel) -> Kernel:
+    """A kernel that only other kernels call; without a Python wrapper it compiles faster."""
+    return _compiled(kernel, no_cpython_wrapper=True)
+
+
+def _compiled(kernel: Callable[..., Any], **options: Any) -> Any:
+    options |= {
+        "nogil": True,
+        "error_model": "numpy",
+        # Sums may be reordered for SIMD, but NaN and infinity keep their meaning.
+        "fastmath": {"contract", "reassoc", "nsz", "arcp"},
+        "no_cfunc_wrapper": True,
+    }
+    return numba.njit(**options)(kernel)
