@@ -1,7 +1,7 @@
 """The command line. A command is a function in the module of its name; it imports lazily."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -25,10 +25,18 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=True),
     result_action="return_value",
 )
-for position, command in enumerate(
-    [analyze, demo, report, classify, perturb, reproduce, simulate, fetch]
-):
-    app.command(sort_key=position)(command)
+COMMANDS: list[Callable[..., None]] = [
+    analyze,
+    demo,
+    report,
+    classify,
+    perturb,
+    reproduce,
+    simulate,
+    fetch,
+]
+for position, command in enumerate(COMMANDS):
+    app.command(command, sort_key=position)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

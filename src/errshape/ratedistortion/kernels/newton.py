@@ -18,7 +18,8 @@ import math
 import numpy as np
 
 from errshape.data import Floats, Integers
-from errshape.ratedistortion.kernels.lapack import LOWER, dlasyf, dsytrf, dsytrs, entry_point, inner
+from errshape.ratedistortion.kernels.decorators import entry_point, inner
+from errshape.ratedistortion.kernels.lapack import LOWER, dlasyf, dsytrf, dsytrs
 
 TOLERANCE = 1e-8
 FINAL_BARRIER = 1e-9
