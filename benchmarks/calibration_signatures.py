@@ -15,13 +15,14 @@ from errshape.data import Trials
 from errshape.parallel import Workers, stream
 from errshape.signatures import consistencies, error_consistency, shape_bias
 from errshape.signatures.agreement import MEASURES, agreement
-from errshape.signatures.comparison import Reference
+from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.experiment import experiments
 from errshape.signatures.inputs import two_systems
+from errshape.signatures.jackknife import LEVEL
 from errshape.signatures.method import METRICS, Method
 from errshape.signatures.patterns import signature_values
 from errshape.study.behaviour import compare_behaviour
-from errshape.study.behaviour.ranking import rankings
+from errshape.study.behaviour.ranking import rankings, with_one_answer
 from errshape.study.settings import Settings
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
@@ -162,9 +163,9 @@ COVERAGE: dict[str, Run] = {
 }
 
 
-def two_samples(rng, *, design, trials):
+def two_samples(rng, *, design, trials, images=10, alike=0.5, convention="author"):
     """A system sampled twice, once with 20 times the trials, both ranked against a reference."""
-    people, model = population(rng, 8, 10)
+    people, model = population(rng, 8, images, alike=alike)
     subjects = people.subjects(rng, 8, SUBJECT_VARIANCE)
     if design == "two-choice":
         reference = sim.two_choice(rng, subjects, 30)
@@ -172,24 +173,46 @@ def two_samples(rng, *, design, trials):
     elif design == "many-class":
         reference = sim.many_class(rng, subjects)
         few, many = (sim.many_class(rng, [model], trials * times) for times in (1, 20))
+    elif design == "seeds":
+        reference = sim.many_class(rng, subjects)
+        seeds = (model.subjects(rng, trials * times, SUBJECT_VARIANCE) for times in (1, 20))
+        few, many = (sim.many_class(rng, each) for each in seeds)
     else:
         reference = own_images(rng, people, 400, subjects, "a")
         few, many = (own_images(rng, model, trials * n, [model], f"b{n}") for n in (1, 20))
     coded = next(experiments(Trials(sim.study(reference=reference, few=few, many=many))))
-    method = Method(seed=int(rng.integers(2**31)))
-    target, estimates = Reference(coded, "reference", method), {}
+    method = Method(seed=int(rng.integers(2**31)), convention=convention)
+    target, scores = Reference(coded, "reference", method), {}
     for name in ("few", "many"):
-        scores = target.compare(name, METRICS).scores
-        kappa = agreement(*target.sides(name, graded=False)).estimates
-        estimates[name] = {metric: score.estimate for metric, score in scores.items()} | kappa
-    ranking = rankings({"": estimates}, "reference").dropna(subset="p_against_best")
+        kappa = agreement(*target.sides(name, graded=False)).estimates["error_consistency"]
+        scores[name] = target.compare(name, METRICS).scores | {"error_consistency": Score(kappa)}
+    ranking = rankings({"": with_one_answer(target, scores)}, "reference")
+    ranking = ranking.dropna(subset="p_against_best")
     rows = [
         {"metric": row.measure, "rejected": not row.tied_with_best} for row in ranking.itertuples()
     ]
     for metric, score in Reference(coded, "many", method).compare("few", METRICS).scores.items():
-        if score.estimate.deviations:
+        # The value of a system that is taken as noiseless is a lower bound.
+        if score.estimate.deviations and not score.whole:
             rows.append({"metric": f"{metric} under 1", "rejected": score.estimate.interval[1] < 1})
     return rows
+
+
+def one_answer_at_the_edge(rng, *, pools):
+    """A noisy subject of the lower pool, who answers once where the others answer 10 times."""
+    people, monkeys = population(rng, 8, 20, objects=0.9, alike=0.8)
+    lower = monkeys if pools == 2 else people
+    systems = {"humans": sim.many_class(rng, people.subjects(rng, 10, SUBJECT_VARIANCE), 10)}
+    if pools == 2:
+        systems["monkeys"] = sim.many_class(rng, monkeys.subjects(rng, 5, SUBJECT_VARIANCE), 10)
+    return outside(systems, sim.many_class(rng, lower.subjects(rng, 1, SUBJECT_VARIANCE)))
+
+
+def outside(pools, model):
+    table = Trials(sim.study(**pools, model=model))
+    settings = Settings(reference="humans", zone="monkeys" if "monkeys" in pools else None)
+    tests = compare_behaviour(table, settings, Workers(jobs=1)).tables["zone_tests"]
+    return [{"metric": row.metric, "rejected": row.p < LEVEL} for row in tests.itertuples()]
 
 
 def at_the_edge(rng, *, pools):
@@ -201,10 +224,7 @@ def at_the_edge(rng, *, pools):
         model = monkeys.subjects(rng, POPULATION, SUBJECT_VARIANCE)
     else:
         model = people.subjects(rng, 1, SUBJECT_VARIANCE)
-    table = Trials(sim.study(**systems, model=sim.exact_two_choice(model)))
-    settings = Settings(reference="humans", zone="monkeys" if pools == 2 else None)
-    tests = compare_behaviour(table, settings, Workers(jobs=1)).tables["zone_tests"].dropna()
-    return [{"metric": row.metric, "rejected": not row.reaches} for row in tests.itertuples()]
+    return outside(systems, sim.exact_two_choice(model))
 
 
 FALSE_ALARMS: dict[str, Run] = {
@@ -219,6 +239,19 @@ FALSE_ALARMS: dict[str, Run] = {
         )
         for trials in counts
     },
+    **{
+        name: partial(two_samples, design=design, trials=trials, images=40, alike=0.9)
+        for name, design, trials in (
+            ("many-class, 1 against 20 trials an image", "many-class", 1),
+            ("1 against 20 seeds, one answer each", "seeds", 1),
+            ("4 against 80 seeds, one answer each", "seeds", 4),
+        )
+    },
+    "two-choice, 4 against 80 trials a cell, Brain-Score": partial(
+        two_samples, design="two-choice", trials=4, alike=0.9, convention="brainscore"
+    ),
+    "one answer an image, from the one pool of a zone": partial(one_answer_at_the_edge, pools=1),
+    "one answer an image, from the lower of two pools": partial(one_answer_at_the_edge, pools=2),
     "on the edge of a zone of one pool": partial(at_the_edge, pools=1),
     "on the edge of a zone of two pools": partial(at_the_edge, pools=2),
 }

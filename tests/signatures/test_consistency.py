@@ -141,3 +141,18 @@ def test_a_signature_that_does_not_vary_has_no_consistency():
 def test_halves_of_the_wrong_length_are_refused():
     with pytest.raises(InputError, match="each of its 4 trials"):
         consistency(np.eye(4), np.eye(4), halves=([0, 1], None))
+
+
+@pytest.mark.parametrize(("subjects", "repeats"), [(5, 1), (6, 1), (1, 5)])
+def test_two_pools_of_one_population_are_not_more_than_alike(subjects, repeats):
+    # Subjects differ by class, and five answers make unequal halves.
+    rng = np.random.default_rng(0)
+    people = Observer.random(rng, 10, 400)
+    people = replace(people, images=1.5 * people.images, cells=2 * people.cells)
+
+    def pool():
+        members = [people.subjects(rng, 1, 1)[0].on_images_of(people) for _ in range(subjects)]
+        return sim.many_class(rng, members if subjects > 1 else [people], repeats)
+
+    table = consistencies(pool(), pool(), metrics=["I1c", "I2c", "image_accuracy"], splits=4)
+    assert table["value"].tolist() == pytest.approx([1, 1, 1], abs=0.05)

@@ -119,3 +119,19 @@ def test_unanswered_trials_are_wrong_in_accuracy_and_absent_from_d_prime():
 def test_bad_calls_name_the_remedy(arguments, options, message):
     with pytest.raises(InputError, match=message):
         signature(*arguments, **options)
+
+
+def test_frames_take_the_usual_column_names():
+    rng = np.random.default_rng(0)
+    trials = sim.two_choice(rng, [sim.Observer.random(rng, 4, 3)], 30)
+    names = {"truth": "sample_obj", "response": "Choice", "distractor": "dist_obj"}
+    renamed = trials.rename(columns=names | {"image": "stimulus_id", "count": "n"})
+    expected = signature(trials, metric="I2").values
+    np.testing.assert_array_equal(signature(renamed, metric="I2").values, expected)
+    with pytest.raises(InputError, match="could each be the response"):
+        signature(renamed.assign(prediction="c0"))
+
+
+def test_a_class_is_not_taken_for_a_column_of_its_name():
+    table = pd.DataFrame({"image": [1, 2], "label": ["m", "n"], "m": [0.8, 0.3], "n": [0.2, 0.7]})
+    assert signature(table).values == pytest.approx(0.8416 + 0.5244, abs=1e-3)

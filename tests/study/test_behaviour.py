@@ -199,7 +199,7 @@ def test_a_thousand_classes_skip_the_pairwise_signatures_and_say_so():
 
 
 def test_an_unknown_zone_pool_is_refused(small):
-    with pytest.raises(InputError, match="'apes' is not a system"):
+    with pytest.raises(InputError, match="No system is called 'apes'"):
         compared(small, reference="humans", zone="apes")
 
 
@@ -236,3 +236,47 @@ def test_any_trials_give_values_or_reasons(seed, convention):
     for name, value in (("consistency", "value"), ("zones", "low"), ("zone_tests", "p")):
         table = tables[name]
         assert (np.isfinite(table[value]) | (table["note"] != "")).all()
+
+
+@pytest.fixture(scope="module")
+def answering_once():
+    """People with ten answers an image; one like them with 1 and with 20; one who is unlike."""
+    rng = np.random.default_rng(4)
+    people = Observer.random(rng, 8, 60)
+    subject = people.subjects(rng, 1, 0.1)
+    trials = sim.study(
+        humans=sim.many_class(rng, people.subjects(rng, 6, 0.1), 10),
+        once=sim.many_class(rng, subject),
+        often=sim.many_class(rng, subject, 20),
+        unlike=sim.many_class(rng, [people.alike(rng, 1, 0)]),
+    )
+    return trials, compared(trials, reference="humans", splits=6).tables
+
+
+def test_one_answer_an_image_is_ranked_against_what_one_answer_would_score(answering_once):
+    ranking = answering_once[1]["ranking"].query("measure == 'image_accuracy'").set_index("system")
+    assert ranking.loc["once", "high"] < ranking.loc["often", "low"]
+    assert ranking["tied_with_best"].to_dict() == {"often": True, "once": True, "unlike": False}
+    assert ranking["note"].str.contains("noiseless").tolist() == [False, True, False]
+
+
+def test_systems_with_one_answer_an_image_are_ranked_against_each_other(answering_once):
+    trials = answering_once[0].query("system != 'often'")
+    ranking = compared(trials, reference="humans", splits=6).tables["ranking"]
+    ranking = ranking.query("measure == 'image_accuracy'").set_index("system")
+    assert ranking["tied_with_best"].to_dict() == {"once": True, "unlike": False}
+
+
+def test_the_noise_of_one_answer_does_not_put_a_system_outside_the_zone(answering_once):
+    tests = answering_once[1]["zone_tests"].query("metric == 'image_accuracy'").set_index("name")
+    assert tests.loc["often", "reaches"]
+    assert tests.loc["once", "value"] < tests.loc["once", "zone_low"] - 0.3
+    assert np.isnan(tests.loc["once", "p"])
+    assert "no verdict" in tests.loc["once", "note"]
+    assert tests.loc["unlike", "p"] < 0.01
+
+
+def test_the_reference_has_the_image_signature_that_each_system_has(answering_once):
+    drawn = answering_once[1]["signatures"].groupby("system")["metric"].agg(set)
+    assert "image_accuracy" in drawn["once"]
+    assert drawn["humans"] == drawn["once"] | drawn["often"]

@@ -27,11 +27,27 @@ MIN_CELLS = 4
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """One metric of one system. The terms are None where no correlation could be taken."""
+    """One metric of one system. The terms are None where no correlation could be taken.
+
+    ``whole`` says that the system was taken as noiseless, ``single`` that it has one answer an
+    image, and ``graded`` that the score comes from its probabilities. ``one_answer`` is what one
+    answer an image would score, where a ranking needs it.
+    """
 
     estimate: Estimate = field(default_factory=lambda: Estimate(math.nan))
     terms: Terms | None = None
     note: str = ""
+    whole: bool = False
+    single: bool = False
+    graded: bool = False
+    one_answer: Estimate = field(default_factory=lambda: Estimate(math.nan))
+
+    def may_lag(self, graded: bool) -> bool:
+        """Whether noise that was not allowed for could hold it below a like system's score.
+
+        ``graded`` describes that other system. Probabilities have none of the noise of choices.
+        """
+        return self.whole and (graded or not self.graded)
 
     def mean(self, term: str) -> float:
         return float(mean_defined(getattr(self.terms, term))) if self.terms else math.nan
@@ -65,7 +81,10 @@ class Reference:
         self._jackknife, self._given = jackknife, given or {}
         self._kept: dict[bool, tuple[object, Halves]] = {}
 
-    def compare(self, system: str, metrics: Sequence[str]) -> Comparison:
+    def compare(
+        self, system: str, metrics: Sequence[str], *, one_answer: bool = False
+    ) -> Comparison:
+        """``one_answer`` scores what one observer of the system would, with one answer an image."""
         experiment = self.experiment
         common = overlap(experiment.decisions[system], experiment.decisions[self.name])
         scores: dict[str, Score] = {}
@@ -74,12 +93,18 @@ class Reference:
             whole = self.sides(system, graded)
             sides = [side.on(common.kept) for side in whole]
             reasons = {metric: obstacle(metric, sides, common, self.method) for metric in wanted}
+            if one_answer and common.reason:
+                reasons = dict.fromkeys(wanted, common.reason)
             scores |= {metric: Score(note=reason) for metric, reason in reasons.items() if reason}
             if possible := [metric for metric in wanted if not reasons[metric]]:
                 key = (common.kept.tobytes(), common.shared, sides[1].design, possible)
                 if graded not in self._kept or self._kept[graded][0] != key:
                     self._kept[graded] = key, self._halve(whole[1], common, possible, True)
-                pair = self._halve(whole[0], common, possible, False), self._kept[graded][1]
+                if one_answer and not sides[0].answers_once:
+                    own = halve(sides[0], possible, self.method, "one answer")
+                else:
+                    own = self._halve(whole[0], common, possible, False)
+                pair = own, self._kept[graded][1]
                 halves |= dict.fromkeys(possible, pair)
                 scores |= {metric: score(*pair, metric, self.method) for metric in possible}
         return Comparison(common, {metric: scores[metric] for metric in metrics}, halves)
@@ -156,13 +181,21 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
         note = "each side is measured on its own images"
     elif system.scheme == "whole" or reference.scheme == "whole":
         whole = [half.choices.system for half in (system, reference) if half.scheme == "whole"]
-        note = f"{' and '.join(map(repr, whole))} taken as noiseless"
+        note = f"{' and '.join(map(repr, whole))} taken as noiseless (too low, if it is not)"
     if system.cut or reference.cut:
         fewer = f"only {len(terms.raw)} splits, to bound the work on so many cells"
         note = "; ".join(filter(None, [note, fewer]))
-    if not system.folds:
-        return Score(Estimate(terms.value), terms, note)
-    return Score(with_noise(terms.value, system, reference, metric, method), terms, note)
+    estimate = Estimate(terms.value)
+    if system.folds:
+        estimate = with_noise(terms, system, reference, metric, method)
+    return Score(
+        estimate,
+        terms,
+        note,
+        whole=system.scheme == "whole",
+        single=system.choices.answers_once,
+        graded=system.choices.design == "probabilities",
+    )
 
 
 def unreliable(terms: Terms, names: Sequence[str]) -> str:

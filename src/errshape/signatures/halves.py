@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,10 @@ from errshape.signatures.dprime import Tally, cell_count
 from errshape.signatures.jackknife import subject_folds
 from errshape.signatures.method import OBJECT_LEVEL, Method
 
-Scheme = Literal["whole", "trials", "within images", "images", "brainscore"]
+Scheme = Literal[
+    "whole", "one answer", "trials", "within images", "by subject", "images", "brainscore"
+]
+"""The first two do not split: both halves are all the trials, or one drawn trial of each item."""
 Signatures = dict[str, Floats]
 
 JACKKNIFE_SPLITS = 5
@@ -82,6 +85,19 @@ def halve(
     given: Integers | None = None,
 ) -> Halves:
     """Split a system's trials. ``given`` (entries, splits) replaces the random first halves."""
+    coarse, fine = _levels(metrics)
+    if scheme == "within images" and fine:
+        # An object's cell keeps the subjects' differences, as in the paper. An image's cannot.
+        images = halve(choices, fine, method, "by subject", jackknife=jackknife)
+        if not coarse:
+            return images
+        objects = halve(choices, coarse, method, scheme, jackknife=jackknife)
+        return replace(
+            objects,
+            values=objects.values | images.values,
+            cut=objects.cut or images.cut,
+            without_subjects=objects.without_subjects | images.without_subjects,
+        )
     rng = stream(method.seed, "halves", choices.experiment, choices.system)
     cells = max(cell_count(choices.items, metric, method.convention) for metric in metrics)
     splits = 1 if scheme == "whole" else min(method.split_count, max(KEPT_VALUES // cells // 2, 1))
@@ -93,7 +109,7 @@ def halve(
         source, given = splitting.as_brainscore(choices, splits)
     else:
         ordered = choices.in_order()
-        source = ordered.pooled()
+        source = ordered if scheme in ("by subject", "one answer") else ordered.pooled()
 
     if scheme == "images":
         values = _by_images(source, metrics, method, splits, rng)
@@ -105,6 +121,12 @@ def halve(
         return Halves(choices, scheme, values, cut)
     without = _left_out(ordered, metrics, method, scheme, min(splits, JACKKNIFE_SPLITS), rng)
     return Halves(choices, scheme, values, cut, True, *without)
+
+
+def _levels(metrics: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The object-level metrics, and the image-level ones."""
+    coarse = [metric for metric in metrics if metric in OBJECT_LEVEL]
+    return coarse, [metric for metric in metrics if metric not in coarse]
 
 
 def _by_trials(
@@ -150,9 +172,14 @@ def _drawer(
             first = given[:, chunk]
         elif scheme == "within images":
             first = splitting.within_items(choices, number, rng)
+        elif scheme == "by subject":
+            first = splitting.by_subject(choices, number, rng)
+        elif scheme == "one answer":
+            first = splitting.one_answer(choices, number, rng)
         else:
             first = splitting.shuffled(count, number, rng)
-        weights[..., 0], weights[..., 1] = first, count[:, None] - first
+        weights[..., 0] = first
+        weights[..., 1] = first if scheme == "one answer" else count[:, None] - first
         return weights.reshape(len(count), -1)
 
     return draw
@@ -180,10 +207,11 @@ def _left_out(
     rng: np.random.Generator,
 ) -> tuple[Signatures, Signatures]:
     """Signatures without each fold of images, and without each fold of subjects."""
-    coarse = [metric for metric in metrics if metric in OBJECT_LEVEL]
-    fine = [metric for metric in metrics if metric not in OBJECT_LEVEL]
+    coarse, fine = _levels(metrics)
     choices, fold = splitting.folded(choices, rng)
     subject, people = subject_folds(choices.subject)
+    if scheme == "one answer":
+        people = 1
     if people < 2 and not coarse:
         return {}, {}
     count, halves = choices.count[:, None] * 1.0, _fold_halves(method, splits)

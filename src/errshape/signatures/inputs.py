@@ -9,11 +9,10 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from errshape.data import Confusion, Probabilities, Trials, label_order, label_text, listed
+from errshape.data.roles import SPELLINGS, name_key
 from errshape.data.trials import LABEL_COLUMNS
 from errshape.errors import InputError
 from errshape.signatures.experiment import Experiment, experiments
-
-_SPELLINGS = {"sample": "truth", "choice": "response", "y_true": "truth", "y_pred": "response"}
 
 
 def one_system(
@@ -69,8 +68,26 @@ def as_trials(data: Any, *, by_position: bool = False) -> Trials:
 
 
 def _is_matrix(frame: pd.DataFrame) -> bool:
-    named = frame.columns.isin([*_SPELLINGS, "truth", "response"]).any()
-    return not named and frame.columns.isin(frame.index).all()
+    return bool(frame.columns.isin(frame.index).all())
+
+
+def _with_roles(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its columns named for their roles. A role's own name wins."""
+    keys = {name: name_key(str(name)) for name in frame.columns}
+    for role, spellings in SPELLINGS.items():
+        found = [name for name, key in keys.items() if key in spellings]
+        if role not in frame and "truth" in frame:
+            # Probabilities are headed by their classes, which can have any name, such as 'n'.
+            found = [name for name in found if name not in frame["truth"].unique()]
+        found = [name for name in found if keys[name] == role] or found
+        if role in frame or not found:
+            continue
+        if not all(frame[name].equals(frame[found[0]]) for name in found[1:]):
+            raise InputError(
+                f"The columns {listed(found)} could each be the {role}. Rename one to '{role}'."
+            )
+        frame = frame.rename(columns={found[0]: role})
+    return frame
 
 
 def _pair_frame(y_true: Any, y_pred: Any, *, by_position: bool) -> pd.DataFrame:
@@ -112,8 +129,7 @@ def _same_samples(first: Any, second: Any) -> bool:
 
 
 def _from_frame(frame: pd.DataFrame) -> Trials:
-    known = {old: new for old, new in _SPELLINGS.items() if new not in frame}
-    frame = frame.rename(columns=known)
+    frame = _with_roles(frame)
     if "truth" not in frame or frame.empty or frame["truth"].isna().any():
         raise InputError(
             "Every trial needs its true class, in a 'truth' or 'sample' column; the columns are "

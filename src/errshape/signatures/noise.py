@@ -6,7 +6,7 @@ import numpy as np
 
 from errshape.data import Floats
 from errshape.signatures.choices import FOLDS, Choices, Mask, totals
-from errshape.signatures.correlations import correlate
+from errshape.signatures.correlations import Terms, correlate, mean_defined
 from errshape.signatures.dprime import Tally, cell_items
 from errshape.signatures.halves import JACKKNIFE_SPLITS, Halves
 from errshape.signatures.jackknife import IMAGES, Estimate, Source
@@ -18,7 +18,7 @@ simulation the relative pull stays under twice this times the root of the share 
 
 
 def with_noise(
-    value: float, system: Halves, reference: Halves, metric: str, method: Method
+    terms: Terms, system: Halves, reference: Halves, metric: str, method: Method
 ) -> Estimate:
     """The value with its jackknife over images, and over each side's subjects."""
     replicates: dict[Source, Floats] = {IMAGES: _without_images(system, reference, metric, method)}
@@ -27,9 +27,14 @@ def with_noise(
             splits = JACKKNIFE_SPLITS if side.scheme == "whole" else without.shape[1]
             pair = [without, other.values[metric][:splits]]
             first, second = pair if side is system else pair[::-1]
-            terms = correlate(first, second, method)
-            replicates["subjects", side.choices.system] = terms.pooled_ratio
+            ratios = correlate(first, second, method).pooled_ratio
+            replicates["subjects", side.choices.system] = ratios
+    value = terms.value
     estimate = Estimate.from_replicates(value, replicates)
+    if system.scheme == "one answer" and len(system.choices.subjects) > 1:
+        # It stands for any one subject, not for their mean.
+        spread = math.sqrt(mean_defined((terms.ratios - value) ** 2))
+        estimate = estimate.allowing(("one subject", system.choices.system), spread)
     if metric in IMAGE_LEVEL:
         for side in (system, reference):
             error = SATURATION_ERROR * value * math.sqrt(_saturated(side.choices, metric))

@@ -82,9 +82,10 @@ def signature(
     Parameters
     ----------
     trials
-        `Trials`; a data frame with ``truth`` and ``response`` (or ``sample`` and ``choice``) and,
-        where known, ``image``, ``distractor``, ``condition`` and ``count``; a frame with
-        ``image``, ``truth`` and a probability for each class; a confusion matrix; or true labels.
+        `Trials`; a data frame with ``truth`` and ``response`` and, where known, ``image``,
+        ``distractor``, ``condition`` and ``count``, in any spelling that `read_trials` knows; a
+        frame with ``image``, ``truth`` and a probability for each class; a confusion matrix; or
+        true labels.
     y_pred
         Predicted labels or class probabilities, when ``trials`` holds the true labels.
     metric

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from errshape.errors import InputError
 
-_LUMA = np.array([0.299, 0.587, 0.114])
+_LUMA = np.array([0.2125, 0.7154, 0.0721])
+"""The weights with which `errshape classify` makes its stimuli grey."""
 
 
 def image_attributes(pixels: ArrayLike) -> dict[str, float]:

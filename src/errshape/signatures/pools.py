@@ -11,12 +11,12 @@ import numpy as np
 from errshape.data import Floats, Integers, read_only
 from errshape.parallel import stream
 from errshape.signatures.choices import Choices
-from errshape.signatures.comparison import Reference, obstacle, score, unreliable
+from errshape.signatures.comparison import Reference, Score, obstacle, score, unreliable
 from errshape.signatures.correlations import Terms, mean_defined
 from errshape.signatures.dprime import cell_count
 from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
 from errshape.signatures.halves import halve, scheme_for
-from errshape.signatures.jackknife import Estimate, deviations_of
+from errshape.signatures.jackknife import Estimate, deviations_of, weighted_sum
 from errshape.signatures.method import IMAGE_LEVEL, Method, by_source
 from errshape.signatures.overlap import Overlap, overlap
 
@@ -37,6 +37,8 @@ class OwnPool:
     curve: PoolCurve
     single: Estimate
     """The consistency of one subject."""
+    one_answer: Score
+    """That of one subject with one answer an image, where it was asked for."""
 
 
 def pool_curves(
@@ -66,6 +68,7 @@ def own_pools(
     *,
     apart: str = "",
     form: Form = "variance",
+    one_answer: bool = False,
 ) -> dict[str, OwnPool]:
     """Pools held out of the reference, against its other subjects.
 
@@ -78,6 +81,7 @@ def own_pools(
         people = whole.subjects
         size = min(SMALL_POOL, len(people) // 2)
         found: dict[str, Found] = {metric: {} for metric in wanted}
+        drawn: dict[str, list[Terms]] = {metric: [] for metric in wanted}
         reasons = dict.fromkeys(wanted, f"'{reference.name}' has only one subject")
         for held in people[: 2 * size].reshape(-1, 2).T if size else ():
             inside = np.isin(whole.subject, held)
@@ -91,12 +95,20 @@ def own_pools(
             for metric, by_size in terms.items():
                 for n, each in by_size.items():
                     found[metric].setdefault(n, []).extend(each)
+            if one_answer and common.shared and not _answer_once(pool.on(common.kept), held):
+                singles = {1: pools[1]}
+                terms, _ = _measured(pool, target, singles, common, wanted, reference.method, True)
+                for metric, by_size in terms.items():
+                    drawn[metric].extend(by_size[1])
         for metric in wanted:
             curve = _curve(found[metric], reasons[metric], form)
             scale = _to_whole_pool(curve.limit, 1 - size / max(len(people), 1))
             values, fitted = read_only(curve.values * scale), read_only(curve.fitted * scale)
             curve = replace(curve, values=values, fitted=fitted, limit=curve.limit * scale)
-            answers[metric] = OwnPool(curve, _single(found[metric].get(1, []), curve))
+            single = _single(found[metric].get(1, []), scale)
+            once = _any_one(drawn[metric], scale) if drawn[metric] else single
+            rows = whole.design == "probabilities"
+            answers[metric] = OwnPool(curve, single, Score(once, graded=rows))
     return answers
 
 
@@ -134,14 +146,14 @@ def _measured(
     common: Overlap,
     metrics: Sequence[str],
     method: Method,
+    one_answer: bool = False,
 ) -> tuple[dict[str, Found], dict[str, str]]:
     """The correlations of each pool with the target, and why a metric has none."""
     pool, target = pool.on(common.kept), target.on(common.kept)
     reasons = {metric: obstacle(metric, [pool, target], common, method) for metric in metrics}
-    singles = [pool.take(pool.subject == subject) for (subject,) in pools[1]]
     # Subjects who answer each image once have no reliability of their own, so pools of every
     # size are taken as they are. Their noise then shrinks with the size, as their differences do.
-    once = common.shared and all(one.answers_once and one.seen.mean() > 0.5 for one in singles)
+    once = common.shared and _answer_once(pool, np.concatenate(pools[1]))
     if once and pool.design != "probabilities":
         sparse = [metric for metric in metrics if metric in IMAGE_LEVEL]
         reasons |= dict.fromkeys(sparse, "one answer an image gives a subject no d' for it")
@@ -154,7 +166,10 @@ def _measured(
     method = replace(method, splits=splits)
     scheme = scheme_for(target, method, shared=common.shared, is_reference=True)
     theirs = halve(target, possible, method, scheme, jackknife=False)
-    scheme = "whole" if once else scheme_for(pool, method, shared=common.shared, whole=False)
+    if once or one_answer:
+        scheme = "whole" if once else "one answer"
+    else:
+        scheme = scheme_for(pool, method, shared=common.shared, whole=False)
     found: dict[str, Found] = {metric: {size: [] for size in pools} for metric in possible}
     for size, members in pools.items():
         for subjects in members:
@@ -169,6 +184,12 @@ def _measured(
                 else:
                     found[metric][size].append(scored.terms)
     return found, reasons
+
+
+def _answer_once(pool: Choices, subjects: Integers) -> bool:
+    """Whether each of these subjects answered most of the images, and each image once."""
+    singles = (pool.take(pool.subject == subject) for subject in subjects)
+    return all(one.answers_once and one.seen.mean() > 0.5 for one in singles)
 
 
 def _stacked(terms: Sequence[Terms]) -> Terms:
@@ -204,11 +225,17 @@ def _to_whole_pool(limit: float, share: float) -> float:
     return 1 / math.sqrt(limit**2 + share * (1 - limit**2))
 
 
-def _single(terms: Sequence[Terms], curve: PoolCurve) -> Estimate:
-    """The first point of the curve, with its noise from leaving out each subject."""
-    if len(terms) < 2 or math.isnan(curve.values[0]):
+def _any_one(terms: Sequence[Terms], scale: float) -> Estimate:
+    """The same as `_single`, with the spread of a further subject and not of the mean."""
+    mean = _single(terms, scale)
+    return Estimate(mean.value, weighted_sum([mean], [math.sqrt(len(terms) + 1)]).deviations)
+
+
+def _single(terms: Sequence[Terms], scale: float) -> Estimate:
+    """The first point of a curve, with its noise from leaving out each subject."""
+    if len(terms) < 2 or unreliable(_stacked(terms), ["", ""]):
         return Estimate(math.nan)
     others = [_stacked([*terms[:n], *terms[n + 1 :]]).pooled_ratio for n in range(len(terms))]
     known = np.isfinite(others).sum() > 1
     moves = {("held out", ""): deviations_of(np.array(others))} if known else {}
-    return Estimate(float(curve.values[0]), moves)
+    return Estimate(float(_stacked(terms).pooled_ratio) * scale, moves)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers
-from errshape.signatures.choices import FOLDS, Choices, dense_codes
+from errshape.signatures.choices import FOLDS, Choices, dense_codes, totals
 
 _WORD = 63
 
@@ -30,17 +30,79 @@ def shuffled(count: Integers, splits: int, rng: np.random.Generator) -> Integers
 
 
 def within_items(choices: Choices, splits: int, rng: np.random.Generator) -> Integers:
-    """A random half of each item's trials. The entries must be in order."""
-    left = choices.trials.astype(np.int64)
-    wanted = (left[:, None] + rng.integers(2, size=(len(left), splits))) // 2
-    place = np.arange(len(choices)) - np.searchsorted(choices.item, choices.item)
+    """A random half of each item's trials."""
+    trials = choices.trials.astype(np.int64)
+    wanted = (trials[:, None] + rng.integers(2, size=(len(trials), splits))) // 2
+    return _drawn(choices.item, choices.count, wanted, rng)
+
+
+def by_subject(choices: Choices, splits: int, rng: np.random.Generator) -> Integers:
+    """Half of each subject's trials of each item. Its odd trials all go the same way.
+
+    Halves drawn afresh for each item would err in opposite directions wherever subjects differ or
+    the halves are of unequal size. That lowers a reliability, and lifts a consistency over 1.
+    """
+    sitting, item, subject, trials = _sittings(choices)
+    odd = np.flatnonzero(trials % 2)
+    wanted = np.repeat(trials[:, None] // 2, splits, axis=1)
+    spare = np.bincount(item[odd], minlength=len(choices.items))
+    for first in wanted.T:
+        # Items with a single trial must not all fall in one half.
+        taken = np.where(choices.trials == 1, rng.integers(2, size=len(spare)), spare // 2)
+        first[odd] += _turns(item[odd], subject[odd], rng) < taken[item[odd]]
+    return _drawn(sitting, choices.count, wanted, rng)
+
+
+def one_answer(choices: Choices, draws: int, rng: np.random.Generator) -> Integers:
+    """One trial of each item, from one subject as far as that subject goes."""
+    sitting, item, subject, _ = _sittings(choices)
+    wanted = np.column_stack([_turns(item, subject, rng) == 0 for _ in range(draws)]).astype(int)
+    if choices.design == "probabilities":
+        # A row has an entry for every rival.
+        size = len(choices.items.classes)
+        sitting, tasks = dense_codes(sitting * size + choices.rival)
+        wanted = wanted[tasks // size]
+    return _drawn(sitting, choices.count, wanted, rng)
+
+
+def _sittings(choices: Choices) -> tuple[Integers, Integers, Integers, Integers]:
+    """Each entry's pair of item and subject, and each pair's item, subject and trials."""
+    people = int(choices.subject.max(initial=0)) + 2
+    sitting, keys = dense_codes(choices.item * people + choices.subject + 1)
+    item, subject = np.divmod(keys, people)
+    return sitting, item, subject, totals(sitting, choices.count).astype(np.int64)
+
+
+def _turns(item: Integers, subject: Integers, rng: np.random.Generator) -> Integers:
+    """Each subject's place among those of its item, in one random order of all subjects."""
+    people = int(subject.max(initial=0)) + 1
+    return _places(item, np.argsort(item * people + rng.permutation(people)[subject]))
+
+
+def _places(group: Integers, order: Integers) -> Integers:
+    """Each entry's place in its group, given an order that sorts the groups."""
+    size = np.bincount(group)
+    place = np.empty(len(group), np.int64)
+    place[order] = np.arange(len(group)) - (np.cumsum(size) - size).repeat(size)
+    return place
+
+
+def _drawn(
+    group: Integers, count: Integers, wanted: Integers, rng: np.random.Generator
+) -> Integers:
+    """Draw ``wanted`` (groups, splits) of each group's trials without replacement."""
+    left, wanted = totals(group, count).astype(np.int64), wanted.copy()
+    place = _places(group, np.argsort(group, kind="stable"))
     order = np.argsort(place, kind="stable")
-    first = np.empty((len(choices), splits), np.int64)
+    first = np.empty((len(group), wanted.shape[1]), np.int64)
     for entries in np.split(order, np.flatnonzero(np.diff(place[order])) + 1):
-        item, count = choices.item[entries], choices.count[entries]
-        left[item] -= count
-        first[entries] = rng.hypergeometric(count[:, None], left[item, None], wanted[item])
-        wanted[item] -= first[entries]
+        own = group[entries]
+        left[own] -= count[entries]
+        # A group's last entry has no choice, which saves most of the draws.
+        first[entries] = wanted[own]
+        entries, own = entries[left[own] > 0], own[left[own] > 0]
+        first[entries] = rng.hypergeometric(count[entries, None], left[own, None], wanted[own])
+        wanted[own] -= first[entries]
     return first
 
 

@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from errshape.data import Record
 from errshape.errors import InputError
-from errshape.signatures.comparison import Reference, Score
+from errshape.signatures.comparison import Comparison, Reference, Score
 from errshape.signatures.extrapolation import Form, PoolCurve
 from errshape.signatures.inputs import named_systems
 from errshape.signatures.jackknife import LEVEL, Estimate, mean_of, spread_of_mean, weighted_sum
@@ -26,6 +26,11 @@ from errshape.signatures.method import (
 from errshape.signatures.overlap import Overlap
 from errshape.signatures.pools import OwnPool, own_pools, pool_curves
 
+UNDECIDED = (
+    "no verdict: below the zone if it is deterministic, but the noise of one answer an image could "
+    "explain as much; supply probabilities or repeated answers"
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Zone(Record):
@@ -39,6 +44,8 @@ class Zone(Record):
         An infinite pool of the reference's own subjects.
     bound
         ``low`` with its sampling noise.
+    one_answer
+        What one subject of ``lower_pool`` scores with one answer an image, where a test needs it.
     """
 
     metric: str
@@ -48,6 +55,7 @@ class Zone(Record):
     upper_pool: str
     note: str
     bound: Estimate = field(default_factory=lambda: Estimate(math.nan))
+    one_answer: Score = field(default_factory=Score)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -59,7 +67,8 @@ class ZoneTest(Record):
     p
         One-sided, against a true consistency at or above the zone's lower edge.
     reaches
-        False where ``p`` is under 0.05, or where there is no test.
+        False where ``p`` is under 0.05, or where there is no test. There is none for a system
+        with one answer an image whose shortfall could be the noise of those answers.
     """
 
     metric: str
@@ -147,28 +156,31 @@ def zone_test(
     if reference in systems:
         raise InputError(f"'{reference}' is the reference, so it cannot be tested against it.")
     found = [target.compare(name, [metric]) for name in systems]
-    zones, _ = find_zones(target, lower, [metric], [each.overlap for each in found])
-    return reach([each.scores[metric].estimate for each in found], zones[metric])
+    zones, _ = find_zones(target, lower, [metric], found)
+    return reach([each.scores[metric] for each in found], zones[metric])
 
 
 def find_zones(
     reference: Reference,
     lower: str | None,
     metrics: Sequence[str],
-    overlaps: Sequence[Overlap] = (),
+    tested: Sequence[Comparison] = (),
 ) -> tuple[dict[str, Zone], dict[str, dict[str, PoolCurve]]]:
     """The zone of each metric, and the curves behind it by pool and metric.
 
-    The pools are measured on the images on which most of the systems to be tested were, whose
-    ``overlaps`` with the reference are given.
+    The pools are measured on the images on which most of the ``tested`` systems were.
     """
     apart = ""
-    if usual := _usual(overlaps):
+    if usual := _usual([each.overlap for each in tested]):
         apart = usual.reason
         reference = Reference(reference.experiment.on(usual.kept), reference.name, reference.method)
-    own = own_pools(reference, metrics, apart=apart)
+    lower = lower or reference.name
+    graded = lower in reference.experiment.probabilities
+    lagging = any(score.may_lag(graded) for each in tested for score in each.scores.values())
+    alone = lower == reference.name
+    own = own_pools(reference, metrics, apart=apart, one_answer=lagging and alone)
     curves = {reference.name: {metric: own[metric].curve for metric in metrics}}
-    if lower is None or lower == reference.name:
+    if alone:
         return {metric: _of_one(metric, reference, own[metric]) for metric in metrics}, curves
     curves[lower] = pool_curves(reference, [lower], metrics)
     whole = reference.compare(lower, metrics).scores
@@ -176,6 +188,9 @@ def find_zones(
         metric: _of_two(metric, reference, own[metric], lower, curves[lower][metric], whole[metric])
         for metric in metrics
     }
+    if lagging:
+        for metric, score in reference.compare(lower, metrics, one_answer=True).scores.items():
+            zones[metric] = replace(zones[metric], one_answer=score)
     return zones, curves
 
 
@@ -194,7 +209,8 @@ def _of_one(metric: str, reference: Reference, own: OwnPool) -> Zone:
     if reference.method.convention == "brainscore":
         bound = Estimate(math.nan)
         note = "Brain-Score's convention leaves a single subject's noise in; name a second pool"
-    return _between(metric, bound, note, own, reference.name, reference.name)
+    zone = _between(metric, bound, note, own, reference.name, reference.name)
+    return replace(zone, one_answer=own.one_answer)
 
 
 def _of_two(
@@ -210,9 +226,9 @@ def _of_two(
     return _between(metric, bound, "", own, lower, reference.name)
 
 
-def reach(members: Sequence[Estimate], zone: Zone) -> ZoneTest:
+def reach(scores: Sequence[Score], zone: Zone) -> ZoneTest:
     """Test the mean of some systems' consistencies against the zone's lower edge."""
-    known = [member for member in members if not math.isnan(member.value)]
+    known = [score.estimate for score in scores if not math.isnan(score.estimate.value)]
     family = mean_of(known) if known else Estimate(math.nan)
     if len(known) > 1 and family.deviations:
         spread = spread_of_mean(np.array([member.value for member in known]))
@@ -225,6 +241,10 @@ def reach(members: Sequence[Estimate], zone: Zone) -> ZoneTest:
         note = "the zone has no lower edge"
     elif math.isnan(p):
         note = "the sampling noise is unknown"
+    elif p < LEVEL and any(score.may_lag(zone.one_answer.graded) for score in scores):
+        # Its own noise is still in its value, so it must fall short of a noisy edge as well.
+        second = weighted_sum([family, zone.one_answer.estimate], [1, -1]).p_below_zero
+        p, note = (max(p, second), "") if second < LEVEL else (math.nan, UNDECIDED)
     else:
         note = "below the edge, but within sampling noise" if gap.value < 0 and p >= LEVEL else ""
     return ZoneTest(

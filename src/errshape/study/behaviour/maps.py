@@ -16,9 +16,18 @@ DEPARTURES = 10
 
 
 def add_signatures(
-    rows: Rows, experiment: Experiment, system: str, shown: Mask | None, method: Method
+    rows: Rows,
+    experiment: Experiment,
+    system: str,
+    shown: Mask | None,
+    method: Method,
+    *,
+    accuracy: bool = False,
 ) -> None:
-    """A system's signatures; at image level, on an even sample of the ``shown`` items."""
+    """A system's signatures; at image level, on an even sample of the ``shown`` items.
+
+    ``image_accuracy`` stands in where it has no d' for an image, and is added if ``accuracy``.
+    """
     graded, size = experiment.choices(system), len(experiment.items.classes)
     keys = {"experiment": experiment.name, "system": system}
     classes = experiment.items.classes
@@ -31,8 +40,10 @@ def add_signatures(
         return
     graded = graded.on(shown)
     drawn = [m for m in ("I1c", "I2c") if not signature_obstacle(m, graded, method)]
-    for metric in drawn or ["image_accuracy"]:
-        choices = graded if drawn else experiment.decisions[system].on(shown)
+    if accuracy or not drawn:
+        drawn.append("image_accuracy")
+    for metric in drawn:
+        choices = graded if metric != "image_accuracy" else experiment.decisions[system].on(shown)
         most = min(MOST_IMAGES, max(MOST_CELLS // size, 1)) if metric == "I2c" else MOST_IMAGES
         sample = np.unique(np.linspace(0, len(choices.items) - 1, most).round().astype(int))
         labels = choices.items.to_frame(sample).rename(columns={"image": "row"})

@@ -3,10 +3,9 @@
 import math
 
 from errshape.signatures.agreement import MEASURES, Agreement, agreement, among_subjects
-from errshape.signatures.comparison import Comparison, Reference
+from errshape.signatures.comparison import Comparison, Reference, Score
 from errshape.signatures.cues import measure_shape_bias, textures
 from errshape.signatures.experiment import Experiment
-from errshape.signatures.jackknife import Estimate
 from errshape.signatures.method import METRICS
 from errshape.study.behaviour.tables import Row, Rows
 
@@ -23,8 +22,8 @@ def add_reference(rows: Rows, reference: Reference) -> Agreement:
 
 def add_system(
     rows: Rows, reference: Reference, system: str, found: Comparison, ceiling: Agreement
-) -> dict[str, Estimate]:
-    """Add a system's rows, and return its estimates by metric."""
+) -> dict[str, Score]:
+    """Add a system's rows, and return its scores by metric."""
     experiment, common = reference.experiment, found.overlap
     keys = _keys(experiment, system, reference.name, common.shared_images)
     rows.add("overlap", **keys, images=common.images, reference_images=common.reference_images)
@@ -53,8 +52,7 @@ def add_system(
     else:
         trial_level = Agreement.undefined(common.reason)
     _add_agreement(rows, keys, trial_level, ceiling)
-    estimates = {metric: score.estimate for metric, score in found.scores.items()}
-    return estimates | {"error_consistency": trial_level.estimates["error_consistency"]}
+    return found.scores | {"error_consistency": Score(trial_level.estimates["error_consistency"])}
 
 
 def add_refused(rows: Rows, experiment: Experiment, system: str, reference: str) -> None:

@@ -1,7 +1,7 @@
 """Compare every system with the reference, an experiment at a time."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pandas as pd
@@ -9,14 +9,14 @@ import pandas as pd
 from errshape.data import Trials
 from errshape.parallel import Workers
 from errshape.signatures.agreement import Agreement
-from errshape.signatures.comparison import Reference
+from errshape.signatures.comparison import Reference, signature_obstacle
 from errshape.signatures.experiment import Experiment, experiments
 from errshape.signatures.method import METRICS, Method
 from errshape.signatures.overlap import overlap
 from errshape.study.behaviour import attributes, maps, scores
-from errshape.study.behaviour.ranking import rankings
+from errshape.study.behaviour.ranking import Scores, rankings, with_one_answer
 from errshape.study.behaviour.tables import NAMES, Rows
-from errshape.study.behaviour.zones import Estimates, add_zones
+from errshape.study.behaviour.zones import add_zones
 from errshape.study.findings import Findings, Omission
 from errshape.study.settings import Settings
 
@@ -26,7 +26,7 @@ class _Part:
     """What one experiment gave."""
 
     rows: Rows = field(default_factory=Rows)
-    estimates: Estimates = field(default_factory=dict)
+    scores: Scores = field(default_factory=dict)
     attribute_reasons: list[str] = field(default_factory=list)
 
 
@@ -42,8 +42,8 @@ def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> F
     parts = workers.map(work, coded, stage="Behaviour")
 
     tables = {name: Rows.stacked([part.rows for part in parts], name) for name in NAMES}
-    estimates = {each.name: part.estimates for each, part in zip(coded, parts, strict=True)}
-    compared = {name: systems for name, systems in estimates.items() if systems}
+    found = {each.name: part.scores for each, part in zip(coded, parts, strict=True)}
+    compared = {name: systems for name, systems in found.items() if systems}
     tables["ranking"] = rankings(compared, settings.reference or "")
 
     omitted += _omissions(tables, settings.reference, len(trials.systems))
@@ -95,10 +95,17 @@ def _against(
     }
     usual = next((common.kept for common in overlaps.values() if common.shared), None)
     ceiling = Agreement.undefined("") if usual is None else scores.add_reference(rows, reference)
-    maps.add_signatures(rows, experiment, reference.name, usual, reference.method)
+    # The reference is drawn beside systems that have only their accuracy on each image.
+    plain = any(
+        common.shared and signature_obstacle("I1c", experiment.choices(system), reference.method)
+        for system, common in overlaps.items()
+    )
+    maps.add_signatures(rows, experiment, reference.name, usual, reference.method, accuracy=plain)
+    own, compared = {}, {}
     for system, common in overlaps.items():
         found = reference.compare(system, METRICS)
-        part.estimates[system] = scores.add_system(rows, reference, system, found, ceiling)
+        own[system] = scores.add_system(rows, reference, system, found, ceiling)
+        compared[system] = replace(found, halves={})
         shown = usual if common.shared else None
         maps.add_signatures(rows, experiment, system, shown, reference.method)
         if common.shared:
@@ -107,7 +114,8 @@ def _against(
         if described:
             reasons = attributes.add_attributes(rows, reference, system, found, described)
             part.attribute_reasons.extend(reasons)
-    add_zones(rows, reference, part.estimates, overlaps, lower)
+    part.scores.update(with_one_answer(reference, own))
+    add_zones(rows, reference, compared, lower)
 
 
 def _lower_pool(trials: Trials, settings: Settings) -> str | None:

@@ -3,46 +3,38 @@
 import math
 from collections import defaultdict
 
-from errshape.signatures.comparison import Reference
+from errshape.signatures.comparison import Comparison, Reference
 from errshape.signatures.extrapolation import PoolCurve
-from errshape.signatures.jackknife import Estimate
 from errshape.signatures.method import METRICS
-from errshape.signatures.overlap import Overlap
 from errshape.signatures.pools import pool_curves
 from errshape.signatures.zones import Zone, find_zones, reach
 from errshape.study.behaviour.tables import Rows
-
-Estimates = dict[str, dict[str, Estimate]]
-"""By system, then by metric."""
 
 
 def add_zones(
     rows: Rows,
     reference: Reference,
-    estimates: Estimates,
-    overlaps: dict[str, Overlap],
+    found: dict[str, Comparison],
     lower: str | None,
 ) -> None:
     """For every metric on which some system has a consistency."""
     experiment = reference.experiment
-    metrics = [
-        metric for metric in METRICS if any(_has(each, metric) for each in estimates.values())
-    ]
+    metrics = [metric for metric in METRICS if any(_has(each, metric) for each in found.values())]
     if not metrics:
         return
     groups = defaultdict(list)
-    for system in estimates:
+    for system in found:
         if system != lower:
             groups[experiment.groups[system]].append(system)
     families = {name: members for name, members in groups.items() if len(members) > 1}
 
-    systems = {system: [system] for system in estimates if system != lower}
-    tested = [overlaps[system] for system in systems]
-    zones, curves = find_zones(reference, lower if lower in estimates else None, metrics, tested)
+    systems = {system: [system] for system in found if system != lower}
+    tested = [found[system] for system in systems]
+    zones, curves = find_zones(reference, lower if lower in found else None, metrics, tested)
     pools = {name: [name] for name in systems if len(experiment.decisions[name].subjects) > 1}
     for name, members in (families | pools).items():
         # Model instances are pooled only on shared images, where pooling averages their answers.
-        if name not in curves and all(overlaps[member].shared for member in members):
+        if name not in curves and all(found[member].overlap.shared for member in members):
             curves[name] = pool_curves(reference, members, metrics)
 
     for metric, zone in zones.items():
@@ -52,12 +44,12 @@ def add_zones(
             )
         rows.add("zones", experiment=experiment.name, **zone.to_dict())
         if not math.isnan(zone.low):
-            _add_tests(rows, experiment.name, zone, "system", systems, estimates)
-            _add_tests(rows, experiment.name, zone, "group", families, estimates)
+            _add_tests(rows, experiment.name, zone, "system", systems, found)
+            _add_tests(rows, experiment.name, zone, "group", families, found)
 
 
-def _has(estimates: dict[str, Estimate], metric: str) -> bool:
-    return not math.isnan(estimates[metric].value)
+def _has(found: Comparison, metric: str) -> bool:
+    return not math.isnan(found.scores[metric].estimate.value)
 
 
 def _add_curve(rows: Rows, curve: PoolCurve, **keys: str) -> None:
@@ -73,9 +65,9 @@ def _add_tests(
     zone: Zone,
     kind: str,
     members: dict[str, list[str]],
-    estimates: Estimates,
+    found: dict[str, Comparison],
 ) -> None:
     for name, systems in members.items():
-        test = reach([estimates[system][zone.metric] for system in systems], zone)
+        test = reach([found[system].scores[zone.metric] for system in systems], zone)
         if not math.isnan(test.value):
             rows.add("zone_tests", experiment=experiment, name=name, kind=kind, **test.to_dict())
