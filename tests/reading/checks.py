@@ -15,7 +15,7 @@ FATES = ("used", "filtered", "not_a_trial", "duplicate", "unanswered", "off_list
 def read(inputs, **options):
     """Read, and hold the accounts against the blocks."""
     trials = read_trials(inputs, **options)
-    blocks = split_blocks(trials)
+    blocks = [block for block in split_blocks(trials) if not block.unweighted]
     for source in trials.sources:
         assert source.rows == pytest.approx(sum(getattr(source, fate) for fate in FATES))
         assert source.understood

@@ -197,3 +197,38 @@ def test_plain_files_of_one_shape_are_parsed_once(write, tmp_path, monkeypatch):
     monkeypatch.delattr(batches, "read_origin")
     write(ONE, "1.csv"), write(TWO, "2.csv")
     assert systems(tmp_path) == ("1", "2")
+
+
+INFO = "id,age,score\n1,23,4\n2,31,5\n3,28,9\n"
+
+
+@pytest.mark.parametrize("real", [ONE, ",a,b\n a,5,1\nb,2,7\n", "a,b\n5,1\n2,7\n", "5 1\n2 7\n"])
+def test_a_square_table_of_something_else_in_a_folder_is_no_system(write, tmp_path, real):
+    write(real, "net.csv"), write(INFO, "info.csv")
+    trials = read(tmp_path)
+    assert trials.systems == ("net",)
+    assert "info.csv" in trials.notes[0]
+
+
+def test_a_square_table_is_a_matrix_if_its_labels_are_classes_and_else_refused_when_named(write):
+    trials, matrix, info = (
+        write(ONE, "t.csv"),
+        write("a,b\n1,5\n6,2\n", "m.csv"),
+        write(INFO, "i.csv"),
+    )
+    assert systems([trials, matrix]) == ("m", "t")
+    assert "label both its rows and its columns" in refusal([trials, info])
+    assert systems([trials, info], rows="truth") == ("i", "t")
+
+
+def test_what_a_shell_names_along_with_the_trials_is_skipped(write, tmp_path):
+    write(ONE, "trials.csv"), write('{"model": "x"}', "trials.choices")
+    write('{"errshape_format": 1}', "out/run.json")
+    trials = read(sorted(tmp_path.iterdir()))
+    assert [source.layout for source in trials.sources] == ["skipped", "skipped", "trials"]
+
+
+def test_systems_without_a_class_in_common_are_pointed_out(write):
+    paths = [write(ONE, "people.csv"), write("5 1\n2 7\n", "bare.txt")]
+    assert "('0', '1') are those of no other system" in read(paths).notes[0]
+    assert not any("no other system" in note for note in read(paths, labels="a,b").notes)

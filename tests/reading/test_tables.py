@@ -306,3 +306,38 @@ def test_two_choice_trials(write):
     assert list(trials.table["distractor"]) == ["bee", "ant", "ant"]
     assert list(trials.table["image"]) == ["1", "2", "2"]
     assert split_blocks(trials)[0].two_choice
+
+
+@pytest.mark.parametrize("shift", [1, -1])
+def test_responses_numbered_from_another_start_are_refused(shift):
+    truth = [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4]
+    response = [label + shift for label in [1, 1, 2, 2, 2, 1, 3, 3, 3, 4, 4, 3]]
+    assert f"responses from {1 + shift} to {4 + shift}" in refusal((truth, response))
+    assert total(read((truth, response), labels=range(6)), "rows") == 12
+
+
+def test_a_key_beyond_the_classes_is_only_off_list():
+    assert total(read(([1, 1, 1, 2, 2, 2], [1, 1, 0, 2, 2, 1])), "off_list") == 1
+
+
+@pytest.mark.parametrize("remark", ["-- block 2 --\n", "extraInfo\nsession,001\n"])
+def test_remarks_between_trials_do_not_become_classes(write, remark):
+    body = "a,a\nb,b\nb,a\na,\n" * 3
+    path = write("truth,response\n" + body + remark + body)
+    assert "may be no trials" in refusal(path)
+    where = [f"truth!={line.split(',')[0]}" for line in remark.splitlines()]
+    assert total(read(path, where=where), "unanswered") == 6
+
+
+def test_a_class_that_is_shown_often_and_never_answered_stays(write):
+    assert total(read(write("truth,response\n" + "a,a\nb,b\nc,\n" * 6)), "unanswered") == 6
+
+
+def test_a_misspelt_value_of_where_is_pointed_out(write):
+    path = write("truth,response,phase\na,a,test\nb,a,test\nb,b,practice\n")
+    assert "'practise', but no row" in read(path, where="phase!=practise").notes[0]
+    assert not read(path, where=["phase!=Practice", "response!="]).notes
+
+
+def test_rows_cannot_turn_a_table(write):
+    assert "no input is a matrix" in refusal(write(saved()), rows="response")

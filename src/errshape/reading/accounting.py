@@ -1,5 +1,6 @@
 """Where every row went, and the refusals that only the whole table can show."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -16,9 +17,13 @@ from errshape.reading.piece import Origin
 FATES = ("used", "unanswered", "off_list")
 # Two-choice trials may hold a few slips of the finger; more means another design.
 MOST_THIRD_CHOICES = 0.1
+# Beside classes with this many trials each, one that occurs once and unanswered is a remark.
+FEWEST_REPEATS = 5
 
 
-def account(assembly: Assembly, origins: Sequence[Origin]) -> tuple[Source, ...]:
+def account(
+    assembly: Assembly, origins: Sequence[Origin], *, stated_classes: bool
+) -> tuple[Source, ...]:
     """A source for each origin, in order. Off-list means what it means in `split_blocks`."""
     table, size = assembly.table, len(assembly.origins)
     labels = table["truth"].cat.categories.union(table["response"].cat.categories, sort=False)
@@ -41,12 +46,17 @@ def account(assembly: Assembly, origins: Sequence[Origin]) -> tuple[Source, ...]
         )
     _check_responses(assembly, labels, response, off_list, fates["used"] + fates["off_list"])
     _check_distractors(assembly, labels, response)
+    if not stated_classes:
+        _check_numbering(assembly, labels, response, off_list)
+        _check_remarks(assembly, response)
 
     own = {
         origin: {fate: float(totals[at]) for fate, totals in fates.items()}
         for at, origin in enumerate(assembly.origins)
     }
     accounts = {origin: origin.dropped | own.get(origin, {}) for origin in origins}
+    for at in np.unique(assembly.origin[table["unweighted"].to_numpy()]):
+        accounts[assembly.origins[at]] = {}  # Proportions are no number of trials.
     rows_in = defaultdict(list)
     for origin, counts in accounts.items():
         rows_in[origin.path, origin.original is None].append(sum(counts.values()))
@@ -114,6 +124,63 @@ def _check_responses(
         "Check --truth and --response, and leave out rows that are no trials with --where. "
         "A task without right answers has no confusions."
     )
+
+
+def _check_numbering(
+    assembly: Assembly, labels: pd.Index, response: Integers, off_list: np.ndarray
+) -> None:
+    """Refuse an input that numbers its true classes from 0 and its responses from 1, or so."""
+    if not off_list.any():
+        return
+    table, origin = assembly.table, assembly.origin
+    numbers = np.array([*(int(n) if re.fullmatch("[0-9]{1,9}", n) else np.nan for n in labels)])
+    if np.isnan(numbers).all():
+        return
+    numbers = np.append(numbers, np.nan).astype(np.float32)
+    truth, count = table["truth"].array.codes, table["count"].to_numpy()
+    gaps = numbers[response] - numbers[truth]
+    size = len(assembly.origins)
+    right = np.bincount(origin[gaps == 0], count[gaps == 0], size)
+    for shift in (1, -1):
+        shifted = np.bincount(origin[gaps == shift], count[gaps == shift], size)
+        for at in np.flatnonzero(shifted > right):
+            shown, given = (np.unique(numbers[codes[origin == at]]) for codes in (truth, response))
+            shown, given = shown[~np.isnan(shown)], given[~np.isnan(given)]
+            if len(shown) > 1 and np.array_equal(shown + shift, given):
+                raise InputError(
+                    f"{assembly.origins[at].place}: Its true classes run from {shown[0]:g} to "
+                    f"{shown[-1]:g}, and its responses from {given[0]:g} to {given[-1]:g}. Number "
+                    "both alike or, if they are right as they are, list the classes with --labels."
+                )
+
+
+def _check_remarks(assembly: Assembly, response: Integers) -> None:
+    """Refuse lines such as ``block 2`` or ``session,001``, whose first word would be a class."""
+    table, origin = assembly.table, assembly.origin
+    classes, truth = table["truth"].cat.categories, table["truth"].array.codes
+    named = (response != UNKNOWN) & (response < len(classes))
+    if named.all():
+        return
+    real = np.zeros(len(classes), bool)
+    real[truth[named]] = real[response[named]] = True
+    if real.all() or not real.any():
+        return
+    count = table["count"].to_numpy()
+    rows = np.flatnonzero(~real[truth] & (count == 1))
+    group, example = combinations(origin[rows], truth[rows])
+    real[truth[rows[example[np.bincount(group) > 1]]]] = True
+    rows = rows[~real[truth[rows]]]
+    if len(rows):
+        at = origin[rows[0]]
+        own = origin == at
+        trials = np.bincount(truth[own], count[own], len(classes))[real]
+        if trials.any() and trials[trials > 0].min() >= FEWEST_REPEATS:
+            words = classes[truth[rows[origin[rows] == at]]]
+            raise InputError(
+                f"{assembly.origins[at].place}: The true classes {listed(words)} occur once, with "
+                "no class as the response, so their rows may be no trials. Leave them out, as with "
+                f"--where 'truth!={words[0]}', or list all the classes with --labels."
+            )
 
 
 def _check_distractors(assembly: Assembly, labels: pd.Index, response: Integers) -> None:

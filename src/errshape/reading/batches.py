@@ -125,7 +125,7 @@ def _joined(origins: Sequence[Origin], contents: Sequence[bytes], options: Optio
     for origin in origins:
         origin.layout, origin.understood = "trials", sheet.format
     tables.describe(piece, header, chosen)
-    filtered = tables.unwanted_rows(header, cells, options)
+    filtered = tables.unwanted_rows(piece, header, cells, options)
     piece.drop(headers, None)
     piece.drop(filtered[~headers], "filtered")
     tables.finish(piece, header, options)

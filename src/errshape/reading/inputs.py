@@ -19,6 +19,7 @@ from errshape.reading.spelling import tidy
 
 # More files of other kinds than this in one folder (its stimuli, say) are listed as one entry.
 MOST_LISTED = 10
+RESULTS = "a folder of errshape's results"
 
 
 def list_inputs(inputs: Any, options: Options) -> list[Origin]:
@@ -86,15 +87,13 @@ def _is_collection(given: Any) -> bool:
 def _at(path: Path) -> list[Origin]:
     if not path.exists():
         raise InputError("There is no such file or folder.")
+    origin = Origin(path=str(path), file=path)
     if path.is_file():
-        return [Origin(path=str(path), file=path)]
+        return [origin.skip(reason) if (reason := _bystander(path)) else origin]
     if not path.is_dir():
         raise InputError("It is not a regular file. Save the trials in one.")
     if _holds_results(path):
-        raise InputError(
-            "This folder holds errshape's results, not trials. Use `errshape report` or "
-            "errshape.load on it, or name a file of trials inside it."
-        )
+        return [origin.skip(RESULTS)]
     if not (origins := list(_walk(path, set()))):
         raise InputError("This folder is empty.")
     return origins
@@ -108,8 +107,8 @@ def _walk(folder: Path, above: set[Path]) -> Iterator[Origin]:
         origin = Origin(path=str(path), file=path, walked=True)
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             yield origin.skip("hidden")
-        elif entry.name.startswith("~$"):
-            yield origin.skip("a spreadsheet program's lock file")
+        elif reason := _bystander(path):
+            yield origin.skip(reason)
         elif not entry.is_dir():
             if not is_known(path):
                 others.append(origin.skip("not of a format that errshape reads"))
@@ -118,7 +117,7 @@ def _walk(folder: Path, above: set[Path]) -> Iterator[Origin]:
             else:
                 yield origin.skip("not a regular file")
         elif _holds_results(path):
-            yield origin.skip("a folder of errshape's results")
+            yield origin.skip(RESULTS)
         elif path.resolve() in above:
             yield origin.skip("a link to a folder above it")
         else:
@@ -127,6 +126,13 @@ def _walk(folder: Path, above: set[Path]) -> Iterator[Origin]:
         reason = f"{len(others):,} files here are not of a format that errshape reads"
         others = [Origin(path=str(folder), walked=True).skip(reason)]
     yield from others
+
+
+def _bystander(file: Path) -> str:
+    """What a file is that a shell's ``*`` names along with the trials; empty for any other."""
+    if file.name.startswith("~$"):
+        return "a spreadsheet program's lock file"
+    return "the record of errshape classify" if file.suffix == ".choices" else ""
 
 
 def _holds_results(folder: Path) -> bool:

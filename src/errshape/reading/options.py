@@ -32,6 +32,12 @@ class Filter:
             )
         )
 
+    def met_in(self, cells: Coded) -> set[tuple[str, str]]:
+        """The column, with each of its values that the cells hold."""
+        held = set(map(label_key, cells.texts()))
+        values = (*self.wanted, *self.unwanted)
+        return {(self.column, value) for value in values if label_key(value) in held}
+
     def __str__(self) -> str:
         tests = [f"{self.column}={value}" for value in self.wanted]
         return " ".join(tests + [f"{self.column}!={value}" for value in self.unwanted])

@@ -54,12 +54,16 @@ class Piece:
     unweighted: bool = False
     order: tuple[str, ...] = ()
     """The classes, where the input puts them in an order."""
+    only_square: bool = False
+    """Whether it was taken for a matrix on its shape alone."""
     labels: tuple[str, ...] = ()
     probabilities: Floats | None = None
     """Shape (rows, labels)."""
     header: list[str] = field(default_factory=list)
     found: set[str] = field(default_factory=set)
     """The columns named in options that this input has."""
+    values_met: set[tuple[str, str]] = field(default_factory=set)
+    """The columns and values of ``--where`` that it holds."""
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:

@@ -15,13 +15,15 @@ from errshape.reading.accounting import account
 from errshape.reading.assembly import assemble
 from errshape.reading.batches import batches, read_batch
 from errshape.reading.borrowing import borrow_truth
+from errshape.reading.coded import combinations
 from errshape.reading.formats import FORMATS, WORKBOOK, extension
-from errshape.reading.inputs import list_inputs
+from errshape.reading.inputs import RESULTS, list_inputs
 from errshape.reading.options import Globs, Options, parse_filters, parse_globs, parse_labels
 from errshape.reading.piece import Origin, Piece
+from errshape.reading.strangers import without_strangers
 from errshape.reading.systems import name_systems
 
-MOST_NOTES = 5
+MOST_NOTES = 3
 
 
 def read_trials(
@@ -118,7 +120,13 @@ def read_trials(
         encoding=encoding,
     )
     origins, pieces = _read(list_inputs(inputs, options), options, (workers or Workers()).local())
+    pieces = without_strangers(pieces, options)
     _check_named_columns(pieces, options)
+    if rows == "response" and not any(origin.layout == "matrix" for origin in origins):
+        raise InputError(
+            "--rows is given, but no input is a matrix. In a table, name the columns with "
+            "--truth and --response."
+        )
     if sheet is not None and not any(o.file and extension(o.file) in WORKBOOK for o in origins):
         raise InputError("--sheet is given, but no input is a workbook.")
     borrow_truth(pieces)
@@ -126,10 +134,11 @@ def read_trials(
     _filter_by_role(pieces, options)
 
     assembly = assemble([piece for piece in pieces if len(piece)], options)
-    sources = account(assembly, origins)
+    sources = account(assembly, origins, stated_classes=bool(options.labels))
     notes = [note for piece in pieces for note in piece.notes]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]
+    notes += _idle_filters(pieces, options) + _unshared_classes(assembly.table)
     notes += advice + assembly.notes + _doubts(assembly.table, origins)
     return Trials(assembly.table, assembly.probabilities, sources, tuple(notes))
 
@@ -150,6 +159,11 @@ def _read(
     origins = [part for origin in inputs for part in sheets.get(origin, [origin])]
     if not pieces:
         tried = [outcome for outcome in outcomes if isinstance(outcome, Origin)]
+        if not tried and origins[0].understood == RESULTS:
+            raise InputError(
+                f"{origins[0].path} holds errshape's results, not trials. Use `errshape report` or "
+                "errshape.load on it, or name a file of trials inside it."
+            )
         if not tried:
             raise InputError(
                 f"There is no file to read: {origins[0].path} is skipped "
@@ -184,6 +198,7 @@ def _filter_by_role(pieces: Sequence[Piece], options: Options) -> None:
             if test.column in piece.found:
                 continue
             if (role := name_key(test.column)) in piece.columns:
+                piece.values_met |= test.met_in(piece.columns[role])
                 piece.drop(~test.keeps(piece.columns[role]), "filtered")
             else:
                 piece.describe(f"no column '{test.column}', so that --where does not apply")
@@ -193,6 +208,17 @@ def _filter_by_role(pieces: Sequence[Piece], options: Options) -> None:
             f"{pieces[0].origins[0].place}: No trial is left after --where {tests}. "
             "Check the values against the columns."
         )
+
+
+def _idle_filters(pieces: Sequence[Piece], options: Options) -> list[str]:
+    """A value that no row has is usually misspelt. An empty one need not occur."""
+    met = set().union(*(piece.values_met for piece in pieces))
+    return [
+        f"--where names '{value}', but no row has that in '{test.column}'. Check its spelling."
+        for test in options.filters
+        for value in (*test.wanted, *test.unwanted)
+        if value and (test.column, value) not in met
+    ]
 
 
 def _doubts(table: pd.DataFrame, origins: Sequence[Origin]) -> list[str]:
@@ -215,3 +241,19 @@ def _doubts(table: pd.DataFrame, origins: Sequence[Origin]) -> list[str]:
             f"Skipped, since no trials were found there: {listed(dict.fromkeys(tried), 3)}."
         )
     return notes
+
+
+def _unshared_classes(table: pd.DataFrame) -> list[str]:
+    """As where people's classes have names, and a network's or a bare matrix's have numbers."""
+    system, truth = table["system"].array, table["truth"].array
+    _, example = combinations(system.codes, truth.codes)
+    shown = pd.DataFrame({"system": system[example], "truth": truth[example]}, dtype=str)
+    shared = shown["truth"].duplicated(keep=False).groupby(shown["system"]).transform("any")
+    if len(system.categories) == 1 or shared.all():
+        return []
+    lone = shown["system"][~shared].iloc[0]
+    return [
+        f"The classes of '{lone}' ({listed(shown['truth'][shown['system'] == lone], 3)}) are those "
+        "of no other system. Labels match by name: spell them alike, or name the classes of a "
+        "bare matrix with --labels."
+    ]

@@ -30,7 +30,10 @@ def open_json(data: bytes) -> Sheet:
             return FrameSheet(pd.DataFrame(content, dtype=object), "JSON records", "Record")
         if all(isinstance(row, list) for row in content):
             return ListSheet([[cell_text(cell) for cell in row] for row in content], "JSON rows")
-    raise NoTrialsError("It holds no list of records. Save a JSON object for each trial.")
+    raise NoTrialsError(
+        "It holds no list of records. Save a JSON object for each trial (in pandas, "
+        "orient='records'), or a matrix as CSV."
+    )
 
 
 def _values(text: str) -> list[Any]:

@@ -31,8 +31,8 @@ MOST_CELLS = MAX_CLASSES + TOP_ROWS
 
 def read_matrix(sheet: Sheet, origin: Origin, options: Options) -> Piece:
     """Raises `NoTrialsError` where the sheet holds no matrix."""
-    check_classes(max(map(len, sheet.top), default=0) - TOP_ROWS, "Its header")
     width = max(map(len, sheet.top), default=0)
+    check_classes(width - TOP_ROWS, "Its header")
     if sheet.is_longer(min(4 * width + 1000, 2 * MOST_CELLS)):
         raise NoTrialsError("Nor is it a confusion matrix: it has too many rows for its columns.")
     matrix = locate(sheet.grid())
@@ -46,6 +46,7 @@ def read_matrix(sheet: Sheet, origin: Origin, options: Options) -> Piece:
         down = across = _default_labels(len(down), options)
     piece = _long_form(values, down, across, matrix.clues, origin, options)
     if matrix.rows is None or matrix.columns is None:
+        piece.only_square = not matrix.clues
         piece.describe(
             "only one axis is labelled, and the other is taken to be in the same order"
             if matrix.rows or matrix.columns
@@ -79,6 +80,7 @@ def read_array(
     names = labels or _default_labels(len(values), options)
     found = [("truth", "Confusion")] if labels else []
     piece = _long_form(values, names, names, found, origin, options)
+    piece.only_square = not labels
     weigh(piece, options)
     return piece
 

@@ -29,7 +29,7 @@ def read_table(sheet: Sheet, header: Header, origin: Origin, options: Options) -
     piece = single(origin, "trials", {role: cells[at] for role, at in chosen.items()})
     if not len(piece):
         raise NoTrialsError("It has a header and no rows below it.")
-    filtered = unwanted_rows(header, cells, options)
+    filtered = unwanted_rows(piece, header, cells, options)
     stray = _stray_rows(sheet, header, chosen, piece.columns)
     trials = ~(filtered | stray)
     _check_truth(piece.columns["truth"].take(trials), header.names[chosen["truth"]])
@@ -64,11 +64,13 @@ def read_cells(sheet: Sheet, header: Header) -> dict[int, Coded]:
     return dict(zip(wanted, sheet.columns(wanted, header.row + 1), strict=True))
 
 
-def unwanted_rows(header: Header, cells: dict[int, Coded], options: Options) -> Flags:
-    unwanted = np.zeros(len(next(iter(cells.values()))), bool)
+def unwanted_rows(piece: Piece, header: Header, cells: dict[int, Coded], options: Options) -> Flags:
+    unwanted = np.zeros(len(piece), bool)
     for test in options.filters:
         if test.column in header.filters:
-            unwanted |= ~test.keeps(cells[header.filters[test.column]])
+            column = cells[header.filters[test.column]]
+            piece.values_met |= test.met_in(column)
+            unwanted |= ~test.keeps(column)
     return unwanted
 
 
