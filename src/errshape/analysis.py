@@ -2,21 +2,33 @@
 
 import json
 import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
+from difflib import get_close_matches
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from errshape.data import Trials
+from errshape.data import Trials, listed
 from errshape.errors import InputError
 from errshape.parallel import Progress, Workers
+from errshape.ratedistortion import Prior
 from errshape.reading import read_trials
 from errshape.reading.side_tables import read_attributes, read_class_map
 from errshape.results import Results, load, save
 from errshape.results.folder import Location, amending, check_target, publishing
 from errshape.study.analysis import run_study
 from errshape.study.settings import Settings
+
+_KINDS: dict[str, tuple[Any, str]] = {
+    "class_map": (Mapping | pd.Series, "a file, or a mapping from each class to its coarser class"),
+    "attributes": (pd.DataFrame, "a file or a data frame"),
+    "prior": (Prior, "an errshape.Prior"),
+    "progress": (Callable, "a function of the stage, the tasks done and all its tasks"),
+}
 
 
 def analyze(
@@ -57,12 +69,16 @@ def analyze(
         if isinstance(inputs, str | os.PathLike):
             raise InputError("Give several inputs as one list, and the results' folder as out=.")
         inputs = (inputs, y_pred)
+    names = {field.name for field in fields(Settings)}
+    _check_keywords(options, names | set(signature(read_trials).parameters) - {"inputs", "workers"})
     side_files = []
     for name, read in {"class_map": read_class_map, "attributes": read_attributes}.items():
         if isinstance(options.get(name), str | os.PathLike):
             side_files.append(options[name])
             options[name] = read(options[name])
-    names = {field.name for field in fields(Settings)}
+    for name, (kind, words) in _KINDS.items():
+        if not isinstance(given := (options | {"progress": progress}).get(name), kind | None):
+            raise InputError(f"{name} must be {words}, not this {type(given).__name__}.")
     settings = Settings(**{name: value for name, value in options.items() if name in names})
     reading = {name: value for name, value in options.items() if name not in names}
     workers = Workers(jobs=jobs, scheduler=scheduler, progress=progress)
@@ -107,6 +123,16 @@ def redraw(folder: Location) -> Results:
     with amending(folder) as staging:
         write_report(results, staging)
     return results
+
+
+def _check_keywords(given: Iterable[str], known: set[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = get_close_matches(name, [*sorted(known), "out", "jobs", "y_pred"], 1)
+            remedy = (
+                f"Did you mean '{close[0]}'?" if close else f"It has {listed(sorted(known), 40)}."
+            )
+            raise InputError(f"analyze has no option '{name}'. {remedy}")
 
 
 def _plain(value: Any) -> Any:

@@ -8,6 +8,8 @@ import pytest
 
 import errshape
 from errshape import load
+from errshape.errors import InputError
+from tests.report.studies import answers, simulated_trials
 
 MATRIX = "true,cat,dog,fox\ncat,16,3,1\ndog,6,12,2\nfox,0,5,15\n"
 
@@ -21,7 +23,9 @@ def folder(tmp_path, monkeypatch):
 def test_a_matrix_gives_every_output(errshape_cli):
     status, printed = errshape_cli("analyze", "net.csv", "--out", "out")
     assert status == 0
-    assert "rows" in printed
+    assert "true classes in its rows" in printed
+    assert "60 trials: all used." in printed
+    assert "Are errors one-way beyond noise? Not shown." in printed
     names = {path.name for path in Path("out").iterdir()}
     tables = {f"{name}.csv" for name in ["blocks", "pairs", "consistency", "comparisons"]}
     assert names >= {"report.html", "figures", "run.json", *tables}
@@ -31,6 +35,31 @@ def test_a_matrix_gives_every_output(errshape_cli):
     Path("out/report.html").unlink()
     assert errshape_cli("report", "out")[0] == 0
     assert Path("out/report.html").read_bytes() == page
+
+
+def test_the_summary_says_who_is_closest_and_names_a_skipped_file_once(errshape_cli):
+    simulated_trials(subjects=2, conditions=["one"]).to_csv("net.csv")
+    Path("people.csv").write_text("name,town\nAda,Leeds\n")
+    status, printed = errshape_cli("analyze", ".", "--out", "out", "--draws", 19)
+    assert status == 0
+    assert f"Closest to humans: {answers(load('out'))['Closest to humans']}".split() == next(
+        line.split() for line in printed.splitlines() if line.startswith("Closest")
+    )
+    assert printed.count("people.csv") == 1
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"refrence": "net"}, "Did you mean 'reference'"),
+        ({"prior": (1, 2, 3)}, "errshape.Prior"),
+        ({"class_map": ["cat"]}, "a mapping"),
+        ({"progress": True}, "a function"),
+    ],
+)
+def test_a_wrong_keyword_of_the_library_call_is_named(keywords, message):
+    with pytest.raises(InputError, match=message):
+        errshape.analyze("net.csv", **keywords)
 
 
 def test_results_beside_the_inputs_are_not_read_back(errshape_cli):
@@ -80,7 +109,7 @@ def test_a_wrong_call_ends_with_one_message(errshape_cli, contents, arguments, m
 def test_labels_are_neither_markup_nor_control_codes(errshape_cli):
     rows = [f"{name},{a},{b}" for name in ["[/bold]:cat:", "x\x1b[2J"] for a in "ab" for b in "aab"]
     Path("log.csv").write_text("\n".join(["system,truth,response", *rows]))
-    status, printed = errshape_cli("analyze", "log.csv", "--out", "out")
+    status, printed = errshape_cli("analyze", "log.csv", "--out", "out", "--encoding", "utf-8")
     assert status == 0
     assert "[/bold]:cat:" in printed
     assert "\x1b" not in printed

@@ -104,3 +104,23 @@ def test_several_systems_without_a_reference_are_pointed_to_the_option():
     counts = np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])
     said = answers(analyze({"a": counts, "b": counts * 2}, draws=19))
     assert "--reference" in said["Closest to a reference"]
+
+
+def test_proportions_say_why_they_are_untested_and_which_options_gave_nothing():
+    results = analyze(np.array([[0.8, 0.2], [0.4, 0.6]]), refits=20)
+    said = answers(results)
+    assert "--trials-per-class" in said[BEYOND_NOISE]
+    assert "no result for --refits" in said["Bear in mind"]
+    assert "No cost fit" not in said["Bear in mind"]
+    assert results.run["accounting"]["rows"] == 0
+
+
+def test_no_ranking_comes_with_the_reason_for_each_measure():
+    said = answers(analyze({"humans": np.array([[9, 1], [2, 8]]), "net": 9 * np.eye(2)}, draws=19))
+    assert "Likeness of confusions" in said[CLOSEST]
+    assert "Error consistency for net: " in said[CLOSEST]
+
+
+def test_a_condition_for_every_trial_is_pointed_out():
+    trials = pd.DataFrame({"truth": list("aabb"), "response": list("abbb"), "condition": range(4)})
+    assert "--condition ''" in answers(analyze(trials))["Bear in mind"]

@@ -18,7 +18,7 @@ from errshape.report.sections.browser import browser
 from errshape.report.sections.inputs import inputs
 from errshape.report.sections.methods import methods
 from errshape.report.view import View
-from errshape.results import load
+from errshape.results import Results, load
 from tests.report.studies import (
     AWKWARD_CLASSES,
     as_two_choice,
@@ -106,13 +106,12 @@ def test_many_files_share_a_line_and_failed_blocks_are_counted(lone):
         first | {"path": f"data/{index}.csv", "understood": f"truth in '{column}'; line {index}"}
         for index, column in enumerate(["label"] * 1498 + ["answer"] * 2)
     ]
-    blocks = lone.blocks.assign(note="no cost fit: it did not converge")
-    results = replace(
-        lone, run={**lone.run, "inputs": sources}, tables={**lone.tables, "blocks": blocks}
-    )
+    unfitted = replace(lone.arrays[0], fit=None, frontier=None)
+    tables = {**lone.tables, "blocks": lone.blocks.assign(note="it did not converge")}
+    results = Results(tables, (unfitted,), {**lone.run, "inputs": sources})
     section = inputs(View(results))
     assert "1,498 files like 0.csv" in texts(section)
-    assert "2 files like 1498.csv (matrix, 300 rows). Truth in 'answer'" in texts(section)
+    assert "2 files like 1498.csv (matrix, 300 trials). Truth in 'answer'" in texts(section)
     assert "No cost fit or no frontier came out for 1 of 1 block." in texts(section)
 
 

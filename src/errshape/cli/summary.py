@@ -12,51 +12,69 @@ if TYPE_CHECKING:
 
 MOST_LINES = 6
 MOST_GROUPS = 12
-LONGEST_NAME = 21
+LONGEST_NAME = 32
+MEASURES = ["accuracy", "asymmetry", "asymmetry_corrected", "auc"]
+FATES = {
+    "used": "used",
+    "unanswered": "unanswered",
+    "off_list": "off-list",
+    "filtered": "left out by --where",
+    "not_a_trial": "not trials",
+    "duplicate": "in a file met twice",
+}
 
 
 def show_results(results: "Results", out: Path) -> None:
-    run = results.run
-    _show_inputs(run["inputs"])
-    accounts = dict(run["accounting"])
-    rows = accounts.pop("rows")
-    fates = (f"{count:,.0f} {name.replace('_', ' ')}" for name, count in accounts.items() if count)
-    if rows:
-        say(f"{rows:,.0f} rows: {', '.join(fates)}.")
+    from errshape.report.sections.summary import in_brief
 
-    summary = results.summary().drop(columns="sink_strength").dropna(axis=1, how="all")
-    summary = summary.rename(columns={"asymmetry_corrected": "corrected"})
-    summary.index = summary.index.map(_shortened)
-    blocks = len(results.blocks)
-    if blocks > 1:
-        say(f"{blocks:,} blocks. Means by group:")
-    show_table(summary.head(MOST_GROUPS).reset_index())
-    if len(summary) > MOST_GROUPS:
-        say(f"{len(summary) - MOST_GROUPS} more groups are in the report; --group merges systems.")
-
-    noted = results.blocks["note"][results.blocks["note"] != ""]
-    if blocks == 1 and len(noted):
-        say(f"Note: {noted.iloc[0]}.")
-    elif len(noted):
-        say(f"Notes on {len(noted):,} of the blocks are in blocks.csv.")
-    for note in run["notes"]:
-        say(note)
-    if omitted := dict.fromkeys(omission["analysis"] for omission in run["omitted"]):
-        say(f"Not supported by all of these data (the report says why): {'; '.join(omitted)}.")
+    _show_inputs(results.run["inputs"])
+    _show_accounts(results.run["accounting"])
+    say("")
+    _show_means(results)
+    say("")
+    for line in in_brief(results):
+        say(line)
     say(f"Report: {out / 'report.html'}", style="bold")
 
 
 def _show_inputs(inputs: Sequence[Mapping[str, Any]]) -> None:
-    """A line for each way in which files were understood."""
+    """A line for each way in which files were understood. The notes name those without trials."""
     alike = defaultdict(list)
-    for source in inputs:
-        words = "met before, counted once" if source["layout"] == "duplicate" else None
-        alike[words or source["understood"]].append(source["path"])
+    for source in sorted(inputs, key=lambda source: source["layout"] in ("skipped", "duplicate")):
+        if source["layout"] == "duplicate":
+            alike["met before, counted once"].append(source["path"])
+        elif source["layout"] != "skipped":
+            alike[source["understood"]].append(source["path"])
+        elif not source["sha256"]:
+            alike[f"skipped ({source['understood']})"].append(source["path"])
     for understood, paths in list(alike.items())[:MOST_LINES]:
-        say(f"{paths[0] if len(paths) == 1 else f'{len(paths):,} files'}: {understood}")
+        more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+        say(f"{paths[0]}{more}: {understood}")
     if rest := sum(len(paths) for paths in list(alike.values())[MOST_LINES:]):
-        say(f"The report says how {rest:,} more files were understood.")
+        say(f"The report says how {rest:,} more were understood.")
 
 
-def _shortened(name: str) -> str:
-    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 3]}..."
+def _show_accounts(totals: Mapping[str, float]) -> None:
+    fates = {words: totals[name] for name, words in FATES.items() if totals[name]}
+    noun = "rows" if totals["filtered"] or totals["not_a_trial"] else "trials"
+    parts = ", ".join(f"{count:,.0f} {words}" for words, count in fates.items())
+    if fates:
+        say(f"{totals['rows']:,.0f} {noun}: {'all used' if list(fates) == ['used'] else parts}.")
+
+
+def _show_means(results: "Results") -> None:
+    from errshape.report.style import shortened
+
+    means = results.summary()
+    several = len(results.blocks) > len(means)
+    shown = means[["blocks"] * several + MEASURES].dropna(axis=1, how="all").head(MOST_GROUPS)
+    shown = shown.rename(
+        index=shortened(list(shown.index), LONGEST_NAME),
+        columns={"asymmetry_corrected": "corrected"},
+    )
+    grouped = (results.blocks["group"] != results.blocks["system"]).any()
+    if several:
+        say("Means over blocks:")
+    show_table(shown.rename_axis("group" if grouped else "system").reset_index())
+    if len(means) > MOST_GROUPS:
+        say(f"{len(means) - MOST_GROUPS} more are in the report; --group merges systems.")

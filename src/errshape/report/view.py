@@ -66,6 +66,12 @@ class View:
         return scores[scores["metric"].isin(RUNGS)]
 
     @cached_property
+    def failed_blocks(self) -> int:
+        """Blocks that hold a K-way matrix of counts, and yet have no frontier."""
+        fit_tried = self.blocks[["pairs", "trials"]].notna().all(axis=1)
+        return sum(self.results.arrays[row].frontier is None for row in fit_tried.index[fit_tried])
+
+    @cached_property
     def experiments(self) -> list[str]:
         return list(self.blocks["experiment"].unique())
 

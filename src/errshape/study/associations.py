@@ -49,13 +49,13 @@ def associate(table: pd.DataFrame, settings: Settings) -> Findings:
         found["group_tests"] = group_tests(measured, MEASURES, reference=home.iloc[0])
     else:
         reason = f"they need a reference and another group, with {FEWEST_BLOCKS} blocks each"
-        omitted.append(Omission("Unmatched tests between groups", reason))
+        omitted.append(Omission("unmatched tests between groups", reason))
 
     if len(fitted):
         found["correlations"] = spearman_by_group(fitted, SIGNATURES)
     else:
         reason = f"they need a group with {FEWEST_BLOCKS} fitted blocks that did not collapse"
-        omitted.append(Omission("Correlations of asymmetry with the signatures", reason))
+        omitted.append(Omission("correlations of asymmetry with the signatures", reason))
 
     if len(shared):
         found["regressions"] = all_regressions(
@@ -66,7 +66,7 @@ def associate(table: pd.DataFrame, settings: Settings) -> Findings:
             f"they need a group with {FEWEST_BLOCKS} fitted blocks, "
             "each in a condition that another system also saw"
         )
-        omitted.append(Omission("Regressions of the signatures on asymmetry", reason))
+        omitted.append(Omission("regressions of the signatures on asymmetry", reason))
 
     tables = {
         name: found.get(name, pd.DataFrame(columns=columns)).assign(method=_METHODS[name])

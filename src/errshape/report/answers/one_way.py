@@ -72,6 +72,8 @@ def beyond_noise(view: View, counts: pd.DataFrame) -> str:
         return paragraph(
             text, unshown, say("Not tested: {}.", view.names(others)) if others else ""
         )
+    if tested == 1:
+        return say("Yes, in the one block that was tested, of {}.", view.names(counts.index))
     text = say("Yes, in {} of {}, {}", f"{found:,}", counted(tested, "block"), control)
     if len(counts) == 1:
         return text + "."

@@ -3,9 +3,11 @@
 import pandas as pd
 from markupsafe import Markup
 
-from errshape.report.terms import term
+from errshape.report.style import visible
+from errshape.report.terms import term, title
 from errshape.report.view import View
-from errshape.report.wording import counted, estimate, paragraph, say, sentence
+from errshape.report.wording import counted, estimate, paragraph, say
+from errshape.study import likeness
 
 LEADS = {
     "Image by image": ("I2c", "I1c", "error_consistency", "image_accuracy"),
@@ -38,16 +40,37 @@ def closest(view: View) -> str:
         return say("Name one system with <code>--reference</code>, and the others are ranked.")
     ranking, leads = view.table("ranking", "value"), lead_measures(view)
     if ranking is None or not leads:
-        omitted, rows = view.results.run["omitted"], view.table("ranking")
-        reasons = [each["reason"] for each in omitted if "ranking" in each["analysis"]]
-        reasons += [] if rows is None else list(rows["note"])
-        return paragraph("These data give no ranking.", *map(sentence, reasons[:1]))
+        return paragraph("These data give no ranking.", *_why_unranked(view))
     return paragraph(
         *(
             say("{}, {}", level, _leader(view, ranking[ranking["measure"] == measure]))
             for level, measure in leads.items()
         )
     )
+
+
+def _why_unranked(view: View) -> list[str]:
+    """A system's reason on the likeness of confusions, and on error consistency."""
+    reasons: list[str] = [
+        say("{}: {}", title("confusion_likeness"), _clause(each["reason"]))
+        for each in view.results.run["omitted"]
+        if each["analysis"] == likeness.ANALYSIS
+    ]
+    for table, column, measure in [
+        ("ranking", "measure", "confusion_likeness"),
+        ("consistency", "metric", "error_consistency"),
+    ]:
+        if (rows := view.table(table)) is not None:
+            rows = rows[(rows[column] == measure) & rows["value"].isna() & (rows["note"] != "")]
+            reasons += (
+                say("{} for {}: {}", title(measure), view.name(row.system), _clause(row.note))
+                for row in rows.head(1).itertuples()
+            )
+    return reasons
+
+
+def _clause(note: str) -> str:
+    return f"{visible(note).rstrip('.')}."
 
 
 def _leader(view: View, ranked: pd.DataFrame) -> Markup:
@@ -59,7 +82,7 @@ def _leader(view: View, ranked: pd.DataFrame) -> Markup:
     elif tied.empty:
         text = "{name} is <b>closest</b>, reliably ahead of {rest} ({measure} {score})."
     elif len(tied) == len(rivals):
-        text = "{everyone} <b>cannot be told apart</b> (at best, {measure} {score})."
+        text = "{everyone} <b>cannot be told apart</b> on {measure} (at best {score})."
     else:
         text = (
             "{name} scores highest ({measure} {score}) but <b>cannot be told apart</b> from {tied}."

@@ -41,14 +41,9 @@ def inputs(view: View) -> Section:
     return Section("Read and left out", [*items, *_block_notes(view), *_full_names(view)])
 
 
-def failed(view: View) -> pd.DataFrame:
-    """Blocks whose fit or frontier was tried and did not come out."""
-    return view.blocks[view.blocks["note"].str.contains("no cost fit: |no frontier: ")]
-
-
 def _understood(sources: Sequence[Source]) -> list[Item]:
     """A line for each input, or where they are many, for each way in which some were read."""
-    folder = _common_folder([source["path"] for source in sources])
+    folder = _common_folder([source["path"] for source in sources]) if len(sources) > 1 else ""
     where = f"Paths are below {folder}" if folder else ""
     if len(sources) <= MOST_LINES:
         lines = Bullets([_line([source], folder) for source in sources])
@@ -85,7 +80,7 @@ def _line(sources: Sequence[Source], folder: str) -> str:
     who = say("<b>{}</b>", path)
     if len(sources) > 1:
         who = say("<b>{:,} files</b> like {}", len(sources), path)
-    size = f", {counted(rows, 'row')}" if rows else ""
+    size = f", {counted(rows, 'trial' if first['layout'] == 'matrix' else 'row')}" if rows else ""
     how = sentence(first["understood"])
     return say("{} ({}{}). {}", who, first["layout"], size, how)
 
@@ -124,7 +119,7 @@ def _block_notes(view: View) -> list[Item]:
     if not blocks:
         return []
     rows = [(count, sentence(example[kind])) for kind, count in blocks.most_common()]
-    lost, whole = len(failed(view)), counted(len(view.blocks), "block")
+    lost, whole = view.failed_blocks, counted(len(view.blocks), "block")
     lead = f"No cost fit or no frontier came out for {lost:,} of {whole}. " if lost else ""
     lead += "Every block keeps its row in blocks.csv, with its note."
     table = pd.DataFrame(rows, columns=["Blocks", "Note, as one of them has it"])

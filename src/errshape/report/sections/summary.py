@@ -1,53 +1,59 @@
 """The first screen: the answers, and a line for each system."""
 
-import re
 from collections.abc import Mapping
 
 import pandas as pd
+from markupsafe import escape
 
 from errshape.report.answers import one_way
+from errshape.report.answers.cautions import axes_read, cautions
 from errshape.report.answers.differences import differences
 from errshape.report.answers.divergence import divergence, first_shortfall, shortfalls
 from errshape.report.answers.ranking import closest, in_order, lead_measures
 from errshape.report.document import Item, Section, Statements, Table
-from errshape.report.sections.inputs import failed
 from errshape.report.terms import title
 from errshape.report.view import View
-from errshape.report.wording import (
-    UNDEFINED,
-    counted,
-    fixed,
-    paragraph,
-    percent,
-    quoted,
-    say,
-    sentence,
-)
+from errshape.report.wording import UNDEFINED, counted, fixed, paragraph, percent, quoted, say
+from errshape.results import Results
 
-NOTABLE_SHARE = 0.02
-MOST_NOTES = 4
-# Of a long path in quotes, a file's folder and name are enough on the first screen.
-_DIRECTORIES = re.compile(r"(?<=')/?(?:[^'/ ]+/){2,}(?=[^'/ ]+/[^'/ ]+')")
+BEYOND_NOISE = "Are errors one-way beyond noise?"
 
 
 def summary(view: View) -> Section:
-    reference = view.looks[view.reference].label if view.reference else "a reference"
+    reference = _reference(view)
     tests = one_way.blocks_beyond_noise(view)
     sinks, pairs = one_way.leading_sinks(view), one_way.leading_pairs(view)
+    doubts = axes_read(view) + cautions(view)
+    link = say('See <a href="#read-and-left-out">what was read and left out</a>.')
     answers = {
         "How accurate?": _accuracy(view),
         f"Closest to {reference}": closest(view),
         "Where each diverges": divergence(view),
         f"Against {reference}, on matched trials": differences(view),
-        "Are errors one-way beyond noise?": one_way.beyond_noise(view, tests),
+        BEYOND_NOISE: one_way.beyond_noise(view, tests),
         "Sinks": one_way.sinks(view, sinks, tests.index),
         "Strongest one-way confusions": one_way.confusions(view, pairs),
-        "Bear in mind": _cautions(view),
+        "Bear in mind": paragraph(*doubts, link) if doubts else "",
     }
     items: list[Item] = [Statements([(topic, text) for topic, text in answers.items() if text])]
     if len(view.systems) > 1:
         items.append(_by_system(view, tests, sinks, pairs))
     return Section("Answers", items)
+
+
+def in_brief(results: Results) -> list[str]:
+    """The two main answers and the cautions, as lines of plain text."""
+    view = View(results)
+    answers = [
+        (f"Closest to {_reference(view)}:", closest(view)),
+        (BEYOND_NOISE, one_way.beyond_noise(view, one_way.blocks_beyond_noise(view))),
+        *(("Note:", text) for text in cautions(view)),
+    ]
+    return [f"{topic} {escape(text).striptags()}" for topic, text in answers if text]
+
+
+def _reference(view: View) -> str:
+    return view.looks[view.reference].label if view.reference else "a reference"
 
 
 def _accuracy(view: View) -> str:
@@ -60,40 +66,13 @@ def _accuracy(view: View) -> str:
             f"{percent(means.mean())} correct, with classes weighted equally." if len(means) else ""
         )
     if len(accuracy) > 1:
-        return (
-            f"From {percent(accuracy.min())} to {percent(accuracy.max())} correct over its blocks."
-        )
+        least, most = percent(accuracy.min()), percent(accuracy.max())
+        return f"{least if least == most else f'From {least} to {most}'} correct over its blocks."
     block = view.blocks.loc[accuracy.index[0]]
     low, high = block.get("accuracy_low"), block.get("accuracy_high")
     interval = "" if pd.isna(low) else f" [{percent(low)}, {percent(high)}]"
     trials = counted(block["trials"], "trial")
     return f"{percent(block['accuracy'])}{interval} correct, over {trials}."
-
-
-def _cautions(view: View) -> str:
-    """What could change the reading of everything above."""
-    run = view.results.run
-    parts: list[str] = []
-    matrices = [source for source in run["inputs"] if source["layout"] == "matrix"]
-    if len(matrices) == 1:
-        parts.append(say("The input was read as: {}", sentence(matrices[0]["understood"])))
-    elif matrices:
-        parts.append(
-            f"{len(matrices):,} inputs are matrices: check which axis was read as the truth."
-        )
-    if matrices:
-        parts.append("A transposed matrix reverses every one-way claim.")
-    totals = view.blocks.groupby("system")[["trials", "unanswered", "off_list"]].sum()
-    outside = (totals["unanswered"] + totals["off_list"]) / totals["trials"]
-    if outside.max() > NOTABLE_SHARE:
-        text = "{} of the trials of {} are unanswered or off-list, and so outside its matrices."
-        parts.append(say(text, percent(outside.max()), view.name(outside.idxmax())))
-    if lost := len(failed(view)):
-        parts.append(f"No cost fit or no frontier came out for {counted(lost, 'block')}.")
-    parts += (sentence(_DIRECTORIES.sub("", note)) for note in run["notes"][:MOST_NOTES])
-    if any(parts):
-        parts.append(say('See <a href="#read-and-left-out">what was read and left out</a>.'))
-    return paragraph(*parts)
 
 
 def _by_system(view: View, tests: pd.DataFrame, sinks: pd.DataFrame, pairs: pd.DataFrame) -> Table:
