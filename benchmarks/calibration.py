@@ -146,6 +146,7 @@ SAMPLES = {
     "the same, symmetric": two_samples(Design(50), Design(1000), symmetric(8)),
     "the same, 16 classes": two_samples(Design(50), Design(1000), with_sink(symmetric())),
     "the same, unequal rows": two_samples(Design(50, unequal=True), Design(1000, unequal=True)),
+    "50 trials each": two_samples(Design(50), Design(50)),
     "10 and 200 images": two_samples(few, few.times(images=20)),
     "4 and 80 subjects": two_samples(few, few.times(subjects=20)),
     "5 conditions": two_samples(Design(20), Design(400), conditions=5),
@@ -168,11 +169,14 @@ def measure_names(table):
 
 
 def false_differences(name, runs):
-    """For each measure, plain and adjusted, how often p is below 0.05."""
-    found = pd.concat(compared(SAMPLES[name], runs, name, by_subject="one by one" in name))
+    """For each measure, plain and adjusted, how often p is below 0.05, and how often any q is."""
+    tables = compared(SAMPLES[name], runs, name, by_subject="one by one" in name)
+    found = pd.concat(dict(enumerate(tables)))
     if name == "twice the errors":
         found = found[found["adjusted"]]
-    return (100 * (found["p"] < 0.05).groupby(measure_names(found), sort=False).mean()).to_dict()
+    alarms = (found["p"] < 0.05).groupby(measure_names(found), sort=False).mean()
+    alarms["any q"] = (found["q"] < 0.05).groupby(level=0).any().mean()
+    return (100 * alarms).to_dict()
 
 
 def comparisons(runs=150):
@@ -236,10 +240,33 @@ def likeness(runs=300):
             share, width, defined = covered(own["low"], own["high"], truth)
             row |= {name: share, f"{name} width": width}
             row["defined"] = min(row.pop("defined", 100), defined)
-        equals = ranked(design, [reference, *[others["related"]] * 4], runs, same_images)
-        row["set apart"] = 100 * np.mean([(t["p_against_best"] < 0.05).any() for t in equals])
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+def set_apart(design, systems, runs):
+    """Among equal systems, how often each is set apart and any is. Then two lead the rest."""
+    reference = one_way(symmetric(8))
+    good, worse = ((1 - part) * reference + part * symmetric(8, seed=3) for part in (0.35, 0.8))
+
+    def apart(channels):
+        tables = ranked(design, [reference, *channels], runs)
+        return np.array([table["p_against_best"].sort_index(key=pd.to_numeric) for table in tables])
+
+    equal = apart([good] * systems) < 0.05
+    found = {"each of equals": equal.mean(), "any of equals": equal.any(axis=1).mean()}
+    if systems > 2:
+        led = apart([good] * 2 + [worse] * (systems - 2)) < 0.05
+        found |= {"either of two best": led[:, :2].any(axis=1).mean(), "power": led[:, 2:].mean()}
+    return {name: 100 * share for name, share in found.items()}
+
+
+def ranking():
+    return pd.DataFrame(
+        {"a row": str(design), "systems": str(systems), **set_apart(design, systems, runs)}
+        for design in (Design(400), shared(50, subjects=4, leanings=True))
+        for systems, runs in ((2, 1000), (5, 300), (25, 100))
+    )
 
 
 def auc_coverage(design, channel, runs, refits=20):
@@ -265,7 +292,8 @@ def refits(runs=200):
 
 
 STUDIES = {
-    study.__name__: study for study in (level, coverage, comparisons, differences, likeness, refits)
+    study.__name__: study
+    for study in (level, coverage, comparisons, differences, likeness, ranking, refits)
 }
 
 

@@ -57,7 +57,7 @@ def test_intervals_are_narrow_enough_to_use():
 )
 def test_twenty_times_the_trials_is_no_difference(samples):
     alarms = pd.Series(calibration.false_differences(samples, 16))
-    assert len(alarms) == 13
+    assert len(alarms) == 14
     assert alarms.max() <= 20 and alarms.mean() <= 5
 
 
@@ -68,6 +68,12 @@ def test_likeness_intervals_cover():
         found["low"], found["high"], true_likeness(reference, symmetric())
     )
     assert share >= 90 and width < 0.5
+
+
+def test_the_ranking_keeps_the_best_and_sets_the_worse_apart():
+    found = calibration.set_apart(Design(400), 5, 25)
+    assert found["each of equals"] <= 5 and found["either of two best"] <= 8
+    assert found["power"] >= 80
 
 
 def test_auc_intervals_cover():

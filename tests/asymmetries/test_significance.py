@@ -65,6 +65,18 @@ def test_the_null_matches_an_enumeration(diagonal):
     assert test.asymmetry_p == pytest.approx(np.dot(as_large, chances), abs=0.005)
 
 
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937])
+def test_the_null_is_binomial_for_few_and_many_errors_with_any_generator(bits):
+    counts = np.array([[30, 1, 9, 60], [0, 55, 15, 30], [7, 2, 90, 1], [40, 34, 1, 25]])
+    errors = np.triu(counts + counts.T, 1)
+    forward = np.random.default_rng(0).binomial(errors, 0.5, (20_000, 4, 4))
+    drawn = forward + (errors - forward).swapaxes(1, 2)
+    index = np.linalg.norm(drawn - drawn.swapaxes(1, 2), axis=(1, 2))
+    expected = np.mean(index / np.linalg.norm(drawn, axis=(1, 2)))
+    test = asymmetry_test(counts, draws=20_000, rng=np.random.Generator(bits(1)))
+    assert test.asymmetry_null == pytest.approx(expected, abs=0.003)
+
+
 def test_pairs_get_fishers_test_with_the_higher_rate_first():
     counts = np.array([[900, 60, 40], [4, 6, 0], [0, 0, 50]])
     pairs = asymmetry_test(counts).pairs

@@ -19,10 +19,39 @@ def test_two_systems_get_the_paired_t_test():
     assert table["p_against_best"][1] == pytest.approx(ttest_rel(scores[0], scores[1]).pvalue)
 
 
-def test_equal_systems_are_rarely_set_apart_although_the_best_is_picked():
+@pytest.mark.parametrize(("systems", "runs"), [(2, 600), (5, 240), (25, 50)])
+def test_each_of_equal_systems_is_set_apart_once_in_forty(systems, runs):
     rng = np.random.default_rng(1)
-    tables = [ranked(pd.DataFrame(rng.normal(size=(20, 8)))) for _ in range(200)]
-    assert np.mean([not table["tied_with_best"].all() for table in tables]) <= 0.07
+    scale = np.geomspace(0.5, 2, systems)
+    tables = [ranked(pd.DataFrame(rng.normal(0, scale, (20, systems)))) for _ in range(runs)]
+    assert 0.012 < np.mean([~table["tied_with_best"] for table in tables]) < 0.035
+
+
+def test_p_is_twice_the_chance_that_any_rival_leads_so_clearly():
+    factors = np.random.default_rng(0).normal(size=(5, 7))
+    covariance, values = factors @ factors.T, np.array([5.0, 4, 3, 2, 0])
+    table = rank_systems(pd.Series(values), pd.DataFrame(covariance), measure="m")
+    leads = np.column_stack([np.eye(4), -np.ones(4)])
+    leads /= np.sqrt(np.diag(leads @ covariance @ leads.T))[:, None]
+    equal = np.random.default_rng(1).normal(size=(500_000, 7)) @ factors.T
+    expected = 2 * np.mean((equal @ leads.T).max(axis=1) >= (leads @ values).max())
+    assert table["p_against_best"].iloc[-1] == pytest.approx(expected, rel=0.04)
+
+
+def test_copies_of_a_rival_count_once():
+    scores = pd.DataFrame(np.random.default_rng(0).normal([1, 0], 1, (20, 2)))
+    copied = ranked(scores[[0, 0, 0, 1]].set_axis(list("abcd"), axis=1))["p_against_best"]
+    assert copied.iloc[-1] == pytest.approx(ranked(scores)["p_against_best"].iloc[-1])
+
+
+def test_a_sure_runner_up_sets_apart_what_an_unsure_leader_cannot():
+    values = pd.Series({"unsure": 0.6, "sure": 0.5, "poor": 0.1})
+    noise = pd.DataFrame(np.diag([0.03, 0.03, 0.03]) ** 2, values.index, values.index)
+    dof = pd.DataFrame(50, values.index, values.index)
+    dof.loc["unsure"] = dof["unsure"] = 1
+    table = rank_systems(values, noise, measure="m", dof=dof)
+    assert list(table["tied_with_best"]) == [True, True, False]
+    assert table["low"][0] < table["low"][1]
 
 
 def test_undefined_values_and_unknown_noise():

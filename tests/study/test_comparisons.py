@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,10 +130,42 @@ def test_collapsing_to_an_off_list_response_shows_in_sink_strength(rng):
     assert "off-list" in table.loc[("asymmetry", False), "note"]
 
 
-def test_sides_are_compared_on_their_common_classes(rng):
-    own = Design(60).trials(PLAIN, rng).query("truth != 2").assign(system="net")
-    trials = pd.concat([own, Design(60).trials(PLAIN, rng).assign(system="ref")])
-    assert compared(split_blocks(Trials(trials)))["p"].notna().all()
+def test_lacking_a_class_is_no_difference(rng):
+    reference = Design(3000).trials(PLAIN, rng).assign(system="ref")
+    own = reference.query("truth != 2").assign(system="net")
+    table = compared(split_blocks(Trials(pd.concat([own, reference]).drop(columns="image"))))
+    assert (table["difference"].abs() < 1e-9).all()
+
+
+@pytest.mark.parametrize("two_choice", [["ref"], ["net"], ["net", "ref"]])
+def test_accuracy_is_compared_only_at_one_level_of_chance(rng, two_choice):
+    blocks = [replace(block(PLAIN, 30, rng, s), two_choice=s in two_choice) for s in ("net", "ref")]
+    row = compared(blocks).loc["accuracy", False]
+    empty = row[["difference", "value", "p", "q"]].isna()
+    assert list(empty) == [len(two_choice) == 1] * 4
+    assert ("chance differs" in row["note"]) == empty.all()
+
+
+def test_another_mix_of_classes_is_no_difference_in_accuracy():
+    rates = np.array([[9, 1, 0], [1, 8, 1], [3, 3, 4]])
+    mixes = {"net": rates * [[100], [10], [10]], "ref": rates * [[10], [10], [100]]}
+    row = compared(split_blocks(read_trials(mixes))).loc["accuracy", False]
+    assert (row["value"], row["reference_value"], row["p"]) == pytest.approx((0.7, 0.7, 1))
+    # Three rows of equal weight, with 1,000, 100 and 100 trials.
+    error = np.sqrt(2 * 0.7 * 0.3 * (1 / 1000 + 2 / 100) / 9)
+    assert row["high"] == pytest.approx(1.96 * error, rel=0.01)
+
+
+def test_sides_without_a_common_class_have_no_accuracy_to_compare(rng):
+    own = block(PLAIN, 10, rng, "net")
+    table = compared([own, replace(own, system="ref", labels=tuple("abcdef"))])
+    assert table["difference"].isna().all()
+    assert "no class in common" in table.loc[("accuracy", False), "note"]
+
+
+def test_the_shape_measures_do_not_dilute_accuracy(rng):
+    table = compared([block(PLAIN, 50, rng, "net"), block(symmetric(6, 0.8), 50, rng, "ref")])
+    assert table.loc[("accuracy", False), "q"] == table.loc[("accuracy", False), "p"]
 
 
 def test_single_subjects_instead_of_the_pool(rng):

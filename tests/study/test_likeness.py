@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ from benchmarks.calibration_worlds import (
     with_diagonal,
 )
 from errshape import Workers, read_trials
+from errshape.asymmetries.likeness import pattern_product
+from errshape.asymmetries.sample import Sample
 from errshape.data import split_blocks
 from errshape.study.likeness import rank_by_confusions
 from errshape.study.settings import Settings
@@ -40,6 +44,29 @@ def test_lone_matrices_are_ranked_and_twins_cannot_be_told_apart():
     table = ranking(of_matrices(300, ref=REFERENCE, twin=REFERENCE, worse=worse, other=unrelated))
     assert table["tied_with_best"].to_dict() == {"twin": True, "worse": True, "other": False}
     assert table.loc[["twin", "worse"], "high"].tolist() == [1, 1]
+
+
+def test_a_class_with_one_trial_is_left_out():
+    counts = np.round(REFERENCE * 10**6)
+    lone = np.vstack([np.eye(8)[1], counts[1:]])
+    table = ranking(split_blocks(read_trials({"ref": counts, "net": lone})))
+    assert table["value"].item() == pytest.approx(1, abs=1e-3)
+
+
+def test_a_product_is_the_mean_over_all_pairs_of_trials_on_different_images():
+    rng, design = np.random.default_rng(0), Design(3, subjects=3, unequal=True, favourites=True)
+    first, second = (
+        design.trials(REFERENCE, rng, 1).sample(frac=0.9, random_state=n) for n in (0, 1)
+    )
+    tables = {Sample.of(as_block(table, "")): table for table in (first, second)}
+    for own, other in product(tables, repeat=2):
+        both = tables[own].merge(tables[other], how="cross").query("image_x != image_y")
+        errors = both.eval("truth_x != response_x and truth_y != response_y")
+        equal = errors & both.eval("truth_x == truth_y and response_x == response_y")
+        matches, mass = (
+            x.groupby([both.truth_x, both.truth_y]).mean().sum() for x in (equal, errors)
+        )
+        assert pattern_product(own, other).value == pytest.approx(matches / mass - 1 / 56)
 
 
 @pytest.mark.parametrize("same_images", [False, True])

@@ -37,7 +37,9 @@ class Influence:
     dof: float
 
     @classmethod
-    def of(cls, sample: Sample, values: Sequence[Floats], *, by_row: bool = True) -> "Influence":
+    def of(
+        cls, sample: Sample, values: Sequence[Floats] | Floats, *, by_row: bool = True
+    ) -> "Influence":
         """Gather each statistic's influence for one trial of each entry.
 
         ``by_row`` says that the influences were centred within rows, not just over all trials.
@@ -48,9 +50,10 @@ class Influence:
         summed = each * sample.count
         independent = summed @ each.T
 
-        known = sample.image != UNKNOWN
-        loose = summed[:, ~known] @ each[:, ~known].T
-        images, by_image = sample.image[known], summed[:, known].T
+        images, by_image, loose = sample.image, summed.T, np.zeros_like(independent)
+        if (unknown := images == UNKNOWN).any():
+            loose = summed[:, unknown] @ each[:, unknown].T
+            images, by_image = images[~unknown], by_image[~unknown]
         if sample.repeats:
             which, images = pd.factorize(images)
             by_image = np.column_stack([sums_by(which, column) for column in by_image.T])
@@ -68,8 +71,8 @@ class Influence:
         """The influence on linear combinations of the statistics, a column of weights each."""
         return replace(
             self,
-            by_image=self.by_image @ weights,
-            by_subject=self.by_subject @ weights,
+            by_image=self.by_image.dot(weights),
+            by_subject=self.by_subject.dot(weights),
             loose=weights.T @ self.loose @ weights,
             independent=weights.T @ self.independent @ weights,
         )
@@ -151,8 +154,9 @@ def _joined(parts: list[tuple[Integers, Floats, slice]], size: int) -> Floats:
     if len(parts) == 1 and parts[0][1].shape[1] == size:
         return parts[0][1]
     which, distinct = pd.factorize(np.concatenate([codes for codes, _, _ in parts]))
-    joined, start = np.zeros((len(distinct), size)), 0
+    joined, start = np.zeros((size, len(distinct))), 0
     for codes, values, place in parts:
-        joined[which[start : start + len(codes)], place] += values
-        start += len(codes)
-    return joined
+        rows, start = which[start : start + len(codes)], start + len(codes)
+        for column, added in zip(joined[place], values.T, strict=True):
+            column[rows] += added
+    return joined.T

@@ -8,9 +8,13 @@ from its product with itself, and the luck of shared images from its product wit
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from errshape.asymmetries.sample import Sample
+from errshape.asymmetries.sample import Sample, sums_by
 from errshape.data import UNKNOWN, Floats, Integers
+
+# A table with a place for every key is the quickest, up to so many places an entry.
+DENSE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,48 +29,55 @@ class Product:
 def pattern_product(first: Sample, second: Sample) -> Product | None:
     """For square samples on the same classes; None where they have too few errors."""
     size = len(first.labels)
-    sides = []
-    for own, other in ((first, second), (second, first)):
-        wrong, other_wrong = own.row != own.column, other.row != other.column
-        # For each entry: the other side's trials on other images, in its row and by response.
-        trials = other.totals[own.row] - _on_image(own, other, own.row, other.row)
-        pairs = own.by_row(own.count * trials)[own.row]
-        pairs = np.where(pairs > 1e-9, pairs, np.inf)
-        cells = own.row * size + own.column, other.row * size + other.column
-        matching = _in_kind(other, *cells) - _on_image(own, other, *cells)
-        errors = other.by_row(other.count * other_wrong)
-        rates = errors / other.totals
-        kinds = 2 * own.row + wrong, 2 * other.row + other_wrong
-        erring = errors[own.row] - _on_image(own, other, *kinds)
-        elsewhere = (rates.sum() - rates[own.row]) / own.totals[own.row]
-        sides.append((wrong * matching / pairs, wrong * (erring / pairs + elsewhere)))
+    samples = [first] if first is second else [first, second]
+    sides = [_shares(own, other) for own, other in zip(samples, samples[::-1], strict=True)]
     matches, mass = (float(first.count @ part) for part in sides[0])
     if mass <= 1e-15:
         return None
     influences = [
         own.influence((matching - erring * matches / mass) * own.totals[own.row] / mass)
-        for own, (matching, erring) in zip((first, second), sides, strict=True)
+        for own, (matching, erring) in zip(samples, sides, strict=True)
     ]
-    return Product(matches / mass - 1 / (size * (size - 1)), *influences)
+    return Product(matches / mass - 1 / (size * (size - 1)), influences[0], influences[-1])
 
 
-def _in_kind(other: Sample, wanted: Integers, kinds: Integers) -> Floats:
-    """The other sample's trials of each wanted kind."""
-    return _looked_up(wanted, kinds, other.count)
+def _shares(own: Sample, other: Sample) -> tuple[Floats, Floats]:
+    """What a trial of each entry adds to the chance of two equal errors, and of any two errors."""
+    size, wrong, other_wrong = len(own.labels), own.row != own.column, other.row != other.column
+    on_image, alike_on_image, errors_on_image = _on_image(own, other)
+    # For each entry: the other side's trials on other images, in its row and by response.
+    pairs = own.by_row(own.count * (other.totals[own.row] - on_image))[own.row]
+    pairs = np.where(pairs > 1e-9, pairs, np.inf)
+    cells = own.row * size + own.column, other.row * size + other.column
+    matching = _looked_up(*cells, other.count, size**2) - alike_on_image
+    errors = other.by_row(other.count * other_wrong)
+    rates = errors / other.totals
+    elsewhere = ((rates.sum() - rates) / own.totals)[own.row]
+    erring = (errors[own.row] - errors_on_image) / pairs + elsewhere
+    return wrong * matching / pairs, wrong * erring
 
 
-def _on_image(own: Sample, other: Sample, wanted: Integers, kinds: Integers) -> Floats:
-    """For each of a sample's entries, the other's trials of the wanted kind on the same image."""
+def _on_image(own: Sample, other: Sample) -> tuple[Floats, Floats, Floats]:
+    """For each entry, the other's trials on its image: all, those with its response, and errors.
+
+    The last holds only for entries that are errors themselves.
+    """
     if own is other:
-        return own.alike(wanted)
-    known, span = other.image != UNKNOWN, max(wanted.max(), kinds.max()) + 1
-    keys = other.image[known] * span + kinds[known]
-    return _looked_up(own.image * span + wanted, keys, other.count[known])
+        return own.size, own.alike(own.column), own.alike(own.row != own.column)
+    which, images = pd.factorize(np.concatenate([own.image, other.image]))
+    mine, theirs, size = which[: len(own.row)], which[len(own.row) :], len(own.labels)
+    count = other.count * (other.image != UNKNOWN)
+    responses = mine * size + own.column, theirs * size + other.column
+    return (
+        sums_by(theirs, count, len(images))[mine],
+        _looked_up(*responses, count, len(images) * size),
+        sums_by(theirs, count * (other.row != other.column), len(images))[mine],
+    )
 
 
-def _looked_up(wanted: Integers, keys: Integers, counts: Floats) -> Floats:
-    if not len(keys):
-        return np.zeros(len(wanted))
-    distinct, which = np.unique(keys, return_inverse=True)
-    place = np.minimum(np.searchsorted(distinct, wanted), len(distinct) - 1)
-    return np.bincount(which, counts)[place] * (distinct[place] == wanted)
+def _looked_up(wanted: Integers, keys: Integers, counts: Floats, span: int) -> Floats:
+    """The counts added up for each wanted key. All keys are below ``span``."""
+    if span > DENSE * len(keys):
+        which, distinct = pd.factorize(np.concatenate([wanted, keys]))
+        wanted, keys, span = which[: len(wanted)], which[len(wanted) :], len(distinct)
+    return sums_by(keys, counts, span)[wanted]

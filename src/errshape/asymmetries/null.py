@@ -1,7 +1,6 @@
 """The asymmetry index that a symmetric system would show on the same trials."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from errshape.data import UNKNOWN, Floats
 # Numbers held at once while drawing.
 CHUNK = 500_000
 
-Draw = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
-"""Gives both directions' proportions, each of shape (pairs, draws)."""
+Draw = Callable[[int, np.random.Generator], Floats]
+"""Gives the index of so many draws."""
 
 
 def symmetric_null(cells: Cells, draws: int, rng: np.random.Generator) -> tuple[float, float]:
@@ -23,38 +22,52 @@ def symmetric_null(cells: Cells, draws: int, rng: np.random.Generator) -> tuple[
     else:
         counts = np.round(cells.counts)
         rates, width = counts / cells.totals, cells.pairs
-        draw = partial(_redrawn_pairs, cells, counts)
+        draw = _redrawn_pairs(cells, counts)
     if not rates[cells.errors].any():
         return np.nan, np.nan
     observed = _index(rates[cells.forward, None], rates[cells.backward, None])[0]
     step = max(CHUNK // width, 1)
-    null = np.concatenate(
-        [_index(*draw(min(step, draws - done), rng)) for done in range(0, draws, step)]
-    )
+    null = np.concatenate([draw(min(step, draws - done), rng) for done in range(0, draws, step)])
     return float(null.mean()), float(1 + np.sum(null >= observed - 1e-9)) / (1 + draws)
 
 
 def _index(forward: Floats, backward: Floats) -> Floats:
     same = np.einsum("pd,pd->d", forward, forward) + np.einsum("pd,pd->d", backward, backward)
-    opposite = 2 * np.einsum("pd,pd->d", forward, backward)
-    return np.sqrt(np.maximum(2 - 2 * opposite / same, 0))
+    return _from_sums(same, np.einsum("pd,pd->d", forward, backward))
 
 
-def _redrawn_pairs(
-    cells: Cells, counts: Floats, draws: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+def _from_sums(same: Floats, opposite: Floats) -> Floats:
+    """From the sums over pairs of both directions' squares, and of their product."""
+    return np.sqrt(np.maximum(2 - 4 * opposite / same, 0))
+
+
+def _redrawn_pairs(cells: Cells, counts: Floats) -> Draw:
     """Keep each pair's errors, and deal them to its two rows in proportion to their trials."""
-    errors = (counts[cells.forward] + counts[cells.backward]).astype(np.int64)[:, None]
-    first, second = cells.totals[cells.forward, None], cells.totals[cells.backward, None]
-    forward = np.empty((cells.pairs, draws))
-    # Between equal rows an error is a fair coin, and one random word tosses 64 of them.
-    coins = ((first == second) & (errors <= 64)).ravel()
-    words = rng.bit_generator.random_raw((np.count_nonzero(coins), draws))
-    forward[coins] = np.bitwise_count(words >> (64 - errors[coins]).astype(np.uint64))
-    forward[~coins] = rng.binomial(
-        errors[~coins], (first / (first + second))[~coins], (np.count_nonzero(~coins), draws)
-    )
-    return forward / first, (errors - forward) / second
+    errors = counts[cells.forward] + counts[cells.backward]
+    first, second = cells.totals[cells.forward], cells.totals[cells.backward]
+    # Between equal rows an error is a fair coin, and one random word tosses many of them.
+    coins = (first == second) & (errors <= 64)
+    words = {16: coins & (errors > 1) & (errors <= 16), 64: coins & (errors > 16)}
+    # Turning a lone error round, between equal rows, changes neither sum.
+    fixed = np.array([np.square(errors / first) @ (coins & (errors <= 1)), 0])[:, None]
+
+    def draw(draws: int, rng: np.random.Generator) -> Floats:
+        sums = fixed + np.zeros(draws)
+        for width, chosen in words.items():
+            word = np.dtype(f"u{width // 8}")
+            total, weight = errors[chosen, None].astype(word), first[chosen] ** -2.0
+            size = len(total) * draws
+            bits = rng.integers(2**64, size=size * width // 64 + 1, dtype=np.uint64).view(word)
+            heads = np.bitwise_count(bits[:size].reshape(-1, draws) >> (width - total))
+            opposite = weight @ (heads * (total.astype(np.uint16) - heads)).astype(float)
+            sums += [weight @ errors[chosen] ** 2 - 2 * opposite, opposite]
+        total, a, b = errors[~coins, None], first[~coins, None], second[~coins, None]
+        dealt = rng.binomial(total.astype(np.int64), a / (a + b), (len(total), draws))
+        forward, backward = dealt / a, (total - dealt) / b
+        sums += [(forward**2 + backward**2).sum(axis=0), (forward * backward).sum(axis=0)]
+        return _from_sums(*sums)
+
+    return draw
 
 
 def _image_flips(cells: Cells) -> Draw:
@@ -79,12 +92,12 @@ def _image_flips(cells: Cells) -> Draw:
     stretch = np.sqrt(both / np.maximum(both - 1, 1))[:, None]
     weight = (cells.totals / (cells.totals + cells.totals[cells.reverse]))[cells.forward, None]
 
-    def draw(draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def draw(draws: int, rng: np.random.Generator) -> Floats:
         bits = np.unpackbits(np.frombuffer(rng.bytes(units * draws // 8 + 1), np.uint8))
         signs = (2 * bits[: units * draws].view(np.int8) - 1).astype(float).reshape(units, draws)
         signs[unit[loose]] = 2 * rng.binomial(copies, 0.5, (len(copies), draws)) - copies
         residuals = to_cells @ signs - fit * (to_rows @ signs)[rows]
         gap = stretch * (residuals[cells.forward] - residuals[cells.backward])
-        return fit[cells.forward] + gap * (1 - weight), fit[cells.forward] - gap * weight
+        return _index(fit[cells.forward] + gap * (1 - weight), fit[cells.forward] - gap * weight)
 
     return draw

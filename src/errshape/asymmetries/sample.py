@@ -114,7 +114,7 @@ class Sample:
     def by_row(self, values: Floats | Integers) -> Floats:
         return sums_by(self.row, values, len(self.labels))
 
-    def alike(self, kind: Integers) -> Floats:
+    def alike(self, kind: Integers | NDArray[np.bool_]) -> Floats:
         """For each entry, the trials in its unit that are of the same kind."""
         if not self.repeats:
             return self.size
@@ -131,12 +131,14 @@ class Sample:
         return (gradient - self.by_row(self.count * gradient)[self.row] / totals) / totals
 
 
-def common_square(first: Sample, second: Sample) -> tuple[Sample, Sample] | None:
-    """Two samples on the classes that have a row in both; None where fewer than two do."""
+def common_square(first: Sample, second: Sample, units: int = 0) -> tuple[Sample, Sample] | None:
+    """Two samples on the classes with a row in both, of so many units; None if under two have."""
     labels = first.labels
     while len(labels) >= 2:
         first, second = first.square(labels), second.square(labels)
         filled = (first.totals >= 1) & (second.totals >= 1)
+        if units:
+            filled &= (first.units >= units) & (second.units >= units)
         if filled.all():
             return first, second
         labels = tuple(label for label, kept in zip(labels, filled, strict=True) if kept)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from errshape.asymmetries.corrected import ROUNDING
-from errshape.asymmetries.measures import asymmetry_index
 from errshape.asymmetries.null import CHUNK
 from errshape.asymmetries.sample import Sample
 from errshape.data import UNKNOWN, Floats, Integers
@@ -69,7 +68,10 @@ def thinned(stack: Integers, most: Integers | int, rng: np.random.Generator) -> 
     flat = stack.reshape(len(stack), -1)
     wrong = np.flatnonzero(flat.any(axis=0) & ~np.eye(size, dtype=bool).ravel())
     kept = np.zeros_like(stack)
-    kept.reshape(flat.shape)[:, wrong] = _drawn(flat[:, wrong], np.minimum(errors, most), rng)
+    kept.reshape(flat.shape)[:, wrong] = [
+        rng.multivariate_hypergeometric(counts, number)
+        for counts, number in zip(flat[:, wrong], np.minimum(errors, most), strict=True)
+    ]
     kept[:, range(size), range(size)] = stack.sum(axis=2) - kept.sum(axis=2)
     return kept
 
@@ -82,26 +84,27 @@ def stack_measures(stack: Integers, off_list: Floats | float = 0.0) -> Floats:
     if len(stack) > 1 and stack.size > CHUNK:
         each = zip(stack[:, None], np.broadcast_to(off_list, len(stack)), strict=True)
         return np.vstack([stack_measures(matrix, square) for matrix, square in each])
-    size, totals = stack.shape[1], stack[0].sum(axis=1, keepdims=True)
-    rates, identity = stack / totals, np.eye(size)
-    gaps = np.abs(rates - rates.swapaxes(1, 2))
-    differing = (gaps > 1e-12).sum(axis=(1, 2))
-    variance = rates * (1 - rates) / np.maximum(totals - 1, 1)
-    variance += (totals == 1) * np.square(rates - identity)
-    errors = rates * (1 - identity)
-    raw = np.einsum("dij,dij->d", errors, errors)
-    same = raw - np.einsum("dij,ij->d", variance, 1 - identity)
-    ratio = np.einsum("dij,dji->d", errors, errors) / np.where(same > ROUNDING * raw, same, np.nan)
-    sink = np.square(rates.sum(axis=1) - 1).sum(axis=1) - variance.sum(axis=(1, 2)) + off_list
-    return np.column_stack(
-        [
-            asymmetry_index(rates),
-            differing / (size * (size - 1)),
-            gaps.sum(axis=(1, 2)) / np.where(differing, differing, np.nan),
-            np.sqrt(np.maximum(2 - 2 * ratio, 0)),
-            np.sqrt(np.maximum(sink, 0) / size),
-        ]
-    )
+    size, totals = stack.shape[1], stack[0].sum(axis=1)
+    errors = stack / totals[:, None]
+    errors.reshape(len(stack), -1)[:, :: size + 1] = 0
+    gaps = np.abs(errors - errors.swapaxes(1, 2)).reshape(len(stack), -1)
+    differing = (gaps > 1e-12).sum(axis=1)
+    lost, squares = np.einsum("dij->di", errors), np.einsum("dij,dij->di", errors, errors)
+    # The sampling variance in each row. The errors of a row of one trial count as noise.
+    free, lone = np.maximum(totals - 1, 1), totals == 1
+    off_diagonal = np.where(lone, squares, (lost - squares) / free).sum(axis=1)
+    diagonal = np.where(lone, lost**2, lost * (1 - lost) / free).sum(axis=1)
+    raw, opposite = squares.sum(axis=1), np.einsum("dij,dji->d", errors, errors)
+    same, excess = raw - off_diagonal, np.einsum("dij->dj", errors) - lost
+    sink = np.einsum("dj,dj->d", excess, excess) - off_diagonal - diagonal + off_list
+    measures = [
+        np.sqrt(np.einsum("dc,dc->d", gaps, gaps) / np.where(raw, raw, np.nan)),
+        differing / (size * (size - 1)),
+        gaps.sum(axis=1) / np.where(differing, differing, np.nan),
+        np.sqrt(np.maximum(2 - 2 * opposite / np.where(same > ROUNDING * raw, same, np.nan), 0)),
+        np.sqrt(np.maximum(sink, 0) / size),
+    ]
+    return np.array(measures).T
 
 
 def _drawn(counts: Integers, size: Integers, rng: np.random.Generator) -> Integers:

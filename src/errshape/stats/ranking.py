@@ -1,12 +1,16 @@
-"""Rank systems by an estimate, and say which cannot be told apart from the first."""
+"""Rank systems by an estimate, and say which of them could be the best."""
 
 import math
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
+
+from errshape.data import Floats
 
 LEVEL = 0.05
+# Points for the chance that any rival leads, which they give to within about 2% of itself.
+POINTS = 4000
 COLUMNS = {
     "measure": "str",
     "system": "str",
@@ -26,14 +30,15 @@ def rank_systems(
     covariance: pd.DataFrame,
     *,
     measure: str,
-    dof: float | pd.Series = math.inf,
+    dof: float | pd.DataFrame = math.inf,
     reference: str = "",
 ) -> pd.DataFrame:
-    """Order systems from the highest value down, with 95% intervals and tests against the first.
+    """Order systems from the highest value down, with 95% intervals, and say which could be best.
 
-    The first is known only after looking, so any pair of systems could have been the one tested.
-    ``p_against_best`` is therefore a paired t test with Bonferroni's correction for all pairs:
-    among equal systems, the chance that any is set apart is at most 5%.
+    ``p_against_best`` tests that no system is better than this one (Gupta's subset selection).
+    It is the least p of its one-sided paired t tests against the others, corrected for their
+    number and correlation, and doubled. A best system is therefore set apart with a chance of at
+    most 2.5%, and two systems get the two-sided paired t test.
 
     Parameters
     ----------
@@ -45,7 +50,8 @@ def rank_systems(
     measure, reference
         Names to put in the table.
     dof
-        Degrees of freedom of the covariance, or of each system's interval and test.
+        Degrees of freedom of the covariance, or a table like it: of each pair's difference, and
+        on the diagonal of each system's estimate.
 
     Examples
     --------
@@ -61,15 +67,13 @@ def rank_systems(
     value, names = ordered.to_numpy(), ordered.index
     noise = covariance.reindex(index=names, columns=names).to_numpy(float)
     variance, ranked = np.diag(noise), ~np.isnan(value)
-    free = pd.Series(dof, index=names, dtype=float).to_numpy()
-    reach = stdtrit(free, 1 - LEVEL / 2) * np.sqrt(np.maximum(variance, 0))
+    free = pd.DataFrame(dof, names, names).to_numpy(float)
+    reach = stdtrit(np.diag(free), 1 - LEVEL / 2) * np.sqrt(np.maximum(variance, 0))
 
-    gap = value[:1] - value
-    spread = np.sqrt(np.maximum(variance[:1] + variance - 2 * noise[:1].ravel(), 0))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # Rounding must not set apart two copies of one system.
-        t = np.where(gap < 1e-12, 0, gap / spread)
-    p = np.minimum(1, 2 * stdtr(free, -t) * math.comb(int(ranked.sum()), 2))
+    p, known = np.full(len(value), np.nan), ranked & np.isfinite(variance)
+    if known.sum() > 1:
+        among = np.ix_(known, known)
+        p[known] = np.minimum(2 * _p_of_being_best(value[known], noise[among], free[among]), 1)
     p[:1] = np.nan
 
     note = np.where(np.isnan(reach), "its sampling noise is unknown", "")
@@ -86,3 +90,47 @@ def rank_systems(
         "note": np.where(ranked, note, "undefined, so not ranked"),
     }
     return pd.DataFrame(table).astype(COLUMNS)
+
+
+def _p_of_being_best(value: Floats, covariance: Floats, dof: Floats) -> Floats:
+    """For each system, the chance that some rival would lead it so clearly if all were equal."""
+    variance = np.diag(covariance)
+    spread = np.sqrt(np.maximum(variance + variance[:, None] - 2 * covariance, 0))
+    lead = value - value[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Rounding must not set apart two copies of one system.
+        least = stdtr(dof, -np.where(lead < 1e-12, 0, lead / spread)).min(axis=1)
+
+    # Estimates made pair by pair need not form a covariance, so take the nearest that is one.
+    centred = covariance - covariance.mean(axis=0) - covariance.mean(axis=1)[:, None]
+    weights, axes = np.linalg.eigh(centred + covariance.mean())
+    root = (axes * np.sqrt(np.maximum(weights, 0))) @ axes.T
+    covariance = root @ root
+    # The points are part of the method, not a sample: the same estimates give the same p.
+    rng = np.random.default_rng(0)
+    points, depth = rng.standard_normal((POINTS, len(value))) @ root, 1 - rng.random(POINTS)
+    for own in np.flatnonzero((least > 1e-300) & (least < 0.5)).tolist():
+        least[own] = _chance_of_any(least[own], own, covariance, points, depth)
+    return least
+
+
+def _chance_of_any(
+    chance: float, own: int, covariance: Floats, points: Floats, depth: Floats
+) -> float:
+    """That any rival's normal lead over ``own`` is in its upper tail of this chance.
+
+    Bonferroni's sum counts an outcome once for each rival that leads in it. So each point is moved
+    into one rival's tail, to the quantile ``depth`` of it, and weighs one over that count.
+    """
+    leads = covariance - covariance[own] - covariance[own, :, None] + covariance[own, own]
+    rivals = np.flatnonzero(np.diag(leads) > 1e-12 * np.diag(leads).max())
+    if len(rivals) < 2:
+        return chance
+    spread = np.sqrt(np.diag(leads)[rivals])
+    correlation = leads[np.ix_(rivals, rivals)] / np.outer(spread, spread)
+    z = (points[:, rivals] - points[:, [own]]) / spread
+    each = np.arange(len(z))
+    moved = each % len(rivals)
+    z += (-ndtri(chance * depth) - z[each, moved])[:, None] * correlation[moved]
+    leading = np.maximum((z >= -ndtri(chance)).sum(axis=1), 1)
+    return float(chance * len(rivals) * np.mean(1 / leading))

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from errshape.asymmetries.influence import Influence, joint_noise
+from errshape.asymmetries.influence import Influence, Noise, joint_noise
 from errshape.asymmetries.likeness import pattern_product
 from errshape.asymmetries.sample import Sample, common_square
 from errshape.data import Block, Floats, label_order
@@ -28,9 +29,9 @@ class Terms:
 
     products: Floats
     own: Influence
-    """On the three products."""
+    """On the first two products."""
     reference: Floats
-    """The influence of each entry of the reference's sample, of shape (3, entries)."""
+    """The influence of each entry of the reference's sample on the first and the last."""
 
 
 def rank_by_confusions(blocks: list[Block], settings: Settings, workers: Workers) -> Findings:
@@ -101,7 +102,8 @@ def _terms(task: tuple[Block, list[Block]]) -> tuple[Sample, list[Terms | None]]
     terms: list[Terms | None] = []
     for system in systems:
         terms.append(None)
-        if not (both := common_square(reference, system)) or len(both[0].labels) < 3:
+        # A row of one image has no product with itself to set against its other products.
+        if not (both := common_square(reference, system, units=2)) or len(both[0].labels) < 3:
             continue
         theirs, own = both
         entire = theirs.labels == reference.labels
@@ -109,12 +111,12 @@ def _terms(task: tuple[Block, list[Block]]) -> tuple[Sample, list[Terms | None]]
         own_square, cross = pattern_product(own, own), pattern_product(own, theirs)
         if their_square and own_square and cross:
             inside = np.isin(reference.labels, theirs.labels)
-            spread = np.zeros((3, len(reference.row)))
+            spread = np.zeros((2, len(reference.row)))
             kept = inside[reference.row] & inside[reference.column]
-            spread[0, kept], spread[2, kept] = cross.second, 2 * their_square.first
+            spread[0, kept], spread[1, kept] = cross.second, 2 * their_square.first
             terms[-1] = Terms(
                 np.array([cross.value, own_square.value, their_square.value]),
-                Influence.of(own, [cross.first, 2 * own_square.first, np.zeros(len(own.row))]),
+                Influence.of(own, [cross.first, 2 * own_square.first]),
                 spread,
             )
     return reference, terms
@@ -122,11 +124,8 @@ def _terms(task: tuple[Block, list[Block]]) -> tuple[Sample, list[Terms | None]]
 
 def _likeness(
     answers: list[tuple[Sample, list[Terms | None]]], weights: list[float], systems: list[str]
-) -> tuple[pd.Series, pd.DataFrame, pd.Series, dict[str, str]]:
-    """Each system's likeness, their covariance and its degrees of freedom, and notes.
-
-    The statistics are, for each system in turn, its likeness and the two squares under it.
-    """
+) -> tuple[pd.Series, pd.DataFrame, pd.DataFrame, dict[str, str]]:
+    """Each system's likeness, their covariance and its degrees of freedom, and notes."""
     size = len(systems)
     sums = np.zeros((size, 3))
     for weight, (_, terms) in zip(weights, answers, strict=True):
@@ -134,26 +133,28 @@ def _likeness(
     squares = np.where(sums[:, 1:] > 1e-12, sums[:, 1:], 1)
     scale = np.sqrt(squares.prod(axis=1))
     likeness = sums[:, 0] / scale
-    gradient = np.tile(np.eye(3), (size, 1, 1))
-    gradient[:, :, 0] = np.column_stack([1 / scale, -likeness[:, None] / (2 * squares)])
+    gradient = np.column_stack([1 / scale, -likeness[:, None] / (2 * squares)])
 
-    parts, places = [], []
+    parts, places, their_squares = [], [], []
+    own_squares: dict[int, list[Influence]] = defaultdict(list)
     for weight, (reference, terms) in zip(weights, answers, strict=True):
-        theirs = np.zeros((size, 3, len(reference.row)))
+        theirs = np.zeros((2, size, len(reference.row)))
         for position, term in enumerate(terms):
             if term:
-                parts.append(term.own.mixed(weight * gradient[position]))
-                places.append(range(3 * position, 3 * position + 3))
-                theirs[position] = weight * gradient[position].T @ term.reference
-        parts.append(Influence.of(reference, list(theirs.reshape(3 * size, -1))))
-        places.append(range(3 * size))
-    noise = joint_noise(parts, places)
-    statistics = np.eye(3 * size).reshape(size, 3, -1)
-    variance, dof = np.array([[noise.of(each) for each in three] for three in statistics]).T
+                parts.append(term.own.mixed(weight * gradient[position, :2, None]))
+                places.append(range(position, position + 1))
+                own_squares[position].append(term.own.mixed(np.array([[0], [weight]])))
+                theirs[:, position] = gradient[position, ::2] @ term.reference, term.reference[1]
+        parts.append(Influence.of(reference, weight * theirs[0]))
+        places.append(range(size))
+        their_squares.append(Influence.of(reference, weight * theirs[1]))
 
     # A ratio means little where its denominator is within a standard error of zero.
-    by_image = np.diag(noise.by_image).reshape(size, 3)
-    clear = sums[:, 1:] > np.sqrt(by_image[:, 1:]) + 1e-12
+    by_image = np.zeros((size, 2))
+    by_image[:, 1] = np.diag(joint_noise(their_squares).by_image)
+    for position, own in own_squares.items():
+        by_image[position, 0] = joint_noise(own).by_image.item()
+    clear = sums[:, 1:] > np.sqrt(by_image) + 1e-12
     defined = clear[:, 0] & clear[:, 1]
     notes = {}
     for system, known, their_clear, any_terms in zip(
@@ -161,15 +162,22 @@ def _likeness(
     ):
         whose = "the reference's" if any_terms and not their_clear else "its"
         notes[system] = "" if known else f"{whose} errors show no pattern beyond sampling noise"
-
-    # The ranking needs only each system's covariance with the best.
-    best = np.where(defined, likeness, -np.inf).argmax()
-    gaps, gap_dof = np.array([noise.of(statistics[best, 0] - row) for row in statistics[:, 0]]).T
-    covariance = np.diag(variance[0])
-    covariance[best] = covariance[:, best] = (variance[0] + variance[0, best] - gaps) / 2
+    covariance, dof = _by_pair(joint_noise(parts, places))
     return (
         pd.Series(np.where(defined, likeness, np.nan), systems),
         pd.DataFrame(covariance, systems, systems),
-        pd.Series(np.minimum(dof[0], gap_dof), systems),
+        pd.DataFrame(dof, systems, systems),
         notes,
     )
+
+
+def _by_pair(noise: Noise) -> tuple[Floats, Floats]:
+    """The covariance that gives each difference its own variance, and its degrees of freedom."""
+    statistics = np.eye(len(noise.by_image))
+    variance, dof = np.array([noise.of(each) for each in statistics]).T
+    covariance, dof = np.diagflat(variance), np.diagflat(dof)
+    for a, b in combinations(range(len(statistics)), 2):
+        gap, dof[a, b] = noise.of(statistics[a] - statistics[b])
+        covariance[a, b] = covariance[b, a] = (variance[a] + variance[b] - gap) / 2
+        dof[b, a] = dof[a, b]
+    return covariance, dof

@@ -46,6 +46,14 @@ class Pair:
     def condition(self) -> tuple[str, str]:
         return self.own.block.key[:2]
 
+    @property
+    def same_chance(self) -> bool:
+        """False where one side chose between two classes and the other among more."""
+        blocks = (self.own.block, self.reference.block)
+        return blocks[0].two_choice == blocks[1].two_choice or all(
+            block.two_choice or len(block.labels) <= 2 for block in blocks
+        )
+
 
 def paired(own: list[Member], reference: list[Member]) -> list[Pair]:
     """Pair the members of two sides within each condition that both saw."""

@@ -11,7 +11,7 @@ from errshape.asymmetries.accuracy import accuracy_influence
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import measures_influence
 from errshape.asymmetries.influence import LEVEL, Influence, critical
-from errshape.asymmetries.offlist import commonest_off_list
+from errshape.asymmetries.offlist import OffList, commonest_off_list
 from errshape.asymmetries.sample import Sample, common_square
 from errshape.asymmetries.subsamples import (
     STACK_MEASURES,
@@ -20,7 +20,7 @@ from errshape.asymmetries.subsamples import (
     stack_measures,
     thinned,
 )
-from errshape.data import Block, Floats, Integers
+from errshape.data import UNKNOWN, Block, Floats, Integers
 from errshape.parallel import stream
 from errshape.ratedistortion import Prior
 from errshape.study.comparisons.design import Pair
@@ -48,13 +48,27 @@ class Matched:
     """Influences on the asymmetry and the sink strength."""
 
 
+@dataclass(frozen=True, eq=False)
+class View:
+    """A block on the classes that it shares with another."""
+
+    urn: Urn
+    off_list: OffList | None
+
+    def off_list_squares(self, share: float, draws: int, rng: np.random.Generator) -> Floats:
+        """The off-list response's squared excess, as it varies at a share of the trials."""
+        if self.off_list is None:
+            return np.zeros(draws)
+        spread = math.sqrt(self.off_list.variance / share)
+        return np.square(rng.normal(self.off_list.excess, spread, draws))
+
+
 class Side:
     """What is worked out once for a block, however many pairs it is in."""
 
     def __init__(self, block: Block) -> None:
         self.block, self.sample = block, Sample.of(block)
-        self.accuracy, self.accuracy_influence = accuracy_influence(self.sample)
-        self.off_list = commonest_off_list(self.sample, block.classes)
+        _, self.accuracy_influence = accuracy_influence(self.sample)
         self.has_matrix = block.classes >= 2 and not block.two_choice
 
     @cached_property
@@ -66,15 +80,22 @@ class Side:
         return Urn(self.square)
 
     @cached_property
+    def off_list(self) -> OffList | None:
+        return commonest_off_list(self.sample, self.block.classes)
+
+    @cached_property
     def shape_influence(self) -> Influence | None:
         return measures_influence(Cells(self.square)) if self.has_matrix else None
 
-    def off_list_squares(self, share: float, draws: int, rng: np.random.Generator) -> Floats:
-        """The off-list response's squared excess, as it varies at a share of the trials."""
-        if self.off_list is None:
-            return np.zeros(draws)
-        spread = math.sqrt(self.off_list.variance / share)
-        return np.square(rng.normal(self.off_list.excess, spread, draws))
+    def view(self, square: Sample, *, whole: bool) -> View:
+        """The block on the classes of ``square``. ``whole`` says that both sides have no others."""
+        if whole:
+            urn = self.urn if square.labels == self.square.labels else Urn(square)
+            return View(urn, self.off_list)
+        # A class that one side lacks is off-list there, and so has to be on the other side too.
+        classes = len(square.labels)
+        sample = self.sample.square(tuple(dict.fromkeys(square.labels + self.sample.labels)))
+        return View(Urn(square), commonest_off_list(sample.subset(sample.row < classes), classes))
 
 
 def match_pairs(pairs: list[Pair], *, seed: int, prior: Prior) -> list[Matched]:
@@ -103,24 +124,22 @@ class Fitter:
 
 def _matched(pair: Pair, sides: tuple[Side, Side], fitter: Fitter, seed: int) -> Matched:
     value, variance, drawing, dof = np.full((4, 2, len(MEASURES)), np.nan)
-    trials = np.array([side.block.trials for side in sides])
-    value[:, 0] = [side.accuracy for side in sides]
-    smoothed = (value[:, 0] * trials + 1) / (trials + 2)
-    variance[:, 0] = _trusting_the_larger(smoothed * (1 - smoothed), trials) / trials
+    if pair.same_chance:
+        value[:, 0], variance[:, 0] = _accuracies(sides)
     drawing[:, 0], dof[:, 0] = 0, np.inf
 
     row_total = math.nan
-    if pair.draws and (urns := _urns(sides)):
-        totals = np.minimum(urns[0].available, urns[1].available)
-        row_total = float(totals.mean())
-        share = np.minimum(totals.sum() / np.array([urn.trials for urn in urns]), 1)
-        subsampled, resampled = _measured_draws(pair, sides, urns, totals, share, fitter, seed)
+    if pair.draws and (views := _views(sides)):
+        totals = np.minimum(views[0].urn.available, views[1].urn.available)
+        row_total, trials = float(totals.mean()), np.array([view.urn.trials for view in views])
+        share = np.minimum(totals.sum() / trials, 1)
+        subsampled, resampled = _measured_draws(pair, views, totals, share, fitter, seed)
         # A draw counts only where both sides have a value, so that both are chosen alike.
         both = ~np.isnan(subsampled).any(axis=0)
         used = np.where(both.any(axis=0), both.sum(axis=0), np.nan)
         value[:, 1:] = np.where(both, subsampled, 0).sum(axis=1) / used
         spread, dof[:, 1:] = _spread(resampled)
-        spread = _trusting_the_larger(spread, trials)
+        spread = _at_least_pooled(spread, trials)
         # The mean over all subsamples has at most their share of the variance of one.
         variance[:, 1:] = spread * share[:, None]
         drawing[:, 1:] = spread * (1 - share[:, None]) / used
@@ -130,47 +149,59 @@ def _matched(pair: Pair, sides: tuple[Side, Side], fitter: Fitter, seed: int) ->
     return Matched(value, variance, drawing, dof, row_total, accuracy, shape)
 
 
-def _urns(sides: tuple[Side, Side]) -> list[Urn]:
+def _accuracies(sides: tuple[Side, Side]) -> tuple[Floats, Floats]:
+    """Both accuracies at one mix of the common classes, and their variances; NaN without any."""
+    first, second = (side.sample for side in sides)
+    place = {label: code for code, label in enumerate(second.labels)}
+    recode = np.array([place.get(label, UNKNOWN) for label in first.labels])
+    totals = np.array([first.totals, np.append(second.totals, 0)[recode]])
+    if not (common := totals.all(axis=0)).any():
+        return np.full(2, np.nan), np.full(2, np.nan)
+    right = [each.by_row(each.count * (each.row == each.column)) for each in (first, second)]
+    totals = totals[:, common]
+    weight = (totals / totals.sum(axis=1, keepdims=True)).min(axis=0)
+    weight /= weight.sum()
+    accuracy = np.array([right[0][common], right[1][recode[common]]]) / totals @ weight
+    trials = 1 / (weight**2 / totals).sum(axis=1)
+    smoothed = (accuracy * trials + 1) / (trials + 2)
+    return accuracy, _at_least_pooled(smoothed * (1 - smoothed), trials) / trials
+
+
+def _views(sides: tuple[Side, Side]) -> list[View]:
     """The two blocks on their common classes; none where they have no matrix in common."""
     if not all(side.has_matrix for side in sides):
         return []
-    squares = common_square(sides[0].square, sides[1].square) or ()
-    urns = [
-        side.urn if square.labels == side.square.labels else Urn(square)
-        for side, square in zip(sides, squares, strict=False)
-    ]
-    return urns if all(urn.available.all() for urn in urns) else []
+    if not (squares := common_square(sides[0].square, sides[1].square)):
+        return []
+    whole = all(side.block.classes == len(squares[0].labels) for side in sides)
+    views = [side.view(square, whole=whole) for side, square in zip(sides, squares, strict=True)]
+    return views if all(view.urn.available.all() for view in views) else []
 
 
 def _measured_draws(
-    pair: Pair,
-    sides: tuple[Side, Side],
-    urns: list[Urn],
-    totals: Integers,
-    share: Floats,
-    fitter: Fitter,
-    seed: int,
+    pair: Pair, views: list[View], totals: Integers, share: Floats, fitter: Fitter, seed: int
 ) -> tuple[Floats, Floats]:
     """The shape measures of subsamples and of resamples, each of shape (2, draws, measures)."""
     members = (pair.own, pair.reference)
     rngs = [stream(seed, "compare", *member.block.key, member.name) for member in members]
     subsamples = [
-        urn.subsample(totals, pair.draws, rng) for urn, rng in zip(urns, rngs, strict=True)
+        view.urn.subsample(totals, pair.draws, rng) for view, rng in zip(views, rngs, strict=True)
     ]
     fewer = np.minimum(*map(error_counts, subsamples))
 
-    def measured(stack: Integers, fits: int, off_list: Floats | float) -> Floats:
-        return np.column_stack([stack_measures(stack, off_list), fitter(stack, fits)])
+    def measured(stack: Integers, thin: Integers, fits: int, off_list: Floats | float) -> Floats:
+        stacks = [stack] if thin is stack else [stack, thin]
+        found = [(stack_measures(each, off_list), fitter(each, fits)) for each in stacks]
+        return np.column_stack([*found[0], *found[-1]])
 
     subsampled, resampled = [], []
-    for side, urn, rng, stack, part in zip(sides, urns, rngs, subsamples, share, strict=True):
-        again = urn.resample(totals, pair.draws, rng)
-        steady = side.off_list.squared()[0] if side.off_list else 0.0
-        varied = side.off_list_squares(part, pair.draws, rng)
-        stacks = (stack, thinned(stack, fewer, rng))
-        subsampled.append(np.hstack([measured(each, pair.fits, steady) for each in stacks]))
-        stacks = (again, thinned(again, math.ceil(fewer.mean()), rng))
-        resampled.append(np.hstack([measured(each, pair.refits, varied) for each in stacks]))
+    for view, rng, stack, part in zip(views, rngs, subsamples, share, strict=True):
+        again = view.urn.resample(totals, pair.draws, rng)
+        steady = view.off_list.squared()[0] if view.off_list else 0.0
+        varied = view.off_list_squares(part, pair.draws, rng)
+        subsampled.append(measured(stack, thinned(stack, fewer, rng), pair.fits, steady))
+        thin = thinned(again, math.ceil(fewer.mean()), rng)
+        resampled.append(measured(again, thin, pair.refits, varied))
     return np.array(subsampled), np.array(resampled)
 
 
@@ -191,14 +222,10 @@ def _spread(resampled: Floats) -> tuple[Floats, Floats]:
     return variance, dof
 
 
-def _trusting_the_larger(spread: Floats, trials: Floats) -> Floats:
-    """Raise a side's spread to the other's where that has as many trials.
+def _at_least_pooled(spread: Floats, trials: Floats) -> Floats:
+    """Raise each side's spread to the mean of the two, weighted by their trials.
 
     A small sample misses its own rare outcomes. If the two are one system, the other has them.
     """
-    return np.array(
-        [
-            np.fmax(spread[a], spread[1 - a]) if trials[a] <= trials[1 - a] else spread[a]
-            for a in (0, 1)
-        ]
-    )
+    filled = np.where(np.isnan(spread), spread[::-1], spread)
+    return np.maximum(filled, trials @ filled / trials.sum())

@@ -79,7 +79,9 @@ def _pooled(
     extra = np.array([side.sum() for side in drawn])
     total = sampling = sampled.sum() * sharing.effect + extra.sum()
     measured = np.nan_to_num((variance + drawing) * weight**2)
-    unsure = np.nansum(measured**2 / dof) / measured.sum() ** 2 if measured.any() else 0
+    # Welch's rule: the square of a variance on few degrees of freedom overstates the true square.
+    unsure = np.nansum(measured**2 / (dof + 2)) / measured.sum() ** 2 if measured.any() else 0
+    unsure /= 1 - 2 * unsure
 
     # Conditions, systems and subjects vary beyond their trials. Only that excess is added.
     own = sampled * min(sharing.effect, 1) + extra

@@ -72,7 +72,9 @@ def compare_groups(blocks: list[Block], settings: Settings, workers: Workers) ->
         for row in _rows(pairs, [matched[pair] for pair in pairs], settings.by_subject)
     ]
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
-    table["q"] = benjamini_hochberg(table["p"])
+    # How often a system errs and how it errs are two questions, so neither dilutes the other.
+    for family in (table["measure"] == "accuracy", table["measure"] != "accuracy"):
+        table.loc[family, "q"] = benjamini_hochberg(table.loc[family, "p"])
     return Findings({"comparisons": table}, omitted)
 
 
@@ -166,6 +168,10 @@ def _method(pooled: Pooled, by_subject: bool) -> str:
 
 
 def _why_undefined(measure: str, pairs: list[Pair], has_matrices: bool) -> str:
+    if measure == "accuracy":
+        if all(pair.same_chance for pair in pairs):
+            return "the two sides have no class in common"
+        return "one side chose between two classes and the other among more, so chance differs"
     if any(pair.own.block.two_choice or pair.reference.block.two_choice for pair in pairs):
         return "two-choice trials have no confusion matrix"
     if not any(pair.draws for pair in pairs):
