@@ -93,3 +93,9 @@ def test_shape_bias_counts_only_conflicting_cues():
     found = shape_bias(trials)
     assert (found.value, found.shape_responses, found.texture_responses) == (0.75, 3, 1)
     assert "no image is named" in shape_bias(trials.assign(image="photo.png")).note
+
+
+@pytest.mark.parametrize("y_pred", [[0.2, 0.9, 0.4, 0.6], ["cat", "dog", "cat", "cat"]])
+def test_responses_of_another_kind_than_the_classes_are_refused(y_pred):
+    with pytest.raises(InputError, match="No response"):
+        error_consistency(([0, 1, 0, 1], y_pred), ([0, 1, 0, 1], [0, 1, 1, 1]))

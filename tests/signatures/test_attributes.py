@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from errshape.errors import InputError
+from errshape.networks.images import as_grey
 from errshape.signatures import attribute_effects, image_attributes
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
@@ -69,3 +70,13 @@ def test_a_grating_has_its_own_luminance_contrast_and_frequency():
     colour = np.rint(255 * np.dstack([grating.T] * 3)).astype(np.uint8)
     assert image_attributes(colour) == pytest.approx(expected, abs=2e-3)
     assert np.isnan(image_attributes(np.ones((4, 4)))["spatial_frequency"])
+
+
+def test_pixels_outside_the_range_are_refused():
+    with pytest.raises(InputError, match="Divide 8-bit values"):
+        image_attributes([[0, 255], [128, 64]])
+
+
+def test_grey_is_that_of_the_stimuli():
+    pixels = np.random.default_rng(0).random((6, 6, 3))
+    assert image_attributes(pixels)["contrast"] == pytest.approx(as_grey(pixels).std())

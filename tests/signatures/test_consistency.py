@@ -156,3 +156,9 @@ def test_two_pools_of_one_population_are_not_more_than_alike(subjects, repeats):
 
     table = consistencies(pool(), pool(), metrics=["I1c", "I2c", "image_accuracy"], splits=4)
     assert table["value"].tolist() == pytest.approx([1, 1, 1], abs=0.05)
+
+
+def test_systems_without_a_class_in_common_say_so():
+    labels = np.arange(200) % 5
+    found = consistency((labels, labels), (labels + 5, labels + 5), metric="O1")
+    assert found.note == "the two have no class in common"

@@ -280,3 +280,12 @@ def test_the_reference_has_the_image_signature_that_each_system_has(answering_on
     drawn = answering_once[1]["signatures"].groupby("system")["metric"].agg(set)
     assert "image_accuracy" in drawn["once"]
     assert drawn["humans"] == drawn["once"] | drawn["often"]
+
+
+def test_a_system_with_one_answer_an_image_can_be_reliably_first(answering_once):
+    trials, rng = answering_once[0], np.random.default_rng(5)
+    other = sim.many_class(rng, [Observer.random(rng, 8, 60)], 20).assign(system="other")
+    trials = pd.concat([trials.query("system in ('humans', 'once')"), other])
+    ranking = compared(trials, reference="humans", splits=6).tables["ranking"]
+    ranking = ranking.query("measure == 'image_accuracy'").set_index("system")
+    assert ranking["tied_with_best"].to_dict() == {"once": True, "other": False}

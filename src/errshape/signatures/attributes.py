@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Floats, Integers, Record, label_text, listed
+from errshape.data.roles import SPELLINGS, name_key
 from errshape.errors import InputError
 from errshape.signatures.choices import Items
 from errshape.signatures.comparison import Reference, unreliable
@@ -101,6 +102,9 @@ def attribute_effects(
 
 def by_image(attributes: pd.DataFrame) -> pd.DataFrame:
     """The numeric columns of an attribute table, indexed by image."""
+    named = [name for name in attributes if name_key(str(name)) in SPELLINGS["image"]]
+    if "image" not in attributes and len(named) == 1:
+        attributes = attributes.rename(columns={named[0]: "image"})
     if "image" not in attributes:
         raise InputError(
             f"The attribute table needs an 'image' column; it has {listed(attributes.columns)}."

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from errshape.data import Integers
 from errshape.signatures.choices import Choices
 from errshape.signatures.correlations import Terms, correlate, mean_defined
@@ -140,7 +142,8 @@ def obstacle(metric: str, sides: Sequence[Choices], common: Overlap, method: Met
             return f"'{side.system}' has no choice between two of the classes"
         if reason := signature_obstacle(metric, side, method):
             return reason
-    return ""
+    own, theirs = (side.items.truth[side.trials > 0] for side in sides)
+    return "" if np.isin(own, theirs).any() else "the two have no class in common"
 
 
 def signature_obstacle(metric: str, choices: Choices, method: Method) -> str:

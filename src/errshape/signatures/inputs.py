@@ -142,7 +142,7 @@ def _from_frame(frame: pd.DataFrame) -> Trials:
     if not np.all(np.isfinite(count) & (count >= 0)):
         raise InputError("The 'count' column must hold numbers that are finite and not negative.")
     if "response" in frame or "image" not in frame:
-        return Trials(frame)
+        return _answered(Trials(frame))
     graded = frame.drop(columns=LABEL_COLUMNS, errors="ignore").select_dtypes("number")
     labels, values = tuple(map(label_text, graded.columns)), graded.to_numpy(np.float64)
     if absent := sorted(set(map(label_text, frame["truth"].unique())) - set(labels)):
@@ -159,6 +159,17 @@ def _from_frame(frame: pd.DataFrame) -> Trials:
         for (name, system), rows in members.items()
     ]
     return Trials(table, tuple(tables))
+
+
+def _answered(trials: Trials) -> Trials:
+    """Refuse responses of another kind than the classes, which would all count as wrong."""
+    truth, response = (trials.table[name].dropna().unique() for name in ("truth", "response"))
+    if len(truth) > 1 and len(response) and not response.isin(truth).any():
+        raise InputError(
+            f"No response ({listed(response, 3)}) is one of the true classes ({listed(truth, 3)}). "
+            "Use the same labels for both; probabilities need a column for each class."
+        )
+    return trials
 
 
 def _alone(trials: Trials, system: str | None, role: str) -> Trials:

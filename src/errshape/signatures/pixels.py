@@ -34,6 +34,11 @@ def image_attributes(pixels: ArrayLike) -> dict[str, float]:
             f"An image has shape (height, width) or (height, width, 3), not {values.shape}."
         )
     grey = values / (np.iinfo(values.dtype).max if values.dtype.kind == "u" else 1.0)
+    if not (grey.min() >= 0 and grey.max() <= 1):
+        raise InputError(
+            f"An image's values run from 0 to 1, not from {grey.min():g} to {grey.max():g}. "
+            "Divide 8-bit values by 255, or pass them as uint8."
+        )
     grey = grey @ _LUMA if grey.ndim == 3 else grey
     frequency = math.nan
     if np.ptp(grey) > 0:

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from statistics import median
 
 import pandas as pd
 
 from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.jackknife import Estimate, mean_of, weighted_sum
 from errshape.signatures.method import METRICS
-from errshape.stats.ranking import rank_systems
+from errshape.stats.ranking import LEVEL, rank_systems
 
 RANKED = (*METRICS, "error_consistency")
-UNEQUAL = "the gap to the first could be the noise of a system that is taken as noiseless"
+UNEQUAL = "its gap to the best could be the noise of a system that is taken as noiseless"
 
 Scores = dict[str, dict[str, Score]]
 """By system, then by metric."""
@@ -24,7 +23,11 @@ def with_one_answer(reference: Reference, scores: Scores) -> Scores:
     levelled = {}
     for system, own in scores.items():
         others = [theirs for name, theirs in scores.items() if name != system]
-        wanted = [m for m in METRICS if any(_unequal(own[m], theirs[m]) for theirs in others)]
+        wanted = [
+            m
+            for m in METRICS
+            if any(_unequal(own[m], theirs[m]) or _unequal(theirs[m], own[m]) for theirs in others)
+        ]
         found = reference.compare(system, wanted, one_answer=True).scores
         levelled[system] = own | {m: replace(own[m], one_answer=found[m].estimate) for m in wanted}
     return levelled
@@ -58,20 +61,15 @@ def _ranking(
     means = {system: mean_of([score.estimate for score in own]) for system, own in scores.items()}
     table = _ranked(means, found, metric, reference)
 
-    # A gap counts only if it is also there with both systems on one answer an image.
-    first = table["system"].iloc[0]
-    gaps = {system: _level_gap(scores[first], own) for system, own in scores.items()}
-    if level := {system: gap for system, gap in gaps.items() if gap and system != first}:
-        best = means[first]
-        for system, gap in level.items():
-            rival = weighted_sum([best, gap], [1, -1])
-            means[system] = replace(rival, value=rival.value if gap.value > 0 else best.value)
-        again = _ranked(means, table["system"], metric, reference)
-        again = again.set_index("system").reindex(table["system"]).set_axis(table.index)
-        weaker = table["system"].isin(level) & ~(again["p_against_best"] <= table["p_against_best"])
-        table.loc[weaker & again["tied_with_best"].gt(table["tied_with_best"]), "note"] = UNEQUAL
-        verdict = ["p_against_best", "tied_with_best"]
-        table[verdict] = table[verdict].mask(weaker, again[verdict], axis=0)
+    for row in table.index[table["p_against_best"] < LEVEL]:
+        system = table.loc[row, "system"]
+        rivals = {name: _levelled(own, scores[system]) for name, own in scores.items()}
+        if level := {name: mean for name, mean in rivals.items() if mean}:
+            again = _ranked(means | level, means, metric, reference).set_index("system")
+            p = again["p_against_best"].fillna(1)[system]
+            table.loc[row, "p_against_best"] = max(p, table["p_against_best"][row])
+            if p >= LEVEL:
+                table.loc[row, ["tied_with_best", "note"]] = True, UNEQUAL
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
         table["note"] = [f"{note}; {scope}" if note else scope for note in table["note"]]
@@ -84,30 +82,34 @@ def _ranked(
     means: dict[str, Estimate], systems: Iterable[str], metric: str, reference: str
 ) -> pd.DataFrame:
     values = pd.Series({name: mean.value for name, mean in means.items()}).reindex(list(systems))
-    covariance = pd.DataFrame(
-        [[one.covariance(other) for other in means.values()] for one in means.values()],
-        list(means),
-        list(means),
-    )
-    best = means[values.idxmax()]
-    gaps = [weighted_sum([best, mean], [1, -1]) for mean in means.values() if mean is not best]
-    dof = median(estimate.dof for estimate in gaps or [best])
-    return rank_systems(values, covariance, measure=metric, dof=dof, reference=reference)
+    every, names = means.values(), list(means)
+    covariance = [[one.covariance(other) for other in every] for one in every]
+    dof = [[(one if one is other else _gap(one, other)).dof for other in every] for one in every]
+    noise, free = (pd.DataFrame(table, names, names) for table in (covariance, dof))
+    return rank_systems(values, noise, measure=metric, dof=free, reference=reference)
 
 
-def _level_gap(first: list[Score], second: list[Score]) -> Estimate | None:
-    """The mean gap on equal footing; None where the two are on it anyway."""
-    pairs = list(zip(first, second, strict=True))
-    if not any(_unequal(*pair) for pair in pairs):
+def _levelled(rival: list[Score], own: list[Score]) -> Estimate | None:
+    """A rival whose lead is the one that it has on equal footing, if that is the less clear."""
+    pairs = list(zip(rival, own, strict=True))
+    if rival is own or not any(_unequal(*pair) for pair in pairs):
         return None
     sides = [[s.one_answer if _unequal(*pair) else s.estimate for s in pair] for pair in pairs]
-    return mean_of([weighted_sum(side, [1, -1]) for side in sides])
+    lead = mean_of([_gap(*side) for side in sides])
+    plain = mean_of([_gap(one.estimate, other.estimate) for one, other in pairs])
+    if lead.value * math.sqrt(plain.variance) >= plain.value * math.sqrt(lead.variance):
+        return None
+    return weighted_sum([mean_of([score.estimate for score in own]), lead], [1, 1])
 
 
-def _unequal(one: Score, other: Score) -> bool:
-    """Whether the two could differ only by the noise that is left in their values."""
-    lags = one.may_lag(other.graded) or other.may_lag(one.graded)
-    return lags and not (one.single and other.single)
+def _gap(one: Estimate, other: Estimate) -> Estimate:
+    return weighted_sum([one, other], [1, -1])
+
+
+def _unequal(first: Score, second: Score) -> bool:
+    """Whether noise left in a value, which pulls it towards zero, could put the first ahead."""
+    pulled_up = first.may_lag(second.graded) and second.estimate.value < 0
+    return (second.may_lag(first.graded) or pulled_up) and not (first.single and second.single)
 
 
 def _common_experiments(sets: list[frozenset[str]]) -> frozenset[str]:
