@@ -40,12 +40,13 @@ def test_a_matrix_gives_every_output(errshape_cli):
 def test_the_summary_says_who_is_closest_and_names_a_skipped_file_once(errshape_cli):
     simulated_trials(subjects=2, conditions=["one"]).to_csv("net.csv")
     Path("people.csv").write_text("name,town\nAda,Leeds\n")
+    Path(".DS_Store").touch()
     status, printed = errshape_cli("analyze", ".", "--out", "out", "--draws", 19)
     assert status == 0
     assert f"Closest to humans: {answers(load('out'))['Closest to humans']}".split() == next(
         line.split() for line in printed.splitlines() if line.startswith("Closest")
     )
-    assert printed.count("people.csv") == 1
+    assert (printed.count("people.csv"), printed.count(".DS_Store")) == (1, 0)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def _show_inputs(inputs: Sequence[Mapping[str, Any]]) -> None:
             alike["met before, counted once"].append(source["path"])
         elif source["layout"] != "skipped":
             alike[source["understood"]].append(source["path"])
-        elif not source["sha256"]:
+        elif not (source["sha256"] or Path(source["path"]).name.startswith(".")):
             alike[f"skipped ({source['understood']})"].append(source["path"])
     for understood, paths in list(alike.items())[:MOST_LINES]:
         more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
