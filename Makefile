@@ -9,7 +9,7 @@ demo: .venv/installed-core
 	$(BIN)/errshape demo --out demo-results
 
 test: .venv/installed-$(EXTRAS)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-$(EXTRAS)
 	$(BIN)/ruff check .
@@ -17,8 +17,8 @@ lint: .venv/installed-$(EXTRAS)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: .venv/installed-$(EXTRAS)
-	bash .ci/check-install $(BIN)/python
+wheel-check:
+	bash .ci/check-install $(PYTHON)
 
 benchmark: .venv/installed-dev,networks,benchmark
 	$(BIN)/python -m benchmarks $(ONLY)

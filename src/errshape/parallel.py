@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
+from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
@@ -65,8 +66,8 @@ class Workers:
     threads_only: bool = False
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError(f"jobs must be at least 1, not {self.jobs}.")
+        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs >= 1):
+            raise InputError(f"jobs must be a whole number of at least 1, not {self.jobs!r}.")
 
     @property
     def threads(self) -> int:

@@ -46,5 +46,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (ErrshapeError, CycloptsError) as error:
         say(f"errshape: {error}", style="red", to=errors)
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)

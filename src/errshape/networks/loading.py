@@ -1,11 +1,11 @@
 """Pretrained timm models, from a description in JSON and weights in safetensors alone."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Any
 
 from errshape.errors import InputError, needs_extra
+from errshape.hashing import file_hash
 
 with needs_extra("networks"):
     import torch  # isort: skip  (first, so that it is the package named as missing)
@@ -48,8 +48,7 @@ def load_model(model: str | os.PathLike[str]) -> torch.nn.Module:
             f"{model}: config.json gives both {network.num_classes:,} and "
             f"{description['num_classes']:,} classes, which would leave the last layer untrained."
         )
-    with weights.open("rb") as file:
-        description["weights_sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+    description["weights_sha256"] = file_hash(weights)
     return network.eval()
 
 

@@ -1,6 +1,5 @@
 """Class probabilities for images, as the table that `read_trials` reads, and its file."""
 
-import hashlib
 import json
 import os
 import tempfile
@@ -15,6 +14,7 @@ import pandas as pd
 from errshape.data import Floats, listed
 from errshape.data.cells import guarded
 from errshape.errors import InputError
+from errshape.hashing import file_hash
 
 KEY_COLUMNS = ("system", "subject", "experiment", "condition", "image", "truth", "response")
 
@@ -76,7 +76,7 @@ class Predictions:
                 record = {
                     **self.choices,
                     "unreadable": dict(self.unreadable),
-                    "table_sha256": _sha256(staged),
+                    "table_sha256": file_hash(staged),
                 }
                 choices_file(staged).write_text(json.dumps(record, indent=1) + "\n")
                 staged.replace(target)
@@ -136,11 +136,6 @@ def check_target(target: Path) -> None:
 
 def _is_ours(table: Path) -> bool:
     try:
-        return json.loads(choices_file(table).read_bytes())["table_sha256"] == _sha256(table)
+        return json.loads(choices_file(table).read_bytes())["table_sha256"] == file_hash(table)
     except (OSError, ValueError, KeyError, TypeError):
         return False
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """List what the user gave: walk folders, pass over what is no input, and spot files met twice."""
 
-import hashlib
 import json
 import os
 from collections import defaultdict
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from errshape.errors import InputError
+from errshape.hashing import file_hash
 from errshape.reading.coded import cell_text
 from errshape.reading.formats import is_known
 from errshape.reading.options import Options
@@ -50,11 +50,6 @@ def blaming(origin: Origin) -> Iterator[None]:
         raise type(error)(f"{origin.place}: {error}") from error.__cause__
     except OSError as error:
         raise InputError(f"{origin.place} cannot be read: {error.strerror or error}.") from error
-
-
-def file_hash(file: Path) -> str:
-    with file.open("rb") as contents:
-        return hashlib.file_digest(contents, "sha256").hexdigest()
 
 
 def _expanded(given: Any, label: str) -> Iterator[Origin]:

@@ -12,12 +12,13 @@ import pandas as pd
 
 from errshape.data import Confusion, Trials
 from errshape.errors import InputError
+from errshape.hashing import file_hash
 from errshape.reading import formats
 from errshape.reading.formats import binary
 from errshape.reading.formats.records import open_json
 from errshape.reading.formats.sheets import FrameSheet, Sheet
 from errshape.reading.formats.text import TextSheet, as_utf8
-from errshape.reading.inputs import blaming, file_hash
+from errshape.reading.inputs import blaming
 from errshape.reading.layouts import read_sheet
 from errshape.reading.layouts.columns import find_header
 from errshape.reading.layouts.matrices import read_array

@@ -14,7 +14,8 @@ from filelock import lock_descriptor
 
 from errshape.data import listed
 from errshape.errors import InputError
-from errshape.results.manifest import RUN, file_hash, file_hashes, read_run, write_json
+from errshape.hashing import file_hash
+from errshape.results.manifest import RUN, file_hashes, read_run, write_json
 
 # Written by file browsers that merely show a folder.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}

@@ -1,12 +1,12 @@
 """``run.json``: what made a results folder, in which format, and which files belong to it."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from errshape.errors import InputError
+from errshape.hashing import file_hash
 from errshape.version import __version__
 
 FORMAT = 1
@@ -43,8 +43,3 @@ def file_hashes(folder: Path) -> dict[str, str]:
     """SHA-256 of every file below the folder but its ``run.json``, by relative path."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / RUN)
     return {path.relative_to(folder).as_posix(): file_hash(path) for path in paths}
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 
 from errshape.data import Confusion, read_only
 from errshape.errors import InputError
+from errshape.hashing import file_hash
 from errshape.ratedistortion import CostFit, Frontier
 from errshape.results.folder import Location, current
-from errshape.results.manifest import RUN, file_hash, read_run, write_run
+from errshape.results.manifest import RUN, read_run, write_run
 from errshape.results.model import BlockResult, Results
 from errshape.results.spreadsheet import write_csv
 
