@@ -97,6 +97,15 @@ def many_class(rng, *, images, subjects, graded=False, skill=0.8):
     return [*rows, among | {"metric": "among subjects", "target": limit.ceiling}]
 
 
+def two_pools(rng):
+    """Two pools of five seeds, which differ by class. Their population's consistency is 1."""
+    model = replace(Observer.random(rng, 10, 100), skill=0.5)
+    seeds = [each.on_images_of(model) for each in model.subjects(rng, 10, 1)]
+    pools = sim.many_class(rng, seeds[:5]), sim.many_class(rng, seeds[5:])
+    table = consistencies(*pools, metrics=["I1c", "image_accuracy"], rng=rng)
+    return table.assign(target=1.0).to_dict("records")
+
+
 def cue_conflict(rng):
     """Each of 200 images and of 5 subjects has a leaning of its own, with a mean of 0.6 in all."""
     leaning = rng.beta(3, 2, 200)[:, None] + rng.uniform(-0.05, 0.05, 5)
@@ -149,6 +158,7 @@ COVERAGE: dict[str, Run] = {
         two_choice, trials=60, correlation="spearman"
     ),
     "cue conflict, 200 images, 5 subjects": cue_conflict,
+    "10 classes, 1000 images, two pools of 5 seeds": two_pools,
     "16 classes, 160 images, 10 subjects": partial(many_class, images=10, subjects=10),
     "16 classes, 640 images, 4 subjects": partial(many_class, images=40, subjects=4, skill=0.4),
     "16 classes, 160 images, 10 subjects, probabilities": partial(

@@ -162,3 +162,15 @@ def test_systems_without_a_class_in_common_say_so():
     labels = np.arange(200) % 5
     found = consistency((labels, labels), (labels + 5, labels + 5), metric="O1")
     assert found.note == "the two have no class in common"
+
+
+def test_two_sets_of_seeds_with_probabilities_are_not_more_than_alike():
+    rng = np.random.default_rng(0)
+    model = Observer.random(rng, 10, 40)
+
+    def seeds():
+        tables = [sim.probabilities(seed) for seed in model.subjects(rng, 5, 1)]
+        return pd.concat(table.assign(subject=n) for n, table in enumerate(tables))
+
+    table = consistencies(seeds(), seeds(), metrics=["I1c", "I2c"], splits=4)
+    assert table["value"].tolist() == pytest.approx([1, 1], abs=0.05)

@@ -86,7 +86,8 @@ def halve(
 ) -> Halves:
     """Split a system's trials. ``given`` (entries, splits) replaces the random first halves."""
     coarse, fine = _levels(metrics)
-    if scheme == "within images" and fine:
+    rows = scheme == "trials" and choices.design == "probabilities" and given is None
+    if fine and (rows or scheme == "within images"):
         # An object's cell keeps the subjects' differences, as in the paper. An image's cannot.
         images = halve(choices, fine, method, "by subject", jackknife=jackknife)
         if not coarse:

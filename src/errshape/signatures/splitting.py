@@ -45,10 +45,11 @@ def by_subject(choices: Choices, splits: int, rng: np.random.Generator) -> Integ
     sitting, item, subject, trials = _sittings(choices)
     odd = np.flatnonzero(trials % 2)
     wanted = np.repeat(trials[:, None] // 2, splits, axis=1)
-    spare = np.bincount(item[odd], minlength=len(choices.items))
+    lone = totals(item, trials) == 1
+    spare = np.bincount(item[odd], minlength=len(lone))
     for first in wanted.T:
         # Items with a single trial must not all fall in one half.
-        taken = np.where(choices.trials == 1, rng.integers(2, size=len(spare)), spare // 2)
+        taken = np.where(lone, rng.integers(2, size=len(spare)), spare // 2)
         first[odd] += _turns(item[odd], subject[odd], rng) < taken[item[odd]]
     return _drawn(sitting, choices.count, wanted, rng)
 
@@ -57,18 +58,19 @@ def one_answer(choices: Choices, draws: int, rng: np.random.Generator) -> Intege
     """One trial of each item, from one subject as far as that subject goes."""
     sitting, item, subject, _ = _sittings(choices)
     wanted = np.column_stack([_turns(item, subject, rng) == 0 for _ in range(draws)]).astype(int)
-    if choices.design == "probabilities":
-        # A row has an entry for every rival.
-        size = len(choices.items.classes)
-        sitting, tasks = dense_codes(sitting * size + choices.rival)
-        wanted = wanted[tasks // size]
     return _drawn(sitting, choices.count, wanted, rng)
 
 
 def _sittings(choices: Choices) -> tuple[Integers, Integers, Integers, Integers]:
-    """Each entry's pair of item and subject, and each pair's item, subject and trials."""
+    """Each entry's pair of item and subject, and each pair's item, subject and trials.
+
+    A row of probabilities has an entry for every rival, so there an item means it with one rival.
+    """
+    item = choices.item
+    if choices.design == "probabilities":
+        item = item * len(choices.items.classes) + choices.rival
     people = int(choices.subject.max(initial=0)) + 2
-    sitting, keys = dense_codes(choices.item * people + choices.subject + 1)
+    sitting, keys = dense_codes(item * people + choices.subject + 1)
     item, subject = np.divmod(keys, people)
     return sitting, item, subject, totals(sitting, choices.count).astype(np.int64)
 
