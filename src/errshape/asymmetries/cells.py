@@ -29,8 +29,10 @@ class Cells:
         self.errors, self.diagonal = slice(0, 2 * pairs), slice(2 * pairs, None)
         self.row = np.concatenate([first, second, np.arange(size)])
         self.column = np.concatenate([second, first, np.arange(size)])
-        self.reverse = np.arange(len(self.row))
-        self.reverse[self.errors] = np.roll(self.reverse[self.errors], pairs)
+        cell = np.arange(len(self.row))
+        self.reverse = np.concatenate(
+            [cell[self.backward], cell[self.forward], cell[self.diagonal]]
+        )
         self.of_entry = 2 * pairs + sample.row
         self.of_entry[wrong] = pair + pairs * (truth > response)
 

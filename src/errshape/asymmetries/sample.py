@@ -50,7 +50,7 @@ class Sample:
         subject: Integers,
     ) -> "Sample":
         """Find the units. An image's code must belong to one row."""
-        held = count > 0
+        held = slice(None) if count.all() else count > 0
         row, image = row[held].astype(np.intp), image[held].astype(np.intp)
         codes, unit = np.unique(image, return_inverse=True)
         unit_row = np.zeros(len(codes), np.intp)
