@@ -38,7 +38,7 @@ def _ranking(view: View) -> list[Item]:
     if not (measures := [measure for measure in wanted if (table["measure"] == measure).any()]):
         return []
     caption = paragraph(
-        "Bars are 95% intervals. The tests are paired and corrected for all pairs of systems, so "
+        "Bars are 95% intervals. The tests are paired and corrected for the number of rivals, so "
         "bars can overlap where systems differ, and stand apart where that is not shown.",
         *(_about(view, table[table["measure"] == measure], measure) for measure in measures),
     )
@@ -65,7 +65,7 @@ def _comparisons(view: View) -> list[Item]:
     caveats = [part for note in table["note"] for part in note.split("; ") if "--" in part]
     caption = paragraph(
         f"Paired on the conditions that both sides saw{equal}. Bars are 95% intervals, and q "
-        "controls the false-discovery rate over the whole figure.",
+        "controls the false-discovery rate over accuracy, and over the other panels together.",
         *map(sentence, caveats[:1]),
     )
     figure = comparisons(table, view.looks, view.looks[str(view.reference)].label)

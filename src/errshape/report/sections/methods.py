@@ -141,8 +141,8 @@ def _comparisons(view: View) -> Iterator[str]:
     yield f"Each {view.unit} was compared with the reference, {quoted(str(view.reference))}, {how}."
     sources = dict.fromkeys(part for method in table["method"] for part in method.split(", "))
     yield (
-        f"The uncertainty comes from {joined(sources)}, and q is Benjamini-Hochberg's over all "
-        "comparisons."
+        f"The uncertainty comes from {joined(sources)}, and q is Benjamini-Hochberg's, taken "
+        "separately over the comparisons of accuracy and over the rest."
     )
 
 
@@ -198,8 +198,8 @@ def _ranking(view: View) -> Iterator[str]:
         )
     if view.table("ranking", "p_against_best") is not None:
         yield (
-            "In a ranking, each system was set against the first by a paired t test with "
-            "Bonferroni's correction for all pairs."
+            "In a ranking, each system was set against each rival by a paired t test, with "
+            "Bonferroni's correction for their number."
         )
 
 
