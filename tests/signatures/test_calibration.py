@@ -19,6 +19,12 @@ def test_intervals_cover_their_targets(design):
     assert table["width"].median() < 0.5
 
 
+def test_one_answer_an_image_is_not_told_apart_from_twenty():
+    table = false_alarms("many-class, 1 against 20 trials an image", 8)
+    assert table.loc["image_accuracy", "tested"] == 8
+    assert table["rejected"].max() <= 1 / 8
+
+
 def test_two_samples_of_one_system_are_not_told_apart():
     table = false_alarms("two-choice, 30 against 600 trials a cell", RUNS)
     assert table["tested"].sum() > 12 * RUNS
