@@ -124,3 +124,12 @@ def test_no_ranking_comes_with_the_reason_for_each_measure():
 def test_a_condition_for_every_trial_is_pointed_out():
     trials = pd.DataFrame({"truth": list("aabb"), "response": list("abbb"), "condition": range(4)})
     assert "--condition ''" in answers(analyze(trials))["Bear in mind"]
+
+
+def test_a_single_noisy_answer_to_each_image_is_not_said_to_diverge():
+    humans = simulated_trials(images=60, subjects=10).query("system == 'humans'")
+    one = humans.query("subject == 's0'").drop_duplicates(["condition", "image"])
+    pool = humans.query("subject != 's0'").assign(subject="pool")
+    said = answers(analyze(pd.concat([pool, one.assign(system="one")]), draws=99))[DIVERGES]
+    assert said.startswith("one is not shown to diverge")
+    assert "one would fall short if single answers" in said

@@ -72,11 +72,18 @@ def test_every_fit_reaches_the_best_known_optimum(paired):
 def test_stored_fits_are_certified_and_score_as_stated(results):
     assert max(block.fit.gap for block in results.arrays) < 1e-8
     assert max(block.frontier.gap.max() for block in results.arrays) <= 1e-9
-    for position in np.flatnonzero(results.blocks["accuracy"] > 0.3)[::25]:
-        counts, fit = results.arrays[position].confusion.counts, results.arrays[position].fit
-        channel = obvious.blahut_arimoto(fit.cost)[0]
+    iterated = 0
+    for block in results.arrays[::12]:
+        counts, fit = block.confusion.counts, block.fit
+        weights, channel = np.exp(-fit.cost), fit.channel
+        if np.linalg.cond(weights) < 100 and fit.marginal.all():
+            channel, iterated = obvious.blahut_arimoto(fit.cost)[0], iterated + 1
+        # Elsewhere the costs may have many optimal channels, so check that ours is one of them.
+        again = weights * channel.mean(axis=0)
+        np.testing.assert_allclose(again / again.sum(axis=1, keepdims=True), fit.channel, atol=1e-6)
         rescored = obvious.log_posterior(counts, fit.cost, channel)
         assert rescored == pytest.approx(fit.log_posterior, abs=1e-3)
+    assert iterated > 40
 
 
 def test_every_row_is_accounted_for(results):

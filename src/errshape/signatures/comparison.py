@@ -26,6 +26,8 @@ from errshape.signatures.overlap import Overlap, overlap
 
 MIN_CELLS = 4
 
+NOISELESS = "taken as noiseless"
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -184,7 +186,7 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
         note = "each side is measured on its own images"
     elif system.scheme == "whole" or reference.scheme == "whole":
         whole = [half.choices.system for half in (system, reference) if half.scheme == "whole"]
-        note = f"{' and '.join(map(repr, whole))} taken as noiseless (too low, if it is not)"
+        note = f"{' and '.join(map(repr, whole))} {NOISELESS} (too low, if it is not)"
     if system.cut or reference.cut:
         fewer = f"only {len(terms.raw)} splits, to bound the work on so many cells"
         note = "; ".join(filter(None, [note, fewer]))

@@ -17,8 +17,11 @@ def entry_point(kernel: Kernel) -> Kernel:
 
 
 def inner(kernel: Kernel) -> Kernel:
-    """A kernel that only other kernels call; without a Python wrapper it compiles faster."""
-    return _compiled(kernel, no_cpython_wrapper=True)
+    """A kernel that only other kernels call; without a Python wrapper it compiles faster.
+
+    It is inlined, or the run that compiles would call a copy that rounds unlike the cached one.
+    """
+    return _compiled(kernel, no_cpython_wrapper=True, forceinline=True)
 
 
 def _compiled(kernel: Callable[..., Any], **options: Any) -> Any:

@@ -7,7 +7,9 @@ from errshape.fdr import benjamini_hochberg
 from errshape.report.terms import RUNGS, rung_name
 from errshape.report.view import View
 from errshape.report.wording import joined, paragraph, say
+from errshape.signatures.comparison import NOISELESS
 from errshape.signatures.method import OBJECT_LEVEL
+from errshape.signatures.zones import UNDECIDED
 from errshape.stats.ranking import LEVEL
 
 
@@ -34,10 +36,15 @@ def first_shortfall(tallies: pd.DataFrame) -> dict[str, str]:
 
 def divergence(view: View) -> str:
     tallies, yardstick = shortfalls(view), "lying reliably below the reference zone"
+    tests = view.table("zone_tests", "note")
+    open_cases = [] if tests is None else tests["name"][tests["note"] == UNDECIDED]
     if tallies.empty:
         if view.rungs is None or (scores := view.rungs.dropna(subset="high")).empty:
             return ""
-        tallies = _tallied(scores.assign(name=scores["system"], short=scores["high"] < 1))
+        below = scores["high"] < 1
+        doubtful = below & scores["note"].str.contains(NOISELESS)
+        tallies = _tallied(scores.assign(name=scores["system"], short=below & ~doubtful))
+        open_cases = scores["system"][doubtful]
         yardstick = "a consistency whose 95% interval lies below 1"
     firsts = first_shortfall(tallies)
     levels: dict[str, list[str]] = {"already at object level": [], "at image level": [], "": []}
@@ -59,10 +66,17 @@ def divergence(view: View) -> str:
         who = say("All {}", len(systems)) if everyone else view.names(names)
         return say("{} {} <b>{}</b> ({}).", who, "diverges" if one else "diverge", level, which)
 
+    unsettled = [name for name in view.systems if name in set(open_cases) and not firsts.get(name)]
+    caveat = say(
+        "On some rungs, {} would fall short if single answers to an image were free of noise, "
+        "as a deterministic network's are; these data cannot show that.",
+        view.names(view.by_group(unsettled)),
+    )
     tested = set(tallies["metric"])
     often = " in half or more of the experiments" if tallies["tested"].max() > 1 else ""
     return paragraph(
         *(verdict(level, names) for level, names in levels.items() if names),
+        caveat if unsettled else "",
         "Image level could not be tested." if tested <= set(OBJECT_LEVEL) else "",
         "Object level could not be tested." if tested.isdisjoint(OBJECT_LEVEL) else "",
         say('<span class="aside">Diverging means {}{}.</span>', yardstick, often),
