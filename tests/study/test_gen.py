@@ -78,7 +78,7 @@ def test_stored_fits_are_certified_and_score_as_stated(results):
         weights, channel = np.exp(-fit.cost), fit.channel
         if np.linalg.cond(weights) < 100 and fit.marginal.all():
             channel, iterated = obvious.blahut_arimoto(fit.cost)[0], iterated + 1
-        # Elsewhere the costs may have many optimal channels, so check that ours is one of them.
+        # Elsewhere the iteration crawls, or has many limits: check that ours is a fixed point.
         again = weights * channel.mean(axis=0)
         np.testing.assert_allclose(again / again.sum(axis=1, keepdims=True), fit.channel, atol=1e-6)
         rescored = obvious.log_posterior(counts, fit.cost, channel)
