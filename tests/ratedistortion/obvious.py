@@ -21,6 +21,13 @@ def blahut_arimoto(cost, inverse_temperature=1.0, source=None, rounds=200_000):
     return channel, rate, source @ (channel * cost).sum(axis=1)
 
 
+def channel_using_every_response(cost):
+    """The limit of that iteration by two linear solves, where it leaves no response out."""
+    weights = np.exp(-cost)
+    normaliser = 1 / np.linalg.solve(weights.T, np.full(len(cost), len(cost)))
+    return weights * np.linalg.solve(weights, normaliser) / normaliser[:, None]
+
+
 def log_posterior(counts, cost, channel, rates=(0.1, 10, 10)):
     total = sum(
         stats.multinomial.logpmf(row, row.sum(), chances / chances.sum())

@@ -72,18 +72,18 @@ def test_every_fit_reaches_the_best_known_optimum(paired):
 def test_stored_fits_are_certified_and_score_as_stated(results):
     assert max(block.fit.gap for block in results.arrays) < 1e-8
     assert max(block.frontier.gap.max() for block in results.arrays) <= 1e-9
-    iterated = 0
-    for block in results.arrays[::12]:
+    solved = 0
+    for block in results.arrays[::6]:
         counts, fit = block.confusion.counts, block.fit
         weights, channel = np.exp(-fit.cost), fit.channel
         if np.linalg.cond(weights) < 100 and fit.marginal.all():
-            channel, iterated = obvious.blahut_arimoto(fit.cost)[0], iterated + 1
-        # Elsewhere the iteration crawls, or has many limits: check that ours is a fixed point.
+            channel, solved = obvious.channel_using_every_response(fit.cost), solved + 1
+        # Elsewhere the costs barely determine the channel: check that ours is a fixed point.
         again = weights * channel.mean(axis=0)
         np.testing.assert_allclose(again / again.sum(axis=1, keepdims=True), fit.channel, atol=1e-6)
         rescored = obvious.log_posterior(counts, fit.cost, channel)
         assert rescored == pytest.approx(fit.log_posterior, abs=1e-3)
-    assert iterated > 40
+    assert solved > 100
 
 
 def test_every_row_is_accounted_for(results):
