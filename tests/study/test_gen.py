@@ -63,6 +63,7 @@ def test_every_fit_reaches_the_best_known_optimum(paired):
     ours, reference = paired
     lead = ours["log_posterior"] - reference["log_posterior"]
     assert (lead > -1e-3).all()
+    assert lead.max() > 2e-3  # A shallow peak that IPOPT finds, and the reference misses.
     same = lead.abs() < 1e-3
     np.testing.assert_allclose(ours["auc"][same], reference["auc"][same], atol=1e-3)
     for name in ["slope", "curvature", "slope_weighted", "curvature_weighted"]:

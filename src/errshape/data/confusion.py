@@ -101,7 +101,7 @@ class Confusion:
     @property
     def mean_diagonal(self) -> float:
         """Accuracy with every class weighted equally."""
-        return float(np.mean(np.diag(self.counts) / self.totals))
+        return float((self.counts.diagonal() / self.totals).sum() / self.classes)
 
     @property
     def errors(self) -> float:

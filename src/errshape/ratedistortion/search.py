@@ -44,7 +44,8 @@ class Search:
         if self.best is not None and self.starts > WORK / len(cost) ** 3:
             self.cut_short = True
             return False
-        barrier, margin = (0.01, 0.01) if warm else (0.1, 0.05)
+        # A high barrier would smooth away the shallow peaks that a warm start is looking for.
+        barrier, margin = (1e-4, 0.01) if warm else (0.1, 0.05)
         steps, residual, score = newton.solve(
             self.counts, self.prices, cost, marginal, barrier, margin
         )

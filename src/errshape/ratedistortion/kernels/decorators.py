@@ -9,7 +9,10 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 def entry_point(kernel: Kernel) -> Kernel:
-    """A kernel that Python calls. Its cache holds the kernels that it calls in turn."""
+    """A kernel that Python calls. Its cache holds the kernels that it calls in turn.
+
+    numba watches only this kernel's file: touch it after editing a kernel in another.
+    """
     try:
         return _compiled(kernel, cache=True)
     except RuntimeError:  # No folder is writable, so every run compiles.

@@ -22,7 +22,6 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 
 
 dsyrk = _routine("blas", "dsyrk", 10)
-dlasyf = _routine("lapack", "dlasyf", 10)
 dpotrf = _routine("lapack", "dpotrf", 5)
 dsytrf = _routine("lapack", "dsytrf", 8)
 dsytrs = _routine("lapack", "dsytrs", 9)

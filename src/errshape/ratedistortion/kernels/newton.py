@@ -16,15 +16,17 @@ and factors one symmetric matrix of 4K rows, the border. docs/methods/solver.md 
 import math
 
 import numpy as np
+from numba import uint64
 
-from errshape.data import Floats, Integers
+from errshape.data import Floats
 from errshape.ratedistortion.kernels.decorators import entry_point, inner
-from errshape.ratedistortion.kernels.lapack import LOWER, dlasyf, dsytrf, dsytrs
+from errshape.ratedistortion.kernels.symmetric import FAILED, solve_in_order, solve_with_pivots
 
 TOLERANCE = 1e-8
 FINAL_BARRIER = 1e-9
 MOST_STEPS = 300
 PANEL = 64  # LAPACK's block size
+SMALL = 64  # With more classes, LAPACK is the faster.
 
 # A class's four unknowns in the border, and in `state`.
 Z, U, A, B = range(4)
@@ -47,11 +49,11 @@ def solve(
     size = len(counts)
     parts, duals = np.empty((2, size, size)), np.empty((2, size, size))
     step, cells = np.empty((2, size, size)), np.empty((5, size, size))
-    border = np.empty((4 * size, 4 * size))
+    border = np.empty((4 * size, 4 * size + 4))
     state, gradient, move = np.empty((size, 4)), np.empty((size, 4)), np.empty((size, 4))
     vectors = np.empty((2, size))
-    slack, given = vectors[0], vectors[1]
-    pivots, work = np.empty(4 * size + 5, np.int32), np.empty(PANEL * 4 * size)
+    slack, given, right = vectors[0], vectors[1], move.reshape(4 * size)
+    pivots, work = np.empty(4 * size + 6, np.int32), np.empty(PANEL * 4 * size)
 
     scale = _start(counts, prices, cost, marginal, barrier, margin, parts, duals, state, vectors)
     residual = math.inf
@@ -70,13 +72,22 @@ def solve(
 
         # A descent step needs exactly 2K negative eigenvalues. Until the system has them, shrink
         # its negative curvature, and then add a growing ridge.
-        for attempt in range(30):
+        attempt, in_order = 0, size <= SMALL
+        while True:
             keep = 1.0 if attempt == 0 else 0.9 if attempt == 1 else 0.5 if attempt == 2 else 0.0
             ridge = 0.0 if attempt < 4 else 1e-8 * math.exp(2.0 * attempt - 8.0)
             _fill_border(state, slack, given, cells, gradient, barrier, keep, ridge, border, move)
             negative = _eliminate(prices, parts, duals, cells, barrier, ridge, border, move)
-            if negative + _solve_border(border, move, pivots, work) == 2 * size:
+            if in_order:
+                more = solve_in_order(border, right, work)
+                if more == FAILED:
+                    in_order = False
+                    continue
+            else:
+                more = solve_with_pivots(border, right, pivots, work)
+            if negative + more == 2 * size or attempt == 29:
                 break
+            attempt += 1
         _substitute(prices, parts, duals, cells, barrier, ridge, move, step)
         _advance(parts, duals, state, slack, given, barrier, move, step)
         steps += 1
@@ -209,9 +220,8 @@ def _fill_border(
     """The Newton system in (z, u, a, b), and its right side, before the costs are eliminated."""
     size = len(given)
     for i in range(4 * size):
-        row = border[i, i:]
-        for j in range(len(row)):
-            row[j] = 0.0
+        for column in range(uint64(i // 4 * 4), uint64(4 * size + 4)):
+            border[i, column] = 0.0
     for x in range(size):
         i = 4 * x
         for unknown in range(4):
@@ -282,9 +292,10 @@ def _eliminate(
                 y1, y2 = on_y[first] * (g12 if even else g11), on_y[first] * (g22 if even else g12)
                 for second in range(4):
                     even = second % 2 == 0
-                    border[i + first, i + second] -= on_x[second] * (x1 if even else x2)
                     border[i + first, j + second] -= on_y[second] * (x2 if even else x1)
-                    border[j + first, j + second] -= on_y[second] * (y2 if even else y1)
+                    if second >= first:
+                        border[i + first, i + second] -= on_x[second] * (x1 if even else x2)
+                        border[j + first, j + second] -= on_y[second] * (y2 if even else y1)
     return negative
 
 
@@ -318,30 +329,6 @@ def _pair(
     shared = (barrier * over0 - prices[0] - slope1 - slope2 - h1 * alone1 - h2 * alone2) / pivot0
     changes = (shared, lean1 * shared + alone1, lean2 * shared + alone2)
     return (pivot0, pivot1, pivot2), (lean1, lean2), changes
-
-
-@inner
-def _solve_border(border: Floats, move: Floats, pivots: Integers, work: Floats) -> int:
-    """Solve in place by Bunch-Kaufman. Returns the number of negative eigenvalues."""
-    rows = len(border)
-    numbers = pivots[rows:]
-    numbers[0], numbers[1], numbers[2], numbers[3] = LOWER, rows, len(work), 1
-    lower, order, room = numbers.ctypes, numbers[1:].ctypes, numbers[2:].ctypes
-    one, status = numbers[3:].ctypes, numbers[4:].ctypes
-    matrix, swaps = border.ctypes, pivots.ctypes
-    if rows <= PANEL:
-        # dsytrf would take its slow, unblocked path here; one panel is the whole matrix.
-        dlasyf(lower, order, order, room, matrix, order, swaps, work.ctypes, order, status)
-    else:
-        dsytrf(lower, order, matrix, order, swaps, work.ctypes, room, status)
-    if numbers[4] != 0:
-        return -rows * rows
-    dsytrs(lower, order, one, matrix, order, swaps, move.ctypes, order, status)
-    # A 2 x 2 pivot, marked on both of its rows, has one eigenvalue of each sign.
-    twice = 0
-    for i in range(rows):
-        twice += 1 if pivots[i] < 0 else 2 if border[i, i] < 0 else 0
-    return twice // 2
 
 
 @inner
