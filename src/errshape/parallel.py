@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from numbers import Integral
+from queue import SimpleQueue
 from typing import TypeVar
 
 import numpy as np
@@ -26,8 +27,9 @@ Progress = Callable[[str, int, int], None]
 # Enough batches to balance the load and move a progress bar, few enough to cost nothing.
 BATCHES = 128
 CONNECT_SECONDS = 10
-# Work worth starting processes for, and worth sending to them; joblib keeps them between jobs.
+# Work worth starting processes for, and worth sending to them; they are kept between jobs.
 _STARTING_SECONDS, _STARTED_SECONDS = 2.5, 0.5
+_IDLE_SECONDS = 300
 _started = threading.Event()
 
 
@@ -45,7 +47,7 @@ def stream(seed: int, *names: object) -> np.random.Generator:
 class Workers:
     """Where tasks run.
 
-    Short jobs run on threads, which start at once. Long ones run in worker processes, which take
+    Short jobs run on threads, which start at once. Long ones use worker processes too, which take
     seconds to start but do not queue for the interpreter lock.
 
     Parameters
@@ -106,7 +108,7 @@ class Workers:
             if self.threads == 1 or len(batches) == 1:
                 yield from map(run, batches)
             elif self.threads_only or len(batches) < 4 * self.threads:
-                yield from self._on_threads(run, batches)
+                yield from _on_threads(run, batches, self.threads)
             else:
                 # The quicker of two batches, since the first may pay for imports.
                 seconds = math.inf
@@ -115,22 +117,36 @@ class Workers:
                     yield run(batch)
                     seconds = min(seconds, time.perf_counter() - start)
                 worth = _STARTED_SECONDS if _started.is_set() else _STARTING_SECONDS
-                long = seconds * len(batches) > worth
-                yield from (self._on_processes if long else self._on_threads)(run, batches[2:])
+                if seconds * len(batches) > worth:
+                    yield from self._with_processes(run, batches[2:])
+                else:
+                    yield from _on_threads(run, batches[2:], self.threads)
 
-    def _on_threads(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
-        pool = ThreadPoolExecutor(self.threads)
-        try:
-            yield from pool.map(run, batches)
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def _on_processes(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
-        from joblib import Parallel, delayed
+    def _with_processes(
+        self, run: Callable[[Task], Answer], batches: list[Task]
+    ) -> Iterator[Answer]:
+        """This process takes one core's share, so it works while the others start."""
+        from loky import get_reusable_executor
 
         _started.set()
-        pool = Parallel(self.threads, "loky", "generator", batch_size=1, max_nbytes=None)
-        yield from pool(delayed(_run_remotely)(run, batch) for batch in batches)
+        pool = get_reusable_executor(self.threads - 1, timeout=_IDLE_SECONDS)
+
+        def elsewhere(batch: Task) -> Answer:
+            return pool.submit(_run_remotely, run, batch).result()
+
+        # Two places for each worker, so that its next batch is waiting when it ends one.
+        free: SimpleQueue[Callable[[Task], Answer]] = SimpleQueue()
+        for place in [run] + [elsewhere] * 2 * (self.threads - 1):
+            free.put(place)
+
+        def anywhere(batch: Task) -> Answer:
+            place = free.get()
+            try:
+                return place(batch)
+            finally:
+                free.put(place)
+
+        yield from _on_threads(anywhere, batches, free.qsize())
 
     def _on_cluster(self, run: Callable[[Task], Answer], batches: list[Task]) -> Iterator[Answer]:
         with needs_extra("cluster"):
@@ -145,6 +161,14 @@ class Workers:
         with client:
             for future in client.map(partial(_run_remotely, run), batches, pure=False):
                 yield future.result()
+
+
+def _on_threads(run: Callable[[Task], Answer], batches: list[Task], count: int) -> Iterator[Answer]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield from pool.map(run, batches)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _run_batch(function: Callable[[Task], Answer], batch: Sequence[Task]) -> list[Answer]:
