@@ -38,7 +38,7 @@ CLASSIFIERS: dict[str, Callable[[int], Any]] = {
     "neighbours": lambda _: KNeighborsClassifier(),
     "forest": lambda seed: ExtraTreesClassifier(40, random_state=seed),
 }
-INSTANCES = 5
+INSTANCES = 10
 LEVELS = {"noise": (0.25, 0.4, 0.55), "blur": (0.8, 1.0, 1.2)}
 
 

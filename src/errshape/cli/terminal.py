@@ -17,6 +17,7 @@ console = Console(markup=False, emoji=False, highlight=False)
 errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+\d.,e\u2212\u2013]*")
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -39,11 +40,14 @@ def show_table(table: "pd.DataFrame") -> None:
     shown = Table(box=None, pad_edge=False, collapse_padding=True)
     columns = []
     for name, column in table.items():
-        numeric = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
-        shown.add_column(
-            plain(name), justify="right" if numeric else "left", no_wrap=numeric, overflow="fold"
-        )
-        columns.append(["" if pd.isna(value) else _cell(value) for value in column.tolist()])
+        cells = ["" if pd.isna(value) else _cell(value) for value in column.tolist()]
+        if all(map(_NUMBER.fullmatch, cells)):
+            # The heading wraps, so that names keep the room.
+            width = max(map(len, [*cells, *str(name).split()]))
+            shown.add_column(plain(name), justify="right", width=width)
+        else:
+            shown.add_column(plain(name), overflow="fold")
+        columns.append(cells)
     for row in zip(*columns, strict=True):
         shown.add_row(*map(plain, row))
     console.print(shown)

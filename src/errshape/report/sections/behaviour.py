@@ -66,7 +66,7 @@ def _signatures(view: View) -> list[Item]:
             caption = paragraph(
                 "Dark or red cells are hard, and grey cells are undefined.",
                 f"Systems stand {order}." if len(systems) > 2 else "",
-                "The large maps show only the first." if cut else "",
+                "Where they are many, only the first few are drawn." if cut else "",
                 "" if objects else "Where images are many, an even sample of them is shown.",
                 where,
             )

@@ -42,10 +42,11 @@ def summary(view: View) -> Section:
 
 
 def in_brief(results: Results) -> list[str]:
-    """The two main answers and the cautions, as lines of plain text."""
+    """The main answers and the cautions, as lines of plain text."""
     view = View(results)
     answers = [
         (f"Closest to {_reference(view)}:", closest(view)),
+        ("Where each diverges:", divergence(view)),
         (BEYOND_NOISE, one_way.beyond_noise(view, one_way.blocks_beyond_noise(view))),
         *(("Note:", text) for text in cautions(view)),
     ]

@@ -70,6 +70,8 @@ def _ranking(
             table.loc[row, "p_against_best"] = max(p, table["p_against_best"][row])
             if p >= LEVEL:
                 table.loc[row, ["tied_with_best", "note"]] = True, UNEQUAL
+    if metric == "error_consistency":
+        table[["low", "high"]] = table[["low", "high"]].clip(-1, 1)
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
         table["note"] = [f"{note}; {scope}" if note else scope for note in table["note"]]
