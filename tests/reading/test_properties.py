@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from errshape.data.cells import guarded, restored
 from errshape.data.roles import name_key
+from errshape.data.spelling import TOTALS, label_key, tidy
 from errshape.errors import InputError
-from errshape.reading.spelling import TOTALS, label_key, tidy
 from tests.reading.checks import cells, read, workbook
 from tests.reading.test_matrices import LABELLED, UNLABELLED
 from tests.reading.test_tables import PLAIN

@@ -7,7 +7,7 @@ import pytest
 from errshape import asymmetry, fit_cost, frontier, load
 from errshape.cli import main
 from errshape.data import BLOCK_KEYS, Confusion
-from errshape.reading.spelling import label_key
+from errshape.data.spelling import label_key
 from tests.ratedistortion import obvious
 
 

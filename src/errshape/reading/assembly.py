@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from errshape.data import Integers, Probabilities, label_order, listed, read_only
+from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.errors import InputError
 from errshape.reading import matching
 from errshape.reading.coded import Coded, code_type, combinations
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
 from errshape.reading.refusals import check_classes
-from errshape.reading.spelling import NO_ANSWER, label_key
 from errshape.reading.systems import assign_groups
 
 TEXT_COLUMNS = ("condition", "subject", "image", "truth")

@@ -13,6 +13,7 @@ import numpy as np
 
 from errshape.data import MAX_CLASSES
 from errshape.data.roles import name_key
+from errshape.data.spelling import TOTALS
 from errshape.errors import InputError
 from errshape.reading import formats
 from errshape.reading.coded import code_type
@@ -23,7 +24,6 @@ from errshape.reading.layouts.columns import find_header
 from errshape.reading.opening import Outcome, read_origin
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
-from errshape.reading.spelling import TOTALS
 
 BATCH_BYTES = 2**25
 SMALL_BYTES = 2**22

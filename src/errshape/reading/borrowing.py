@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import listed
+from errshape.data.spelling import label_key
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, combinations
 from errshape.reading.matching import condition_name
 from errshape.reading.piece import Piece
-from errshape.reading.spelling import label_key
 
 ROLES = ("truth", "experiment", "condition")
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from errshape.data import Integers, label_text
-from errshape.reading.spelling import UNTIDY, tidy
+from errshape.data.spelling import UNTIDY, tidy
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from errshape.data.roles import name_key
+from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.reading.coded import Coded, cell_text, combinations
 from errshape.reading.formats import stem
 from errshape.reading.piece import Piece
-from errshape.reading.spelling import NO_ANSWER, label_key
 
 COLUMNS = {
     "subject": "subj",

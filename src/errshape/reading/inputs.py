@@ -9,13 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from errshape.data.spelling import tidy
 from errshape.errors import InputError
 from errshape.hashing import file_hash
 from errshape.reading.coded import cell_text
 from errshape.reading.formats import is_known
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin
-from errshape.reading.spelling import tidy
 
 # More files of other kinds than this in one folder (its stimuli, say) are listed as one entry.
 MOST_LISTED = 10

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from errshape.data import Integers, label_order, listed
+from errshape.data.spelling import label_key, plain_number
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, combinations
 from errshape.reading.piece import Origin
-from errshape.reading.spelling import label_key, plain_number
 
 Rename = Callable[[str], str]
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from errshape.data import listed
+from errshape.data.spelling import label_key, tidy
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, cell_text
-from errshape.reading.spelling import label_key, tidy
 
 Globs = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from errshape.data import listed
 from errshape.data.roles import SPELLINGS, name_key
+from errshape.data.spelling import NO_ANSWER, label_key, plain_number
 from errshape.errors import InputError
 from errshape.reading.inputs import blaming
 from errshape.reading.opening import open_file
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
-from errshape.reading.spelling import NO_ANSWER, label_key, plain_number
 
 
 def read_class_map(path: str | os.PathLike[str]) -> dict[str, str]:

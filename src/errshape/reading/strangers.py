@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from errshape.data import listed
+from errshape.data.spelling import label_key
 from errshape.errors import InputError
 from errshape.reading.options import Options
 from errshape.reading.piece import Piece
-from errshape.reading.spelling import label_key
 
 
 def without_strangers(pieces: Sequence[Piece], options: Options) -> list[Piece]:

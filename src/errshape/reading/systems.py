@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from errshape.data import label_order, listed
+from errshape.data.spelling import tidy
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, cell_text, combinations
 from errshape.reading.formats import stem
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece
-from errshape.reading.spelling import tidy
 
 
 def name_systems(pieces: Sequence[Piece]) -> list[str]:

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import listed
+from errshape.data.spelling import label_key
 from errshape.errors import ErrshapeError, InputError, needs_extra
 from errshape.reading.coded import cell_text
 from errshape.reading.formats.sheets import FrameSheet, ListSheet, Sheet
 from errshape.reading.refusals import NoTrialsError, check_size
-from errshape.reading.spelling import label_key
 
 
 @contextmanager

@@ -11,9 +11,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from errshape.data import Floats
+from errshape.data.spelling import tidy
 from errshape.reading.coded import Coded, cell_text
 from errshape.reading.numbers import read_amounts
-from errshape.reading.spelling import tidy
 
 TOP_ROWS = 50
 """How far down a table's header may be."""

@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 
 from errshape.data import Floats
 from errshape.data.cells import restored
+from errshape.data.spelling import tidy
 from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats import FORMATS
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.refusals import NoTrialsError
-from errshape.reading.spelling import tidy
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = {"": "spaces", ",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from errshape.data import listed
 from errshape.data.roles import SPELLINGS, name_key
+from errshape.data.spelling import is_number, label_key
 from errshape.errors import InputError
 from errshape.reading import geirhos
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.options import Options
-from errshape.reading.spelling import is_number, label_key
 
 _CLASS_PREFIX = re.compile(r"(?:p|prob|proba|probability)[_ .:](?=.)", re.IGNORECASE)
 

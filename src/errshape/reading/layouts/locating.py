@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from errshape.data import Integers, listed
 from errshape.data.roles import name_key
+from errshape.data.spelling import TOTALS, label_key
 from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import TOP_ROWS
 from errshape.reading.layouts.axes import Clue, clues, role_of, without_prefix
 from errshape.reading.numbers import BLANKS, values_of
 from errshape.reading.refusals import NoTrialsError
-from errshape.reading.spelling import TOTALS, label_key
 
 # Row labels are looked for in this many columns.
 LABEL_COLUMNS = 4

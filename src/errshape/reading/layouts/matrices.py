@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from errshape.data import MAX_CLASSES, Floats, listed
 from errshape.data.roles import name_key
+from errshape.data.spelling import NO_ANSWER, TOTALS, label_key
 from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import TOP_ROWS, Sheet
@@ -18,7 +19,6 @@ from errshape.reading.numbers import BLANKS, has_percent_signs, read_amounts, va
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece, single
 from errshape.reading.refusals import NoTrialsError, check_classes
-from errshape.reading.spelling import NO_ANSWER, TOTALS, label_key
 
 # Rows and columns of these names describe a class, unless the other axis has them too.
 SUMMARIES = TOTALS.union(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from errshape.data import Floats, listed
 from errshape.data.roles import SPELLINGS, name_key
+from errshape.data.spelling import label_key, tidy
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, cell_text
 from errshape.reading.formats.sheets import Sheet
@@ -16,7 +17,6 @@ from errshape.reading.layouts.weights import ROUNDING
 from errshape.reading.numbers import values_of
 from errshape.reading.piece import Origin, Piece, single
 from errshape.reading.refusals import check_classes
-from errshape.reading.spelling import label_key, tidy
 
 _NETCDF_TRUTH = ("truth", "sample_obj", "image_label")
 

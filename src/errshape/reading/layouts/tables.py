@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from errshape.data import MAX_CLASSES, listed
 from errshape.data.roles import name_key
+from errshape.data.spelling import NO_ANSWER, TOTALS, is_number, label_key
 from errshape.errors import InputError
 from errshape.reading import geirhos
 from errshape.reading.coded import Coded, combinations
@@ -18,7 +19,6 @@ from errshape.reading.numbers import has_percent_signs, read_amounts
 from errshape.reading.options import Options
 from errshape.reading.piece import Origin, Piece, single
 from errshape.reading.refusals import NoTrialsError, check_classes
-from errshape.reading.spelling import NO_ANSWER, TOTALS, is_number, label_key
 
 Flags = NDArray[np.bool_]
 
