@@ -46,6 +46,11 @@ LABELLED = {
     "totals without labels": ",ant,bee,cow,\nant,14,4,0,18\nbee,7,11,2,20\ncow,1,5,19,25\n"
     ",22,20,21,\n",
     "totals first": ",All,ant,bee,cow\nant,18,14,4,0\nbee,20,7,11,2\ncow,25,1,5,19\n",
+    "totals, then a summary": PLAIN + "Total responses,22,20,21\nPPV,64,55,90\n",
+    "totals by a longer name": ",ant,bee,cow,Row sum,Accuracy\nant,14,4,0,18,78\n"
+    "bee,7,11,2,20,55\ncow,1,5,19,25,76\n",
+    "a sentence that agrees": PLAIN + "Each row is one stimulus of the main set\n",
+    "turned, in a title": "Table 2 (rows: predicted; columns: actual)\n,ant,bee,cow\n" + TURNED,
     "totals row": PLAIN + "Sum,22,20,21\n",
     "recall and precision": ",ant,bee,cow,Recall\nant,14,4,0,78%\nbee,7,11,2,55%\n"
     "cow,1,5,19,76%\nPrecision,0.64,0.55,0.9,\n",
@@ -145,6 +150,37 @@ def test_counts_are_not_mistaken_for_labels_or_totals(write, text, counts):
     assert cells(read(write(text))) == expected("012", np.array(counts))
 
 
+@pytest.mark.parametrize("first", [[1, 0, 2, 3, 4], [92, 1, 0, 4, 2]])
+def test_a_first_column_of_small_counts_is_no_index(write, first):
+    counts = np.column_stack([first, np.eye(5, dtype=int)[:, 1:] * 9])
+    path = write(pd.DataFrame(counts).to_csv(index=False))
+    assert cells(read(path)) == expected("01234", counts)
+
+
+def test_a_lone_row_that_adds_up_by_chance_is_a_class(write):
+    assert total(read(write("truth,ant\nant,5\nbee,3\ncow,8\n")), "used") == 16
+
+
+def test_proportions_are_not_pooled_with_counts(write):
+    files = [write("0.8,0.2\n0.3,0.7\n", "p1.csv"), write("8,2\n3,7\n", "p2.csv")]
+    assert "p1.csv: It holds proportions" in refusal(files, name="humans=p?.csv")
+    assert total(read(files, name="humans=p?.csv", trials_per_class=10), "used") == 40
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Terms\n=====\nCopyright 2018, the authors\n=====\nPart, 2\n=====\n",
+        "Notes on the pilot\nthe rig broke on day 2\npilot runs took 3 days\non balance fine\n",
+    ],
+)
+def test_prose_in_a_folder_is_skipped(write, text):
+    write(text, "notes.txt")
+    trials = read(write(PLAIN).parent)
+    assert cells(trials) == expected()
+    assert [source.layout for source in trials.sources].count("skipped") == 1
+
+
 def test_the_source_says_which_axis_is_the_truth(write):
     def understood(text, **options):
         return read(write(text), **options).sources[0].understood
@@ -167,6 +203,15 @@ def test_equal_column_sums_raise_a_doubt(write):
         (",Actual,,\nactual" + PLAIN, "--rows"),
         ("Actual\n" + PLAIN, "--rows"),
         (",Stimulus set A\n" + PLAIN, "--rows"),
+        (PLAIN + "Rows sum to 50 responses\n", "--rows"),
+        ("Responses (% of row)\n" + PLAIN, "--rows"),
+        ("Each column gives the responses to one animal\n" + PLAIN, "--rows"),
+        ("Each row has the responses to a stimulus; columns sum over days\n" + PLAIN, "--rows"),
+        ("truth ant bee cow\nant 14 4\nbee 7 11 2\ncow 1 5 19\n", "'ant' has too few cells"),
+        (PLAIN.replace("bee,7,", "bee,"), "'bee' has too few cells"),
+        (PLAIN + "False alarms,8,9,2\n", "'False alarms' is on one axis"),
+        (PLAIN + "Reliability,64,55,90\n", "'Reliability' is on one axis"),
+        (",Shown n,ant,bee,cow\nant,18,14,4,0\nbee,20,7,11,2\ncow,25,1,5,19\n", "'Shown n' is on"),
         (PLAIN.replace("11", "-11"), "Row 'bee', column 'bee' holds '-11'"),
         (PLAIN.replace("11", "inf"), "finite"),
         (PLAIN.replace("11", "NaN"), "not a number"),

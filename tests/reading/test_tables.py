@@ -239,6 +239,12 @@ def test_wrong_options(write, options, cause):
         ("truth,response,count\na,a,3\n\nb,a,-1\n", "Line 4, column 'count'"),
         ("truth,response,freq\na,a,440\nb,a,880\na,a,880\n", "--count 'freq'"),
         ("truth,response,Anzahl\na,a,9\na,b,2\nb,a,4\nb,b,7\n", "--count 'Anzahl'"),
+        ("truth,response,size,percent\na,a,9,90\na,b,1,10\nb,a,4,40\nb,b,6,60\n", "--count 'size'"),
+        ("image,truth,response,votes\nx,a,a,9\nx,a,b,2\ny,b,a,4\ny,b,b,7\n", "--count 'votes'"),
+        (
+            "count,truth,response\n" + "".join(f"{n * 5 % 12},a,a\n" for n in range(12)),
+            "--count ''",
+        ),
         ("count,truth,response\n" + "".join(f"{n},a,a\n" for n in range(9)), "--count ''"),
         ("truth,distractor,response\na,b,c\nb,a,c\nc,a,c\n", "--distractor ''"),
     ],
@@ -247,6 +253,22 @@ def test_a_wrong_or_ambiguous_table_is_refused(write, text, cause):
     message = refusal(write(text))
     assert "trials.csv" in message
     assert cause in message
+
+
+def test_one_trial_a_stimulus_is_no_tally(write):
+    rows = "".join(f"{name},{age},a,a\n{name},{age},b,a\n" for name, age in [("x", 31), ("y", 24)])
+    assert total(read(write("subject,age,truth,response\n" + rows)), "used") == 4
+
+
+def test_tallies_are_noticed_in_several_files(write):
+    text = "truth,response,Anzahl\na,a,9\na,b,2\nb,a,4\nb,b,7\n"
+    assert "--count 'Anzahl'" in refusal([write(text, "x.csv"), write(text, "y.csv")])
+
+
+def test_labels_admit_responses_that_were_never_shown(write):
+    path = write("truth,response\na,a\na,c\nb,c\nb,d\n")
+    assert "--labels" in refusal(path)
+    assert total(read(path, labels="a,b,c,d"), "off_list") == 3
 
 
 def test_rival_columns_that_are_equal_or_unrelated_are_no_ambiguity(write):

@@ -22,7 +22,7 @@ FEWEST_REPEATS = 5
 
 
 def account(
-    assembly: Assembly, origins: Sequence[Origin], *, stated_classes: bool
+    assembly: Assembly, origins: Sequence[Origin], *, stated_classes: Sequence[str]
 ) -> tuple[Source, ...]:
     """A source for each origin, in order. Off-list means what it means in `split_blocks`."""
     table, size = assembly.table, len(assembly.origins)
@@ -44,7 +44,9 @@ def account(
             f"{assembly.origins[0].place}: No trial has a response. "
             "Name the column of responses with --response."
         )
-    _check_responses(assembly, labels, response, off_list, fates["used"] + fates["off_list"])
+    _check_weights(assembly, block)
+    unstated = off_list & ~labels.isin(stated_classes)[response] if stated_classes else off_list
+    _check_responses(assembly, labels, response, unstated, fates["used"] + fates["off_list"])
     _check_distractors(assembly, labels, response)
     if not stated_classes:
         _check_numbering(assembly, labels, response, off_list)
@@ -96,6 +98,16 @@ def _per_block(
     return rows, columns, size
 
 
+def _check_weights(assembly: Assembly, block: Integers) -> None:
+    """Refuse to add proportions to counts, which would give them next to no weight."""
+    unweighted = assembly.table["unweighted"].to_numpy()
+    if unweighted.any() and (mixed := unweighted & np.isin(block, block[~unweighted])).any():
+        raise InputError(
+            f"{assembly.origins[assembly.origin[mixed.argmax()]].place}: It holds proportions, but "
+            "is pooled with counts of the same system. Give their weight with --trials-per-class."
+        )
+
+
 def _check_responses(
     assembly: Assembly, labels: pd.Index, response: Integers, off_list: np.ndarray, answered: Floats
 ) -> None:
@@ -122,6 +134,7 @@ def _check_responses(
         f"responses are none of its true classes. The true classes are {listed(classes.index)}; "
         f"the responses are {listed(responses.sort_values(ascending=False, kind='stable').index)}. "
         "Check --truth and --response, and leave out rows that are no trials with --where. "
+        "If those responses are classes that were not shown, list all classes with --labels. "
         "A task without right answers has no confusions."
     )
 

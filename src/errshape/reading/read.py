@@ -134,7 +134,7 @@ def read_trials(
     _filter_by_role(pieces, options)
 
     assembly = assemble([piece for piece in pieces if len(piece)], options)
-    sources = account(assembly, origins, stated_classes=bool(options.labels))
+    sources = account(assembly, origins, stated_classes=options.labels)
     notes = [note for piece in pieces for note in piece.notes]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]

@@ -26,6 +26,8 @@ class Sheet(ABC):
     """In words."""
     name = ""
     """Its name in a workbook."""
+    shows_blanks = True
+    """False where a blank cell leaves no trace, as between spaces."""
 
     @abstractmethod
     def rows(self) -> Iterator[Sequence[str]]:
@@ -77,7 +79,7 @@ class Sheet(ABC):
         return None
 
     def grid(self) -> Coded:
-        """All cells, with codes of shape (rows, columns)."""
+        """All cells, with codes of shape (rows, columns). The last name fills up short rows."""
         return _grid(self.rows(), self.clean)
 
 
@@ -166,7 +168,8 @@ class FrameSheet(Sheet):
 def _grid(rows: Iterable[Sequence[str]], clean: Callable[[str], str]) -> Coded:
     parts = [pa.array(row, pa.string()) for row in rows]
     cells = Coded.from_arrow(pa.chunked_array([*parts, [""]], pa.string()), clean)
+    names = pa.concat_arrays([cells.names, pa.array([""])])
     widths = np.array([len(part) for part in parts], int)
-    codes = np.full((len(parts), widths.max(initial=0)), cells.codes[-1])
+    codes = np.full((len(parts), widths.max(initial=0)), len(names) - 1, cells.codes.dtype)
     codes[np.arange(codes.shape[1]) < widths[:, None]] = cells.codes[:-1]
-    return Coded(codes, cells.names)
+    return Coded(codes, names)

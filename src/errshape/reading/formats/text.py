@@ -61,6 +61,7 @@ class TextSheet(Sheet):
         """``data`` is UTF-8; ``encoding`` is what the file had."""
         self.data, self.encoding = data, encoding
         self.separator = self._sniffed() if separator is None else separator
+        self.shows_blanks = bool(self.separator)
         self.format = f"{encoding.upper()} text separated by {SEPARATORS[self.separator]}"
 
     def _sniffed(self) -> str:

@@ -14,6 +14,11 @@ _PREFIXED = re.compile(r"(true|actual|truth|predicted|pred|response|resp)[\s_:.=
 _AXES = {"row": "rows", "rows": "rows", "↓": "rows"} | dict.fromkeys(
     ("column", "columns", "col", "cols", "→"), "columns"
 )
+_LINKS = _FILLERS | {
+    *("is", "are", "in", "on", "along", "and", "a", "classes", "categories"),
+    *("show", "give", "represent", "indicate", "denote"),
+}
+_EITHER = [("rows", "truth"), ("rows", "response")]
 
 Clue = tuple[str, str]
 """What the rows are, and the words that say so."""
@@ -45,18 +50,34 @@ def clues(texts: Iterable[str], axis: str | None) -> list[Clue]:
         axes = [_AXES[word] for word in _words(text) if word in _AXES]
         beside = "rows" if axis == "corner" else axis
         if roles and len(axes) == len(roles):  # "rows = actual, columns = predicted"
-            said = list(zip(axes, roles, strict=True))
+            said = _stated(text, list(zip(axes, roles, strict=True)))
         elif axis == "corner" and len(roles) == 2:  # "actual \ predicted"
             said = [("rows", roles[0])]
         elif beside and (role := role_of(text)):
             said = [(beside, role)]
         elif beside and len(roles) == 1 and (beside == "rows") == (roles[0] == "response"):
             # "Stimulus set A" over the columns is too little to turn a matrix, or to ignore.
-            said = [("rows", "truth"), ("rows", "response")]
+            said = _EITHER
         else:
             said = []
         found += [(role if on == "rows" else _OTHER[role], text) for on, role in said]
     return found
+
+
+def _stated(text: str, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The axes and roles that a sentence pairs, or both readings if it may mean something else.
+
+    "Rows sum to 50 responses" does not say that the rows are responses.
+    """
+    words = _words(text)
+    keys = [at for at, word in enumerate(words) if word in _AXES or word in AXIS_ROLES]
+    # Two pairs are clear whatever stands before and after them.
+    span = range(keys[0], keys[-1]) if len(pairs) > 1 else range(len(words))
+    if all(at in keys or words[at] in _LINKS for at in span):
+        return pairs
+    usual = all((axis == "rows") == (role == "truth") for axis, role in pairs)
+    about_amounts = not {"to", "per", "number", "sum", "sums", "total"}.isdisjoint(words)
+    return pairs if usual and (len(pairs) > 1 or not about_amounts) else _EITHER
 
 
 def row_role(found: Sequence[Clue], option: str | None) -> tuple[str, str]:

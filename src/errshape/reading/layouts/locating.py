@@ -79,7 +79,11 @@ def _labelled(grid: Grid, first_columns: int = LABEL_COLUMNS) -> Located | None:
                 across = grid.texts(np.s_[row, column + 1 - shift : grid.filled.shape[1] - shift])
                 corner = "" if shift else down[row]
                 shared = _shared(across, down[row + 1 :], corner, grid.number[row, column] > shift)
-                if shared > most and _is_body(grid, row + 1, column + 1):
+                if (
+                    shared > most
+                    and _is_body(grid, row + 1, column + 1)
+                    and not _is_prose(grid, row + 1, column + 1, across, down[row + 1 :])
+                ):
                     best, most = (row, column, across, down[row + 1 :], corner), shared
             if best and row > best[0] + 2:
                 break
@@ -129,6 +133,14 @@ def _is_body(grid: Grid, row: int, column: int) -> bool:
     return bool(rows.any()) and wordy.sum() < columns.sum() / 2
 
 
+def _is_prose(grid: Grid, row: int, column: int, across: list[str], down: list[str]) -> bool:
+    """Whether lines only happen to start with a word of an earlier one, and go on in words."""
+    keys = set(map(label_key, without_prefix(across)[0])) - {""}
+    lines = row + np.flatnonzero([label_key(text) in keys for text in without_prefix(down)[0]])
+    numbers, words = (cells[lines, column:].sum() for cells in (grid.number, grid.word))
+    return bool(numbers <= words)
+
+
 def _is_short(grid: Grid, row: int, column: int) -> bool:
     below = np.flatnonzero(grid.filled[row + 1 : row + 1 + TOP_ROWS].any(axis=0))
     here = np.flatnonzero(grid.filled[row])
@@ -143,7 +155,9 @@ def _shared(across: list[str], down: list[str], corner: str, numeric_corner: boo
     )
     shared = set(first) & set(second)
     counting = counts_up(first[: len(shared)])
-    if numeric_corner and not (corner == "0" and counting and len(shared) > 2):
+    # With one row more than labels, a first 0 is a label too: pandas' header without its index.
+    blank_as_zero = corner == "0" and counting and len(shared) > 2 and len(second) != len(first) + 1
+    if numeric_corner and not blank_as_zero:
         return 0
     if np.isnan(values_of(pa.array(shared - TOTALS, pa.string()))).any():
         return len(shared) if 2 * len(shared) >= min(len(first), len(second)) else 0

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from errshape.data import MAX_CLASSES, Floats, listed
+from errshape.data import MAX_CLASSES, Floats, Integers, listed
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, TOTALS, label_key
 from errshape.errors import InputError
@@ -23,7 +23,7 @@ from errshape.reading.refusals import NoTrialsError, check_classes
 # Rows and columns of these names describe a class, unless the other axis has them too.
 SUMMARIES = TOTALS.union(
     ("n", "support", "trials", "count", "mean", "average", "overall"),
-    ("recall", "precision", "f1", "f1score", "sensitivity", "specificity"),
+    ("recall", "precision", "f1", "f1score", "sensitivity", "specificity", "ppv", "npv"),
     ("accuracy", "correct", "percentcorrect", "errorrate", "classerror"),
 )
 MOST_CELLS = MAX_CLASSES + TOP_ROWS
@@ -41,6 +41,7 @@ def read_matrix(sheet: Sheet, origin: Origin, options: Options) -> Piece:
     down, across = list(rows.values()), list(columns.values())
     values = read_amounts(body, lambda row, at: f"Row '{down[row]}', column '{across[at]}'")
     _check_diagonal(body, down, across)
+    _check_short_rows(body, values, down, across, shows_blanks=sheet.shows_blanks)
     _check_spelling(values, down, across, options)
     if matrix.rows is None and matrix.columns is None:
         down = across = _default_labels(len(down), options)
@@ -163,7 +164,11 @@ def _totals(values: Floats, edges: list[list[str]], kept: list[list[int]]) -> li
         for at in kept[axis]:
             label = edges[axis][at]
             alone = not label or label_key(label) not in keys[1 - axis]
-            suspect = name_key(label) in TOTALS or (at == last[axis] and (alone or both))
+            named = not TOTALS.isdisjoint(map(name_key, label.split() if alone else []))
+            # Under another name, a match of one or two cells could be chance.
+            long = not label or len(kept[1 - axis]) > 2
+            placed = at == last[axis] and (both or (alone and long))
+            suspect = name_key(label) in TOTALS or named or placed
             if suspect and adds_up(axis, at):
                 found.append((axis, at))
     return found
@@ -209,21 +214,57 @@ def _check_margins(
         lines = np.moveaxis(body, axis, 0)
         traits = np.column_stack([(lines % 1 > 0).any(axis=1), np.isnan(lines).any(axis=1)])
         unlike = (traits > traits[shared].any(axis=0)).any(axis=1)
-        if unlike.any():
-            raise InputError(
-                f"'{list(edge.values())[unlike.argmax()]}' is on one axis of the matrix only, and "
-                "its cells are unlike the others. Remove it; if it is a class, list the classes "
-                "with --labels."
-            )
+        derived = _derived(np.nan_to_num(lines), [*edge.values()], [*opposite.values()]) & ~shared
+        for odd, how in ((unlike, "are unlike"), (derived, "can be worked out from")):
+            if odd.any():
+                raise InputError(
+                    f"'{list(edge.values())[odd.argmax()]}' is on one axis of the matrix only, and "
+                    f"its cells {how} the others. Remove it; if it is a class, list the classes "
+                    "with --labels."
+                )
+
+
+def _derived(lines: Floats, labels: list[str], opposite: list[str]) -> NDArray[np.bool_]:
+    """Which lines hold the classes' totals, hits or errors, as numbers or as percentages."""
+    own, theirs = _diagonal(labels, opposite)
+    cells = lines[:, theirs]
+    total, hits = cells[own].sum(axis=0), lines[own, theirs]
+    percent = 100 * hits / np.maximum(total, 1)
+    summaries = (total, hits, total - hits, percent, 100 - percent)
+    found = np.any([(abs(cells - each) <= 0.5).all(axis=1) for each in summaries], axis=0)
+    # A few small counts could match by chance.
+    return found & (len(own) > 1) & (cells.sum(axis=1) >= 10) & (cells.max(axis=1, initial=0) > 2)
+
+
+def _diagonal(down: list[str], across: list[str]) -> tuple[Integers, Integers]:
+    """The row and the column of each class that has both."""
+    places = {label_key(label): at for at, label in enumerate(across)}
+    cells = [(row, places[key]) for row, key in enumerate(map(label_key, down)) if key in places]
+    rows, columns = np.array(cells, int).reshape(-1, 2).T
+    return rows, columns
 
 
 def _check_diagonal(body: Coded, down: list[str], across: list[str]) -> None:
-    places = {label_key(label): at for at, label in enumerate(across)}
-    cells = [(row, places[key]) for row, key in enumerate(map(label_key, down)) if key in places]
     blank = body.where(lambda text: text in BLANKS)
-    if len(cells) > 1 and all(blank[cell] for cell in cells) and blank.sum() == len(cells):
+    diagonal = blank[_diagonal(down, across)]
+    if len(diagonal) > 1 and diagonal.all() and blank.sum() == len(diagonal):
         raise InputError(
             "Only the matrix's diagonal is blank. Fill in the correct trials, or 0 for none."
+        )
+
+
+def _check_short_rows(
+    body: Coded, values: Floats, down: list[str], across: list[str], *, shows_blanks: bool
+) -> None:
+    """A short row may have lost its last cells, or an earlier one, which shifts the rest."""
+    doubtful = (body.codes == len(body.names) - 1).any(axis=1) & values.any(axis=1)
+    if shows_blanks:
+        rows, columns = _diagonal(down, across)
+        doubtful[rows] &= values[rows, columns] < values[rows].max(axis=1)
+    if doubtful.any():
+        raise InputError(
+            f"The row '{down[doubtful.argmax()]}' has too few cells, and nothing shows which are "
+            "missing. Write 0 where there were no trials."
         )
 
 

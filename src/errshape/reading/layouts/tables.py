@@ -1,18 +1,16 @@
 """Tables with a row for each trial, or for each cell of a matrix and its count."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
 
-from errshape.data import MAX_CLASSES, listed
+from errshape.data import MAX_CLASSES
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, TOTALS, is_number, label_key
-from errshape.errors import InputError
 from errshape.reading import geirhos
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import Header, choose_columns
+from errshape.reading.layouts.counts import check_counts, possible_counts
 from errshape.reading.layouts.probabilities import add_probabilities
 from errshape.reading.layouts.weights import weigh
 from errshape.reading.numbers import has_percent_signs, read_amounts
@@ -51,7 +49,7 @@ def read_table(sheet: Sheet, header: Header, origin: Origin, options: Options) -
     piece.drop(stray[~filtered], "not_a_trial")
     if not len(piece) and not filtered.any():
         raise NoTrialsError(f"Its column '{header.names[chosen['truth']]}' holds no true class.")
-    _check_counts(piece, header, chosen, options)
+    check_counts(piece, header, chosen, options)
     if piece.count is not None:
         weigh(piece, options, percent=percent)
     finish(piece, header, options)
@@ -87,7 +85,7 @@ def is_plain(header: Header) -> bool:
     candidates = header.candidates
     if header.class_columns or candidates["count"] or max(map(len, candidates.values())) > 1:
         return False
-    return bool(candidates["image"]) or not _possible_counts(header)
+    return bool(candidates["image"]) or not possible_counts(header)
 
 
 def describe(piece: Piece, header: Header, chosen: dict[str, int]) -> None:
@@ -189,53 +187,3 @@ def _note_unknown_truth(piece: Piece, stray: Flags) -> None:
                 f"{piece.origins[0].place}: {lost:,} rows have a response but no true class, "
                 "so they are not trials."
             )
-
-
-def _check_counts(piece: Piece, header: Header, chosen: dict[str, int], options: Options) -> None:
-    """Refuse where it is in doubt whether a row is one trial or many."""
-    if options.columns.get("count") in ("", *header.found) or piece.probabilities is not None:
-        return
-    if piece.count is None and (len(piece) > MAX_CLASSES**2 or "image" in chosen):
-        return
-    suspects = _possible_counts(header)
-    if piece.count is None and len(suspects) != 1:
-        return
-    keys = [column.codes for role, column in piece.columns.items() if role != "image"]
-    tabulated = len(combinations(*keys)[1]) == len(piece)
-    if piece.count is None:
-        classes = len(piece.columns["truth"].distinct())
-        if tabulated and len(piece) >= 2 * classes > 2:
-            raise InputError(
-                f"No pair of truth and response occurs twice, so {listed(suspects)} may hold "
-                f"counts. Give --count '{suspects[0]}', or --count '' if each row is one trial."
-            )
-        return
-    name = header.names[chosen["count"]]
-    counter = len(piece) > 4 and np.mean(np.diff(piece.count) == 1) > 0.7
-    if not tabulated and (counter or name_key(name) != "count"):
-        raise InputError(
-            f"Pairs of truth and response recur, so '{name}' may not hold their counts. "
-            f"Give --count '{name}' if it does, or --count '' if each row is one trial."
-        )
-
-
-def _possible_counts(header: Header) -> list[str]:
-    taken = set().union(*header.candidates.values())
-    return [
-        name
-        for at, name in enumerate(header.names)
-        if at not in taken and _may_be_counts(name, header.values(at))
-    ]
-
-
-def _may_be_counts(name: str, values: list[str]) -> bool:
-    key = name_key(name)
-    if not key or key.startswith("rt") or key.endswith(("rt", "time", "ms")):
-        return False
-    if not values or not all(map(is_number, values)):
-        return False
-    if not all(value.isascii() and value.isdigit() for value in values):
-        return key in ("value", "proportion", "prop", "percent", "0")
-    numbers = [int(value) for value in values]
-    rising = all(later == earlier + 1 for earlier, later in pairwise(sorted(numbers)))
-    return max(numbers) > 1 and len(set(numbers)) > 1 and not rising
