@@ -10,7 +10,7 @@ from errshape.analysis import analyze
 from errshape.report.answers.one_way import leading_sinks
 from errshape.report.view import View
 from errshape.stats.ranking import rank_systems
-from tests.report.studies import answers, simulated_trials
+from tests.report.studies import ANIMALS, answers, as_two_choice, simulated_trials
 
 CLOSEST = "Closest to humans"
 DIVERGES = "Where each diverges"
@@ -133,3 +133,23 @@ def test_a_single_noisy_answer_to_each_image_is_not_said_to_diverge():
     said = answers(analyze(pd.concat([pool, one.assign(system="one")]), draws=99))[DIVERGES]
     assert said.startswith("one is not shown to diverge")
     assert "one would fall short if single answers" in said
+
+
+def test_a_system_is_not_ranked_above_itself_for_seeing_easier_conditions():
+    trials = simulated_trials().query("system in ('humans', 'stranger')")
+    copy = trials.query("system == 'stranger' and condition == 'hard'").assign(system="copy")
+    results = analyze(pd.concat([trials, copy]), draws=19)
+    own = results.consistency.query("metric == 'error_consistency'").set_index("system")["value"]
+    assert abs(own["copy"] - own["stranger"]) > 1e-3
+    ranking = results.tables["ranking"].set_index(["measure", "system"])
+    assert ranking["tied_with_best"][ranking["value"].notna()].all()
+    np.testing.assert_allclose(ranking.loc["error_consistency", "value"], own["copy"])
+    assert "Not every system saw every condition" in answers(results)["Bear in mind"]
+
+
+def test_untested_two_choice_systems_are_not_spoken_for():
+    trials = simulated_trials(subjects=2, images=6).query("system == 'humans'")
+    model = pd.DataFrame(np.eye(6) * 20 + 1, ANIMALS, ANIMALS)
+    said = answers(analyze({"humans": as_two_choice(trials), "model": model}, draws=19))
+    assert said["Sinks"] == "No response is shown to be overused by model."
+    assert "humans offer two choices" in said["Bear in mind"]

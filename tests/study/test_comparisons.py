@@ -233,3 +233,16 @@ def test_a_block_without_errors_has_no_auc_interval():
     found = auc_intervals(blocks, measure_blocks(blocks)[0], Settings(refits=5), SERIAL)
     row = found.tables["blocks"].iloc[0]
     assert np.isnan(row["auc_low"]) and "no interval" in row["note"]
+
+
+def test_errors_into_classes_that_one_side_lacks_are_no_sink():
+    wide, narrow = np.eye(6) * 640 + 60, np.eye(3) * 550 + 150
+    table = compared(split_blocks(read_trials({"ref": wide, "net": narrow})))
+    assert (table.loc["sink_strength", "p"] > 0.2).all()
+    assert table.loc["sink_strength", "note"].str.contains("classes that both sides have").all()
+
+
+def test_intervals_stay_within_what_a_difference_can_be():
+    few = {"ref": np.array([[2, 1], [0, 2]]), "net": np.array([[0, 2], [3, 0]])}
+    ends = compared(split_blocks(read_trials(few))).loc["accuracy", ["low", "high"]]
+    assert ends.abs().max(axis=None) == 1

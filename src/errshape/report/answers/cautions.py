@@ -4,6 +4,7 @@ import re
 
 from errshape.report.view import View
 from errshape.report.wording import counted, percent, say, sentence
+from errshape.study.noise import TWO_CHOICE
 
 NOTABLE_SHARE = 0.02
 # An option, with the table and the column that it fills.
@@ -31,6 +32,7 @@ def cautions(view: View) -> list[str]:
         parts.append(
             "Most blocks hold fewer than two classes. To pool the conditions, give --condition ''."
         )
+    parts += _unlike_designs(view)
     if view.failed_blocks:
         lost = counted(view.failed_blocks, "block")
         parts.append(f"No cost fit or no frontier came out for {lost}.")
@@ -40,6 +42,22 @@ def cautions(view: View) -> list[str]:
         if view.options.get(option) and view.table(*filled) is None
     )
     return parts + [sentence(_DIRECTORIES.sub("", note)) for note in view.results.run["notes"]]
+
+
+def _unlike_designs(view: View) -> list[str]:
+    blocks, parts = view.blocks, []
+    conditions = len(blocks.drop_duplicates(["experiment", "condition"]))
+    if view.reference is not None and len(blocks) < conditions * len(view.systems):
+        parts.append(
+            "Not every system saw every condition. Rankings and matched comparisons use those in "
+            "common; other numbers are of each system's own."
+        )
+    two_choice = blocks["note"].str.contains(TWO_CHOICE, regex=False)
+    if two_choice.any() and (blocks["classes"][~two_choice] > 2).any():
+        names = view.names(view.by_group(list(blocks["system"][two_choice].unique())))
+        text = "The trials of {} offer two choices, so chance is 50% there and lower for the rest."
+        parts.append(say(text, names))
+    return parts
 
 
 def axes_read(view: View) -> list[str]:

@@ -94,7 +94,9 @@ def beyond_noise(view: View, counts: pd.DataFrame) -> str:
 
 def sinks(view: View, leading: pd.DataFrame, tested: pd.Index) -> str:
     if leading.empty:
-        return "No response is shown to be overused." if len(tested) else ""
+        some = len(tested) < len(view.systems)
+        by = say(" by {}", view.names(view.by_group(list(tested)), 2)) if some else ""
+        return say("No response is shown to be overused{}.", by) if len(tested) else ""
     if len(view.systems) == 1:
         named = [_sink(row) for row in leading.head(MOST_NAMED).itertuples()]
         rest = len(leading) - len(named)
@@ -201,7 +203,8 @@ def _sink(sink: Any) -> str:
         return f"{quoted(sink.response)} (not one of the classes; {where})"
     if sink.of > 1:
         return f"{quoted(sink.response)} ({where})"
-    return f"{quoted(sink.response)} (given {percent(sink.excess)} too often, {where})"
+    excess = f"given {percent(sink.excess)} too often with classes weighted equally"
+    return f"{quoted(sink.response)} ({excess}, {where})"
 
 
 def _pair(pair: Any) -> str:

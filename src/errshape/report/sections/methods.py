@@ -198,8 +198,9 @@ def _ranking(view: View) -> Iterator[str]:
         )
     if view.table("ranking", "p_against_best") is not None:
         yield (
-            "In a ranking, each system was set against each rival by a paired t test, with "
-            "Bonferroni's correction for their number."
+            "In a ranking, a system was set apart from the best by subset selection: one-sided "
+            "paired t tests against each rival, corrected for their number and correlation, at a "
+            "level of 2.5%."
         )
 
 

@@ -3,22 +3,62 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.jackknife import Estimate, mean_of, weighted_sum
 from errshape.signatures.method import METRICS
+from errshape.signatures.overlap import Overlap
 from errshape.stats.ranking import LEVEL, rank_systems
+from errshape.study.behaviour.scores import ranked_scores, trial_agreement
+from errshape.study.geometry import joined
 
 RANKED = (*METRICS, "error_consistency")
+NARROWED = "on the conditions and classes that all ranked systems saw"
 UNEQUAL = "its gap to the best could be the noise of a system that is taken as noiseless"
 
 Scores = dict[str, dict[str, Score]]
 """By system, then by metric."""
 
 
-def with_one_answer(reference: Reference, scores: Scores) -> Scores:
+def on_common_ground(
+    reference: Reference, overlaps: dict[str, Overlap], scores: Scores
+) -> tuple[Scores, bool]:
+    """The scores to rank by, and whether they needed fewer conditions or classes than some saw.
+
+    Scores on different conditions would rank the conditions, not the systems.
+    """
+    experiment = reference.experiment
+    group, decisions = experiment.items.group, experiment.decisions
+    theirs = frozenset(np.unique(group[decisions[reference.name].trials > 0]).tolist())
+    met = {
+        system: theirs.intersection(group[common.kept & (decisions[system].trials > 0)].tolist())
+        for system, common in overlaps.items()
+    }
+    sets = [groups for groups in met.values() if groups]
+    if len(set(sets)) < 2:
+        return _with_one_answer(reference, scores), False
+    common = _best_shared(sets)
+    narrow = Reference(
+        experiment.on(np.isin(group, list(common))), reference.name, reference.method
+    )
+    unranked = dict.fromkeys(RANKED, Score())
+    again = {
+        system: _scored(narrow, system) if common <= groups else unranked
+        for system, groups in met.items()
+    }
+    return _with_one_answer(narrow, again), True
+
+
+def _scored(reference: Reference, system: str) -> dict[str, Score]:
+    found = reference.compare(system, METRICS)
+    return ranked_scores(found, trial_agreement(reference, system, found))
+
+
+def _with_one_answer(reference: Reference, scores: Scores) -> Scores:
     """Add what one answer an image scores, wherever a pair of systems will be tested on that."""
     levelled = {}
     for system, own in scores.items():
@@ -33,8 +73,8 @@ def with_one_answer(reference: Reference, scores: Scores) -> Scores:
     return levelled
 
 
-def rankings(by_experiment: dict[str, Scores], reference: str) -> pd.DataFrame:
-    """A ranking for each metric that some system has."""
+def rankings(by_experiment: dict[str, Scores], reference: str, narrowed: bool) -> pd.DataFrame:
+    """A ranking for each metric that some system has. ``narrowed`` is of `on_common_ground`."""
     tables = []
     for metric in RANKED:
         found: dict[str, dict[str, Score]] = {}
@@ -43,7 +83,10 @@ def rankings(by_experiment: dict[str, Scores], reference: str) -> pd.DataFrame:
                 if not math.isnan(scores[metric].estimate.value):
                     found.setdefault(system, {})[experiment] = scores[metric]
         if found:
-            tables.append(_ranking(found, metric, reference, len(by_experiment)))
+            table = _ranking(found, metric, reference, len(by_experiment))
+            if narrowed:
+                table["note"] = [joined(note, NARROWED) for note in table["note"]]
+            tables.append(table)
     if not tables:
         return rank_systems(pd.Series(dtype=float), pd.DataFrame(), measure="")
     return pd.concat(tables, ignore_index=True)
@@ -52,7 +95,7 @@ def rankings(by_experiment: dict[str, Scores], reference: str) -> pd.DataFrame:
 def _ranking(
     found: dict[str, dict[str, Score]], metric: str, reference: str, experiments: int
 ) -> pd.DataFrame:
-    common = _common_experiments([frozenset(each) for each in found.values()])
+    common = _best_shared([frozenset(each) for each in found.values()])
     scores = {
         system: [each[experiment] for experiment in sorted(common)]
         for system, each in found.items()
@@ -74,7 +117,7 @@ def _ranking(
         table[["low", "high"]] = table[["low", "high"]].clip(-1, 1)
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
-        table["note"] = [f"{note}; {scope}" if note else scope for note in table["note"]]
+        table["note"] = [joined(note, scope) for note in table["note"]]
         unranked = "not ranked, since it lacks a value in an experiment that the others share"
         table.loc[table["value"].isna(), "note"] = unranked
     return table
@@ -114,13 +157,10 @@ def _unequal(first: Score, second: Score) -> bool:
     return (second.may_lag(first.graded) or pulled_up) and not (first.single and second.single)
 
 
-def _common_experiments(sets: list[frozenset[str]]) -> frozenset[str]:
-    """Experiments that the ranked systems all have, chosen to keep the most comparisons.
+def _best_shared(sets: list[frozenset[Any]]) -> frozenset[Any]:
+    """The experiments or conditions to rank on, chosen to keep the most comparisons."""
 
-    Means over different experiments would rank the experiments, not the systems.
-    """
-
-    def comparisons(chosen: frozenset[str]) -> tuple[int, int, list[str]]:
+    def comparisons(chosen: frozenset[Any]) -> tuple[int, int, list[Any]]:
         systems = sum(chosen <= each for each in sets)
         return math.comb(systems, 2) * len(chosen), systems * len(chosen), sorted(chosen)
 

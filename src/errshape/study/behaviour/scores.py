@@ -47,11 +47,18 @@ def add_system(
             ceiling=score.mean("reference_reliability"),
             note="; ".join(filter(None, [score.note, *caveats])),
         )
-    if common.shared:
-        trial_level = agreement(*reference.sides(system, graded=False))
-    else:
-        trial_level = Agreement.undefined(common.reason)
+    trial_level = trial_agreement(reference, system, found)
     _add_agreement(rows, keys, trial_level, ceiling)
+    return ranked_scores(found, trial_level)
+
+
+def trial_agreement(reference: Reference, system: str, found: Comparison) -> Agreement:
+    if not found.overlap.shared:
+        return Agreement.undefined(found.overlap.reason)
+    return agreement(*reference.sides(system, graded=False))
+
+
+def ranked_scores(found: Comparison, trial_level: Agreement) -> dict[str, Score]:
     return found.scores | {"error_consistency": Score(trial_level.estimates["error_consistency"])}
 
 

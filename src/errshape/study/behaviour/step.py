@@ -14,19 +14,20 @@ from errshape.signatures.experiment import Experiment, experiments
 from errshape.signatures.method import METRICS, Method
 from errshape.signatures.overlap import overlap
 from errshape.study.behaviour import attributes, maps, scores
-from errshape.study.behaviour.ranking import Scores, rankings, with_one_answer
+from errshape.study.behaviour.ranking import Scores, on_common_ground, rankings
 from errshape.study.behaviour.tables import NAMES, Rows
 from errshape.study.behaviour.zones import add_zones
 from errshape.study.findings import Findings, Omission
 from errshape.study.settings import Settings
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Part:
     """What one experiment gave."""
 
     rows: Rows = field(default_factory=Rows)
     scores: Scores = field(default_factory=dict)
+    narrowed: bool = False
     attribute_reasons: list[str] = field(default_factory=list)
 
 
@@ -44,7 +45,8 @@ def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> F
     tables = {name: Rows.stacked([part.rows for part in parts], name) for name in NAMES}
     found = {each.name: part.scores for each, part in zip(coded, parts, strict=True)}
     compared = {name: systems for name, systems in found.items() if systems}
-    tables["ranking"] = rankings(compared, settings.reference or "")
+    narrowed = any(part.narrowed for part in parts)
+    tables["ranking"] = rankings(compared, settings.reference or "", narrowed)
 
     omitted += _omissions(tables, settings.reference, len(trials.systems))
     reasons = [reason for part in parts for reason in part.attribute_reasons]
@@ -114,7 +116,7 @@ def _against(
         if described:
             reasons = attributes.add_attributes(rows, reference, system, found, described)
             part.attribute_reasons.extend(reasons)
-    part.scores.update(with_one_answer(reference, own))
+    part.scores, part.narrowed = on_common_ground(reference, overlaps, own)
     add_zones(rows, reference, compared, lower)
 
 

@@ -87,15 +87,20 @@ class Side:
     def shape_influence(self) -> Influence | None:
         return measures_influence(Cells(self.square)) if self.has_matrix else None
 
-    def view(self, square: Sample, *, whole: bool) -> View:
-        """The block on the classes of ``square``. ``whole`` says that both sides have no others."""
-        if whole:
+    def view(self, square: Sample, other: "Side") -> View:
+        """The block on the classes of ``square``, which are those that it shares with another."""
+        classes = len(square.labels)
+        if self.block.classes == other.block.classes == classes:
             urn = self.urn if square.labels == self.square.labels else Urn(square)
             return View(urn, self.off_list)
-        # A class that one side lacks is off-list there, and so has to be on the other side too.
-        classes = len(square.labels)
+        # A class that the other side lacks is off-list there, and so has to be here too, unless
+        # it was no answer that the other side gave.
         sample = self.sample.square(tuple(dict.fromkeys(square.labels + self.sample.labels)))
-        return View(Urn(square), commonest_off_list(sample.subset(sample.row < classes), classes))
+        given = {other.sample.labels[code] for code in set(other.sample.column) - {UNKNOWN}}
+        unmatched = set(self.square.labels) - set(square.labels) - given
+        codes = [code for code, label in enumerate(sample.labels) if label in unmatched]
+        kept = (sample.row < classes) & ~np.isin(sample.column, codes)
+        return View(Urn(square), commonest_off_list(sample.subset(kept), classes))
 
 
 def match_pairs(pairs: list[Pair], *, seed: int, prior: Prior) -> list[Matched]:
@@ -173,8 +178,7 @@ def _views(sides: tuple[Side, Side]) -> list[View]:
         return []
     if not (squares := common_square(sides[0].square, sides[1].square)):
         return []
-    whole = all(side.block.classes == len(squares[0].labels) for side in sides)
-    views = [side.view(square, whole=whole) for side, square in zip(sides, squares, strict=True)]
+    views = [sides[0].view(squares[0], sides[1]), sides[1].view(squares[1], sides[0])]
     return views if all(view.urn.available.all() for view in views) else []
 
 

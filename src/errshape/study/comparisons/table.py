@@ -30,6 +30,10 @@ from errshape.study.settings import Settings
 from errshape.study.subjects import subject_blocks
 
 ANALYSIS = "comparisons with the reference"
+RANGES = {
+    **dict.fromkeys(("accuracy", "breadth", "strength"), 1.0),
+    **dict.fromkeys(("asymmetry", "asymmetry_corrected"), math.sqrt(2)),
+}
 COLUMNS = {
     "group": "str",
     "reference": "str",
@@ -129,7 +133,7 @@ def _rows(pairs: list[Pair], matched: list[Matched], by_subject: bool) -> list[d
     conditions = len({pair.condition for pair in pairs})
     rows = []
     for (measure, adjusted), pooled in zip(MEASURES, pool(pairs, matched), strict=True):
-        row = {"measure": measure, "adjusted": adjusted, **_inference(pooled)}
+        row = {"measure": measure, "adjusted": adjusted, **_inference(pooled, measure)}
         notes = [row.pop("note")]
         if not pooled.blocks:
             notes = [_why_undefined(measure, pairs, bool(equal))]
@@ -144,7 +148,7 @@ def _rows(pairs: list[Pair], matched: list[Matched], by_subject: bool) -> list[d
     return rows
 
 
-def _inference(pooled: Pooled) -> dict[str, Any]:
+def _inference(pooled: Pooled, measure: str) -> dict[str, Any]:
     difference = pooled.value - pooled.reference_value
     names = ("value", "reference_value", "blocks", "conditions")
     row = {name: getattr(pooled, name) for name in names} | {"difference": difference}
@@ -153,7 +157,9 @@ def _inference(pooled: Pooled) -> dict[str, Any]:
         return row | {"note": "resampling the trials shows no spread to test the difference by"}
     reach = critical(pooled.dof) * error
     p = 2 * stdtr(pooled.dof, -abs(difference) / error)
-    return row | {"low": difference - reach, "high": difference + reach, "p": p, "note": ""}
+    most = RANGES.get(measure, math.inf)
+    low, high = max(difference - reach, -most), min(difference + reach, most)
+    return row | {"low": low, "high": high, "p": p, "note": ""}
 
 
 def _method(pooled: Pooled, by_subject: bool) -> str:
@@ -185,6 +191,10 @@ def _why_undefined(measure: str, pairs: list[Pair], has_matrices: bool) -> str:
     return "no cost fit at equal trial counts"
 
 
+def _classes(block: Block) -> set[str]:
+    return set(block.labels[: block.classes])
+
+
 def _caveats(pairs: list[Pair]) -> list[str]:
     """What could pass for a difference in the shape of the errors, or hide one."""
     sides = [[pair.own.block for pair in pairs], [pair.reference.block for pair in pairs]]
@@ -196,6 +206,8 @@ def _caveats(pairs: list[Pair]) -> list[str]:
                 f"{share:.0%} of the {name}'s responses are off-list, which only accuracy and "
                 "sink_strength see"
             )
+    if any(_classes(own) != _classes(theirs) for own, theirs in zip(*sides, strict=True)):
+        caveats.append("on the classes that both sides have")
     fewer, more = sorted(max(len(np.unique(b.subject)) for b in side) for side in sides)
     if 1 < fewer <= more / 2:
         caveats.append(
