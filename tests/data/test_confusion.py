@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from errshape import Confusion, InputError
+from errshape import Confusion, InputError, asymmetry_test, read_trials, signature
 
 
 def test_predictions_are_counted_as_scikit_learn_counts_them():
@@ -23,6 +23,52 @@ def test_a_frame_that_says_its_rows_are_responses_is_not_read_backwards():
         pd.Series(list("aabb"), name="predicted"), pd.Series(list("abbb"), name="actual")
     )
     np.testing.assert_array_equal(Confusion(table).counts, [[1, 0], [1, 2]])
+
+
+TRUTH, RESPONSE = np.random.default_rng(1).choice(list("abc"), (2, 90))
+
+
+@pytest.mark.parametrize("name", ["All", "Total", "everything"])
+def test_totals_are_no_class(name):
+    table = pd.crosstab(TRUTH, RESPONSE, margins=True, margins_name=name)
+    for form in (table, table.iloc[:-1], table.iloc[:, :-1]):
+        np.testing.assert_array_equal(Confusion(form).counts, table.iloc[:-1, :-1])
+    assert Confusion(table, table.index).classes == 4
+
+
+def test_a_summary_that_is_no_total_is_refused_but_a_class_may_be_called_all():
+    table = pd.crosstab(TRUTH, RESPONSE)
+    assert Confusion(table.rename(index={"c": "all"}, columns={"c": "all"})).classes == 3
+    with pytest.raises(InputError, match="row 'All'"):
+        Confusion(pd.crosstab(TRUTH, RESPONSE, margins=True, normalize="index"))
+    with pytest.raises(InputError, match="row 'precision'"):
+        Confusion(table.T.assign(precision=[0.4, 0.3, 0.2]).T)
+
+
+def test_labels_match_as_they_do_in_files():
+    expected = asymmetry_test(TRUTH, RESPONSE).to_dict()
+    assert asymmetry_test(TRUTH, np.char.upper(RESPONSE)).to_dict() == pytest.approx(
+        expected, nan_ok=True
+    )
+    flags = Confusion.from_predictions(TRUTH == "a", (RESPONSE == "a") * 1)
+    np.testing.assert_array_equal(flags.counts, confusion_matrix(TRUTH == "a", RESPONSE == "a"))
+    with pytest.raises(InputError, match="differ only in case"):
+        Confusion.from_predictions(["a", "A"], ["a", "A"])
+    assert Confusion.from_predictions(["a", "A"], ["a", "A"], labels="aA").accuracy == 1
+
+
+@pytest.mark.parametrize("error", [RuntimeError, TypeError])
+def test_a_tensor_that_numpy_cannot_take_is_refused_with_the_remedy(error):
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            raise error("requires grad")
+
+    for call in (Confusion, read_trials, signature):
+        with pytest.raises(InputError, match="detach"):
+            call(Tensor())
+    for call in (asymmetry_test, signature, lambda *pair: read_trials(pair)):
+        with pytest.raises(InputError, match="detach"):
+            call([0, 1], Tensor())
 
 
 def test_counts_are_a_private_read_only_copy():

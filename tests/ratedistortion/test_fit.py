@@ -107,6 +107,8 @@ def test_proportions_and_bad_priors_are_refused():
         fit_cost([[0.8, 0.2], [0.33, 0.68]])
     with pytest.raises(InputError, match="must be positive"):
         Prior(asymmetric=0)
+    with pytest.raises(InputError, match="must be a Prior"):
+        fit_cost([[8, 2], [1, 9]], prior=(1, 1, 1))
 
 
 def test_the_first_rate_shrinks_above_twenty_classes():

@@ -54,6 +54,13 @@ def test_a_block_is_found_by_name(stored):
         stored[0].block("x")
 
 
+def test_a_condition_is_found_by_its_number():
+    trials = pd.DataFrame({"truth": list("aabb"), "response": list("abbb")})
+    results = analyze(pd.concat([trials.assign(condition=level) for level in (0.5, 1)]))
+    for given, place in ((0.5, 0), ("0.50", 0), (1, 1), (1.0, 1)):
+        assert results.block(condition=given) is results.arrays[place]
+
+
 def test_damaged_or_absent_results_are_refused(tmp_path):
     with pytest.raises(InputError, match="holds no errshape results"):
         load(tmp_path)

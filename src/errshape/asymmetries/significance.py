@@ -17,7 +17,9 @@ from errshape.asymmetries.offlist import OffList, commonest_off_list
 from errshape.asymmetries.pairs import PAIR_COLUMNS, pair_table
 from errshape.asymmetries.sample import Sample
 from errshape.asymmetries.sinks import SINK_COLUMNS, sink_table
-from errshape.data import UNKNOWN, Confusion, Integers, Record, as_confusion, label_text
+from errshape.data import UNKNOWN, Confusion, Integers, Record, as_confusion
+from errshape.data.arrays import as_array
+from errshape.data.confusion import class_codes
 from errshape.errors import InputError
 
 
@@ -224,7 +226,7 @@ def _trial_sample(
     images: ArrayLike | None,
     subjects: ArrayLike | None,
 ) -> Sample:
-    row, column = (_class_codes(values, confusion.labels) for values in (y_true, y_pred))
+    _, row, column = class_codes(y_true, y_pred, confusion.labels)
     image = _codes(images, len(row), "images")
     # The same name in two classes is two images.
     image = np.where(image == UNKNOWN, UNKNOWN, image * confusion.classes + row)
@@ -232,15 +234,10 @@ def _trial_sample(
     return Sample.from_codes(confusion.labels, row, column, np.ones(len(row)), image, subject)
 
 
-def _class_codes(values: ArrayLike, labels: tuple[str, ...]) -> Integers:
-    codes, distinct = pd.factorize(np.asarray(values))
-    return pd.Index(labels).get_indexer([label_text(value) for value in distinct])[codes]
-
-
 def _codes(values: ArrayLike | None, trials: int, name: str) -> Integers:
     if values is None:
         return np.full(trials, UNKNOWN)
-    array = np.asarray(values)
+    array = as_array(values, name)
     if array.shape != (trials,):
         raise InputError(f"{name} needs one value for each of {trials:,} trials: {array.shape}.")
     return pd.factorize(array, sort=True)[0]

@@ -5,8 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from errshape.errors import InputError
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
+
+
+def as_array(values: Any, name: str) -> NDArray[Any]:
+    """A caller's array, list or tensor."""
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        remedy = (
+            "Give all its rows one length."
+            if isinstance(error, ValueError)
+            else "For a tensor, pass tensor.detach().float().cpu()."
+        )
+        raise InputError(f"{name} cannot be read as an array. {remedy} ({error})") from error
 
 
 def read_only(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from errshape.data.arrays import Floats, read_only
+from errshape.data.arrays import Floats, Integers, as_array, read_only
 from errshape.data.labels import label_order, label_text, listed
+from errshape.data.pairs import label_pair
 from errshape.data.roles import AXIS_ROLES, name_key
+from errshape.data.spelling import TOTALS, by_name, check_spellings, tidy
 from errshape.errors import InputError
 
 MAX_CLASSES = 5000
@@ -26,6 +28,7 @@ class Confusion:
     counts
         A square array, or a data frame whose columns are matched to its rows by name.
         Axes with names such as ``actual`` and ``predicted`` are taken at their word.
+        A frame's totals, as from ``pd.crosstab(..., margins=True)``, are left out.
         Every row needs at least one trial.
     labels
         The classes' names, in the order of the rows. For a frame its index, otherwise 0, 1, ...
@@ -41,10 +44,12 @@ class Confusion:
 
     def __init__(self, counts: ArrayLike, labels: Iterable[object] | None = None) -> None:
         if isinstance(counts, pd.DataFrame):
-            frame = _aligned(counts)
-            counts, labels = frame, frame.index if labels is None else labels
+            stated = [] if labels is None else list(map(label_text, labels))
+            frame = _aligned(counts, stated)
+            counts, labels = frame, stated or frame.index
+        array = as_array(counts, "The matrix")
         try:
-            values = read_only(counts)
+            values = read_only(array)
         except (TypeError, ValueError) as error:
             raise InputError(f"Counts must be a square table of numbers: {error}") from error
         if values.ndim != 2 or values.shape[0] != values.shape[1]:
@@ -62,19 +67,7 @@ class Confusion:
         cls, y_true: ArrayLike, y_pred: ArrayLike, *, labels: Iterable[object] | None = None
     ) -> "Confusion":
         """Count pairs of true and predicted labels. ``labels`` sets the classes' order."""
-        truth, response = _label_column(y_true, "y_true"), _label_column(y_pred, "y_pred")
-        if len(truth) != len(response):
-            raise InputError(f"y_true has {len(truth):,} labels and y_pred {len(response):,}.")
-        if labels is None:
-            labels = sorted(truth.unique(), key=label_order)
-        names = pd.Index([label_text(label) for label in labels])
-        _check_labels(tuple(names))
-        rows, columns = names.get_indexer(truth), names.get_indexer(response)
-        if strays := sorted({*truth[rows < 0], *response[columns < 0]}):
-            raise InputError(
-                f"{listed(strays)}: not among the true classes ({listed(names)}), so a square "
-                "matrix has no place for them. errshape.analyze accounts for such responses."
-            )
+        names, rows, columns = class_codes(y_true, y_pred, labels)
         size = len(names)
         counts = np.bincount(rows * size + columns, minlength=size * size)
         return cls(counts.reshape(size, size), names)
@@ -127,6 +120,29 @@ def as_confusion(counts: Any, y_pred: ArrayLike | None = None) -> Confusion:
     return counts if isinstance(counts, Confusion) else Confusion(counts)
 
 
+def class_codes(
+    y_true: ArrayLike, y_pred: ArrayLike, labels: Iterable[object] | None = None
+) -> tuple[tuple[str, ...], Integers, Integers]:
+    """The classes, and the place among them of each true and each predicted label."""
+    pair = label_pair(y_true, y_pred)
+    truth, shown = _coded(pair["truth"], "y_true")
+    response, given = _coded(pair["response"], "y_pred")
+    if labels is None:
+        names = tuple(sorted(set(shown), key=label_order))
+        check_spellings(names, "true classes", "Or list them in Confusion.from_predictions.")
+    else:
+        names = tuple(tidy(label_text(label)) for label in labels)
+    _check_labels(names)
+    to_class, places = by_name(names), {name: place for place, name in enumerate(names)}
+    if strays := sorted({name for name in (*shown, *given) if to_class(name) not in places}):
+        raise InputError(
+            f"{listed(strays)}: not among the true classes ({listed(names)}), so a square "
+            "matrix has no place for them. errshape.analyze accounts for such responses."
+        )
+    rows, columns = (np.array([places[to_class(name)] for name in side]) for side in (shown, given))
+    return names, rows[truth], columns[response]
+
+
 def labelled(matrix: ArrayLike, labels: tuple[str, ...]) -> pd.DataFrame:
     """A class-by-class matrix as a frame whose axes say which is which."""
     return pd.DataFrame(
@@ -136,7 +152,7 @@ def labelled(matrix: ArrayLike, labels: tuple[str, ...]) -> pd.DataFrame:
     )
 
 
-def _aligned(frame: pd.DataFrame) -> pd.DataFrame:
+def _aligned(frame: pd.DataFrame, stated: list[str]) -> pd.DataFrame:
     """Order the columns as the rows. A class that was never a response may lack its column."""
     down, across = (AXIS_ROLES.get(name_key(str(axis.name))) for axis in frame.axes)
     if down is not None and down == across:
@@ -149,6 +165,9 @@ def _aligned(frame: pd.DataFrame) -> pd.DataFrame:
     for axis in frame.axes:
         if axis.has_duplicates:
             raise InputError(f"Labels occur twice: {listed(axis[axis.duplicated()])}.")
+    frame = _without_totals(frame, stated)
+    if not stated:
+        check_spellings(frame.index, "true classes", "Or list them in Confusion(counts, labels).")
     if strays := [label for label in frame.columns if label not in frame.index]:
         raise InputError(
             f"The columns {listed(strays)} have no row (the rows are {listed(frame.index)}). "
@@ -157,18 +176,54 @@ def _aligned(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reindex(columns=frame.index, fill_value=0)
 
 
-def _label_column(values: ArrayLike, name: str) -> pd.Index:
-    array = np.asarray(values)
-    if array.ndim != 1:
-        raise InputError(f"{name} must be one label a trial, not of shape {array.shape}.")
-    missing = pd.isna(np.asarray(values, dtype=object))
+def _without_totals(frame: pd.DataFrame, stated: list[str]) -> pd.DataFrame:
+    """Leave out rows and columns that add up the others, unless they are stated as classes."""
+    try:
+        values = frame.to_numpy(np.float64)
+    except (TypeError, ValueError):
+        return frame
+    if min(values.shape) < 2 or not np.isfinite(values).all():
+        return frame
+    rounding = 0.02 * (values % 1).any()
+    named = [np.array([name_key(label) in TOTALS for label in axis]) for axis in frame.axes]
+
+    def adds_up(axis: int, at: int) -> bool:
+        lines = np.moveaxis(values, axis, 0)[:, ~named[1 - axis]]
+        others = lines[~named[axis] & (np.arange(len(lines)) != at)]
+        return len(others) > 1 and np.allclose(lines[at], others.sum(axis=0), rounding, 1e-9)
+
+    last = [size - 1 for size in values.shape]
+    # Under any other name, totals come last: on one axis only, or on both and too large for luck.
+    both = values[-1, -1] >= 10 and adds_up(0, last[0]) and adds_up(1, last[1])
+    totals: list[list[str]] = [[], []]
+    for axis, kind in enumerate(("row", "column")):
+        for at in {*np.flatnonzero(named[axis]).tolist(), last[axis]}:
+            label = frame.axes[axis][at]
+            alone = label not in frame.axes[1 - axis]
+            if label in stated or not (named[axis][at] or alone or both):
+                continue
+            total = named[axis][at] and (alone or name_key(label) not in ("all", "sum"))
+            only_fractions = rounding and not (np.delete(values, at, axis) % 1).any()
+            if adds_up(axis, at):
+                totals[axis].append(label)
+            elif total or (alone and only_fractions):
+                raise InputError(
+                    f"The {kind} '{label}' is like no class, nor the sum of the others. Correct "
+                    "or remove it; if it is a class, list the classes in Confusion(counts, labels)."
+                )
+    return frame.drop(index=totals[0], columns=totals[1])
+
+
+def _coded(column: pd.Series, name: str) -> tuple[Integers, list[str]]:
+    codes, distinct = pd.factorize(column.to_numpy())
+    texts = [tidy(label_text(value)) for value in distinct]
+    missing = np.array([*(not text for text in texts), True])[codes]
     if missing.any():
         raise InputError(
             f"{name} has {missing.sum():,} missing labels, the first at position "
             f"{missing.argmax()}. errshape.analyze accounts for unanswered trials."
         )
-    codes, distinct = pd.factorize(array)
-    return pd.Index([label_text(value) for value in distinct], dtype=object)[codes]
+    return codes, texts
 
 
 def _check_labels(labels: tuple[str, ...]) -> None:

@@ -2,8 +2,13 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import lru_cache
+
+from errshape.data.labels import listed
+from errshape.errors import InputError
 
 _EDGE = "\0\u200b\ufeff"
 _REWRITTEN_INTEGER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+", re.ASCII)
@@ -44,6 +49,35 @@ def label_key(label: str) -> str:
     """What labels have in common that differ only in how they were typed or saved."""
     folded = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return plain_number(folded) or folded.removesuffix(".") or folded
+
+
+def spellings(names: Iterable[str]) -> dict[str, list[str]]:
+    """The distinct names of each `label_key`."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[label_key(name)].append(name)
+    return alike
+
+
+def by_name(classes: Iterable[str]) -> Callable[[str], str]:
+    """Turn a name into the class that it is, or that it alone resembles; else leave it."""
+    alike = spellings(classes)
+
+    def rename(name: str) -> str:
+        found = alike.get(label_key(name), ())
+        return found[0] if len(found) == 1 else name
+
+    return rename
+
+
+def check_spellings(names: Iterable[str], kind: str, remedy: str) -> None:
+    """Two spellings in one input may be a slip or two things. Only ``007`` and ``7`` are clear."""
+    for alike in spellings(names).values():
+        if len(alike) > 1 and not all(name.isdigit() and name.isascii() for name in alike):
+            raise InputError(
+                f"The {kind} {listed(alike)} differ only in case or in how they are typed. "
+                f"Spell them alike if it is a slip. {remedy}"
+            )
 
 
 def is_number(text: str) -> bool:

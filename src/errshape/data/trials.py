@@ -132,6 +132,8 @@ def _categorical(column: pd.Series) -> pd.Categorical:
     if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype == "str":
         return column.array
     codes, distinct = pd.factorize(column)
-    texts = [label_text(value) for value in distinct]
+    # An index would widen a float32's 0.1 to 0.10000000149.
+    values = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
+    texts = [label_text(value) for value in values]
     names = pd.Index(sorted(set(texts), key=label_order), dtype=str)
     return pd.Categorical.from_codes(np.append(names.get_indexer(texts), -1)[codes], names)

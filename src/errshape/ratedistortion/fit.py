@@ -87,6 +87,10 @@ def fit_cost(
     array([[0.   , 6.907],
            [6.907, 0.   ]])
     """
+    if prior is not None and not isinstance(prior, Prior):
+        raise InputError(
+            f"prior must be a Prior, such as Prior(symmetric=0.1, asymmetric=10), not {prior!r}."
+        )
     confusion = as_confusion(counts, y_pred)
     _check(confusion)
     rates = (prior or Prior()).rates(confusion.classes)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from errshape.data import Confusion, Trials
+from errshape.data.arrays import as_array
+from errshape.data.pairs import label_pair
 from errshape.errors import InputError
 from errshape.hashing import file_hash
 from errshape.reading import formats
@@ -136,7 +137,9 @@ def _in_memory(origin: Origin, options: Options) -> Piece:
     if isinstance(value, pd.DataFrame):
         return _frame(value, "data frame", origin, options)
     if isinstance(value, tuple) and len(value) == 2:
-        return _frame(_pair(*value), "pair of label arrays", origin, options)
+        return _frame(label_pair(*value), "pair of label arrays", origin, options)
+    if hasattr(value, "__array__"):
+        value = as_array(value, f"This {type(value).__name__}")
     array = np.asarray(None)
     with suppress(TypeError, ValueError):
         array = np.asarray(value)
@@ -153,32 +156,3 @@ def _frame(frame: pd.DataFrame, kind: str, origin: Origin, options: Options) -> 
     if len(frame) > PREVIEW_ROWS:
         _refuse_ids(lambda: FrameSheet(frame.iloc[:PREVIEW_ROWS], kind), options)
     return read_sheet(FrameSheet(frame, kind), origin, options)
-
-
-def _pair(y_true: Any, y_pred: Any) -> pd.DataFrame:
-    """Labels pair up by position, as in scikit-learn, whatever index they carry."""
-    columns = {}
-    for role, name, labels in (("truth", "y_true", y_true), ("response", "y_pred", y_pred)):
-        array = np.asarray(labels, object if isinstance(labels, list | tuple) else None)
-        if array.shape[1:] not in ((), (1,)) or not array.size or not array.ndim:
-            raise InputError(
-                f"{name} must be one label a trial, not of shape {array.shape}. "
-                "For scores or one-hot rows, take argmax(axis=1)."
-            )
-        columns[role] = pd.Series(
-            array.ravel(), dtype=array.dtype if array.dtype.kind in "iufb" else object
-        )
-    truth, response = columns.values()
-    if len(truth) != len(response):
-        raise InputError(f"y_true has {len(truth):,} labels and y_pred {len(response):,}.")
-    # As in `score > 0.5` against labels 0 and 1.
-    flags = [
-        role
-        for role in columns
-        if pd.api.types.infer_dtype(columns[role], skipna=False) == "boolean"
-    ]
-    if len(flags) == 1 and all(
-        set(labels.dropna().unique()) <= {0, 1} for labels in columns.values()
-    ):
-        columns[flags[0]] = columns[flags[0]].astype(int)
-    return pd.DataFrame(columns)

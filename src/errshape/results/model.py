@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from errshape.data import Confusion, listed
+from errshape.data import Confusion, label_text, listed
+from errshape.data.spelling import by_name
 from errshape.errors import InputError
 from errshape.ratedistortion import CostFit, Frontier
 
@@ -67,7 +68,7 @@ class Results:
         system: str | None = None,
         *,
         experiment: str | None = None,
-        condition: str | None = None,
+        condition: str | float | None = None,
     ) -> BlockResult:
         """The arrays of the one block that matches. Name only what tells it apart."""
         chosen = np.ones(len(self.blocks), bool)
@@ -75,7 +76,7 @@ class Results:
         for column, name in wanted.items():
             if name is not None:
                 known = self.blocks[column][chosen].unique()
-                chosen &= (self.blocks[column] == name).to_numpy()
+                chosen &= (self.blocks[column] == by_name(known)(label_text(name))).to_numpy()
                 if not chosen.any():
                     raise InputError(f"No block has the {column} '{name}': try {listed(known)}.")
         if chosen.sum() > 1:
