@@ -108,7 +108,7 @@ def test_unanswered_trials_are_wrong_in_accuracy_and_absent_from_d_prime():
         ((np.eye(3), "O2"), {}, "by keyword"),
         ((np.eye(3),), {"metric": "I1"}, "name no images"),
         ((np.eye(3) * 0.5,), {}, "not whole trials"),
-        (([0, 1], [0, 1, 1]), {}, "shapes"),
+        (([0, 1], [0, 1, 1]), {}, "2 labels and y_pred 3"),
         (([0, 1, 0, 1], [0, 1, 1, 1]), {"metric": "I2c"}, "one response an image"),
         (([0, 1], [[2, -1], [0, 1]]), {}, "logits"),
         (([0, 1], np.ones((2, 3))), {}, "3 columns of probabilities for 2"),
@@ -125,7 +125,7 @@ def test_frames_take_the_usual_column_names():
     rng = np.random.default_rng(0)
     trials = sim.two_choice(rng, [sim.Observer.random(rng, 4, 3)], 30)
     names = {"truth": "sample_obj", "response": "Choice", "distractor": "dist_obj"}
-    renamed = trials.rename(columns=names | {"image": "stimulus_id", "count": "n"})
+    renamed = trials.rename(columns=names | {"image": "stimulus_id", "count": "Count"})
     expected = signature(trials, metric="I2").values
     np.testing.assert_array_equal(signature(renamed, metric="I2").values, expected)
     with pytest.raises(InputError, match="could each be the response"):

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from errshape.data import Floats, Integers, Record, read_only
+from errshape.data.arrays import as_array
 from errshape.errors import InputError
 from errshape.signatures.choices import Choices
 from errshape.signatures.comparison import Reference, Score
@@ -157,7 +158,7 @@ def _measured(
         check_choice("metric", metric, METRICS)
     coded, *names = two_systems(trials, reference, system, experiment, method.seed)
     given = {
-        name: _first_halves(half, coded.choices(name))
+        name: _first_halves(half, coded.under(method.convention).choices(name))
         for name, half in zip(names, halves, strict=True)
         if half is not None
     }
@@ -168,7 +169,7 @@ def _measured(
 
 
 def _first_halves(halves: ArrayLike, choices: Choices) -> Integers:
-    half = np.asarray(halves)
+    half = as_array(halves, "halves")
     half = half[:, None] if half.ndim == 1 else half
     if half.ndim != 2 or len(half) != len(choices) or not np.isin(half, (0, 1)).all():
         raise InputError(

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from errshape.data import Floats, Integers, Record
+from errshape.data.arrays import as_array
 from errshape.errors import InputError
 from errshape.signatures.choices import FOLDS, Choices, Mask
 from errshape.signatures.correlations import mean_defined
@@ -245,7 +247,7 @@ def _mean(by_pair: Floats, counted: Mask) -> Floats:
 
 def _as_pair(side: Any) -> Any:
     """Flags of which trials were right, as labels."""
-    if isinstance(side, tuple) or np.ndim(side) != 1:
+    if isinstance(side, tuple | pd.DataFrame) or as_array(side, "A side").ndim != 1:
         return side
     right = np.asarray(side)
     if not np.isin(right, (0, 1)).all():

@@ -102,6 +102,11 @@ def attribute_effects(
 
 def by_image(attributes: pd.DataFrame) -> pd.DataFrame:
     """The numeric columns of an attribute table, indexed by image."""
+    if not isinstance(attributes, pd.DataFrame):
+        raise InputError(
+            "attributes must be a data frame with a row per image, not a "
+            f"{type(attributes).__name__}. Read a file with pandas.read_csv."
+        )
     named = [name for name in attributes if name_key(str(name)) in SPELLINGS["image"]]
     if "image" not in attributes and len(named) == 1:
         attributes = attributes.rename(columns={named[0]: "image"})

@@ -94,6 +94,8 @@ class Choices:
     right: Floats
     wrong: Floats
     count: Integers
+    floored: bool = False
+    """Whether probabilities of zero were raised to half of the least positive one."""
 
     def __len__(self) -> int:
         return len(self.item)

@@ -27,6 +27,7 @@ from errshape.signatures.overlap import Overlap, overlap
 MIN_CELLS = 4
 
 NOISELESS = "taken as noiseless"
+FLOORED = "stand at half of the least positive one"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class Reference:
         jackknife: bool = True,
         given: dict[str, Integers] | None = None,
     ) -> None:
-        self.experiment, self.name, self.method = experiment, name, method
+        self.experiment, self.name, self.method = experiment.under(method.convention), name, method
         self._jackknife, self._given = jackknife, given or {}
         self._kept: dict[bool, tuple[object, Halves]] = {}
 
@@ -190,6 +191,9 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
     if system.cut or reference.cut:
         fewer = f"only {len(terms.raw)} splits, to bound the work on so many cells"
         note = "; ".join(filter(None, [note, fewer]))
+    if floored := [half.choices.system for half in (system, reference) if half.choices.floored]:
+        zeros = f"zero probabilities of {' and '.join(map(repr, floored))} {FLOORED}"
+        note = "; ".join(filter(None, [note, zeros]))
     estimate = Estimate(terms.value)
     if system.folds:
         estimate = with_noise(terms, system, reference, metric, method)

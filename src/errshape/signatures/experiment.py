@@ -9,6 +9,7 @@ import pandas as pd
 from errshape.data import UNKNOWN, Floats, Integers, Probabilities, Trials, label_order
 from errshape.parallel import stream
 from errshape.signatures.choices import FOLDS, Choices, Items, Mask, dense_codes
+from errshape.signatures.method import Convention
 
 MAX_PROBABILITIES = 4_000_000
 MAX_COUNT = 10**15
@@ -26,6 +27,11 @@ class Experiment:
     refused: dict[str, str]
     """Systems that have no trials to split, and why."""
     notes: dict[str, str]
+    exact_zeros: bool = False
+
+    def under(self, convention: Convention) -> "Experiment":
+        """Brain-Score takes a probability of zero at its word."""
+        return replace(self, exact_zeros=convention == "brainscore")
 
     def on(self, kept: Mask) -> "Experiment":
         """The experiment with only some of its items."""
@@ -35,7 +41,7 @@ class Experiment:
     def choices(self, system: str) -> Choices:
         """What a system's d' values come from: its probabilities where it has them."""
         if system in self.probabilities:
-            return _graded(self.probabilities[system], self.items)
+            return _graded(self.probabilities[system], self.items, self.exact_zeros)
         return self.decisions[system]
 
     def answers(self, system: str, other: str) -> Choices:
@@ -105,18 +111,24 @@ def _coded(
             wrong=((given == rival) & (rival != shown)).astype(float),
             count=count[run].astype(np.int64),
         )
-    too_many = [system for system, each in graded.items() if each.values.size > MAX_PROBABILITIES]
-    for system in too_many:
-        notes[system] = f"from decisions, since its probabilities are over {MAX_PROBABILITIES:,}"
+    unused = {system: why for system, each in graded.items() if (why := _unusable(each.values))}
+    notes |= {system: f"from decisions, since {why}" for system, why in unused.items()}
     return Experiment(
         name=name,
         items=items,
         decisions=decisions,
-        probabilities={system: each for system, each in graded.items() if system not in too_many},
+        probabilities={system: each for system, each in graded.items() if system not in unused},
         groups=groups,
         refused=refused,
         notes=notes,
     )
+
+
+def _unusable(probabilities: Floats) -> str:
+    if probabilities.size > MAX_PROBABILITIES:
+        return f"its probabilities are over {MAX_PROBABILITIES:,}"
+    certain = (np.count_nonzero(probabilities, axis=1) == 1).all()
+    return "its probabilities are all 0 or 1" if certain else ""
 
 
 def _refusal(count: Floats, unweighted: bool) -> str:
@@ -169,7 +181,7 @@ def _items(
     return items, item
 
 
-def _graded(table: Probabilities, items: Items) -> Choices:
+def _graded(table: Probabilities, items: Items, exact_zeros: bool) -> Choices:
     """An entry for each row and distractor, holding the chance of either choice."""
     classes = pd.Index(items.classes)
     truth = classes.get_indexer(table.rows["truth"])
@@ -187,6 +199,11 @@ def _graded(table: Probabilities, items: Items) -> Choices:
 
     column = pd.Index(table.labels).get_indexer(classes)
     rivals = np.where(column == UNKNOWN, np.nan, table.values[:, column].astype(np.float64))
+    floored = not exact_zeros and bool((rivals == 0).any())
+    if floored:
+        # A zero only says "below the table's resolution". At its word, it puts d' at the cap.
+        least = pd.Series(np.where(rivals > 0, rivals, 1).min(axis=1)).groupby(subject)
+        rivals = np.where(rivals == 0, least.transform("min").to_numpy()[:, None] / 2, rivals)
     own = rivals[np.arange(len(rivals)), truth]
     usable = (own[:, None] + rivals > 0) & (np.arange(len(classes)) != truth[:, None])
     row, rival = np.nonzero(usable & found[:, None])
@@ -202,4 +219,5 @@ def _graded(table: Probabilities, items: Items) -> Choices:
         right=own[row] / both,
         wrong=rivals[row, rival] / both,
         count=np.ones(len(row), np.int64),
+        floored=floored,
     )

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from errshape.data import Confusion, Probabilities, Trials, label_order, label_text, listed
-from errshape.data.roles import SPELLINGS, name_key
+from errshape.data import Confusion, Trials, label_order, label_text, listed
+from errshape.data.arrays import as_array
+from errshape.data.pairs import label_column, label_pair
+from errshape.data.spelling import by_name, label_key, spellings
 from errshape.data.trials import LABEL_COLUMNS
 from errshape.errors import InputError
 from errshape.signatures.experiment import Experiment, experiments
+from errshape.signatures.frames import CLASS_ROLES, from_frame, renamed
 
 
 def one_system(
@@ -34,6 +37,7 @@ def two_systems(
     aligned = _same_samples(trials, reference)
     own = _alone(as_trials(trials, by_position=aligned), system, "system")
     theirs = _alone(as_trials(reference, by_position=aligned), None, "reference")
+    own, theirs = _spelled_alike(own, theirs)
     coded = _experiment(_joined({"system": own, "reference": theirs}), experiment, seed)
     return coded, _system(coded, "system", "system"), _system(coded, "reference", "reference")
 
@@ -53,9 +57,9 @@ def as_trials(data: Any, *, by_position: bool = False) -> Trials:
     if isinstance(data, Trials):
         return data
     if isinstance(data, tuple) and len(data) == 2:
-        return _from_frame(_pair_frame(*data, by_position=by_position))
+        return from_frame(_pair_frame(*data, by_position=by_position))
     if isinstance(data, pd.DataFrame) and not _is_matrix(data):
-        return _from_frame(data)
+        return from_frame(data)
     matrix = data if isinstance(data, Confusion) else Confusion(data)
     row, column = np.nonzero(matrix.counts)
     labels = pd.Index(matrix.labels, dtype=str)
@@ -71,56 +75,33 @@ def _is_matrix(frame: pd.DataFrame) -> bool:
     return bool(frame.columns.isin(frame.index).all())
 
 
-def _with_roles(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with its columns named for their roles. A role's own name wins."""
-    keys = {name: name_key(str(name)) for name in frame.columns}
-    for role, spellings in SPELLINGS.items():
-        found = [name for name, key in keys.items() if key in spellings]
-        if role not in frame and "truth" in frame:
-            # Probabilities are headed by their classes, which can have any name, such as 'n'.
-            found = [name for name in found if name not in frame["truth"].unique()]
-        found = [name for name in found if keys[name] == role] or found
-        if role in frame or not found:
-            continue
-        if not all(frame[name].equals(frame[found[0]]) for name in found[1:]):
-            raise InputError(
-                f"The columns {listed(found)} could each be the {role}. Rename one to '{role}'."
-            )
-        frame = frame.rename(columns={found[0]: role})
-    return frame
-
-
 def _pair_frame(y_true: Any, y_pred: Any, *, by_position: bool) -> pd.DataFrame:
-    truth, answers = np.asarray(y_true), np.asarray(y_pred)
-    if truth.ndim != 1 or answers.ndim not in (1, 2) or len(truth) != len(answers):
+    if not _is_graded(y_pred):
+        frame = label_pair(y_true, y_pred)
+        return frame.assign(image=np.arange(len(frame))) if by_position else frame
+    truth, answers = label_column(y_true, "y_true"), np.asarray(y_pred)
+    if len(truth) != len(answers):
+        raise InputError(f"y_true has {len(truth):,} labels and y_pred {len(answers):,} rows.")
+    classes = y_pred.columns if isinstance(y_pred, pd.DataFrame) else np.unique(truth.dropna())
+    if len(classes) != answers.shape[1]:
         raise InputError(
-            "y_true needs a label a trial, and y_pred a label or a row of probabilities for each; "
-            f"their shapes are {truth.shape} and {answers.shape}."
+            f"There are {answers.shape[1]} columns of probabilities for {len(classes)} true "
+            "classes. Pass a data frame with the classes as its column names."
         )
-    if answers.ndim == 1:
-        frame = pd.DataFrame({"response": answers})
-    else:
-        classes = y_pred.columns if isinstance(y_pred, pd.DataFrame) else np.unique(truth)
-        if len(classes) != answers.shape[1]:
-            raise InputError(
-                f"There are {answers.shape[1]} columns of probabilities for {len(classes)} true "
-                "classes. Pass a data frame with the classes as its column names."
-            )
-        frame = pd.DataFrame(answers, columns=classes)
-    frame["truth"] = truth
-    if by_position or answers.ndim == 2:
-        frame["image"] = np.arange(len(frame))
-    return frame
+    frame = pd.DataFrame(answers, columns=classes).infer_objects()
+    return frame.assign(truth=truth, image=np.arange(len(frame)))
+
+
+def _is_graded(y_pred: Any) -> bool:
+    shape = as_array(y_pred, "y_pred").shape
+    return len(shape) == 2 and shape[1] > 1
 
 
 def _same_samples(first: Any, second: Any) -> bool:
     """Whether two pairs answer one list of samples. Probabilities cannot be compared otherwise."""
-    if not (isinstance(first, tuple) and isinstance(second, tuple)):
-        pairs = [side for side in (first, second) if isinstance(side, tuple)]
-        same = False
-    else:
-        pairs, same = [first, second], np.array_equal(first[0], second[0])
-    if not same and any(np.ndim(pair[-1]) == 2 for pair in pairs):
+    pairs = [side for side in (first, second) if isinstance(side, tuple) and len(side) == 2]
+    same = len(pairs) == 2 and np.array_equal(_class_keys(first[0]), _class_keys(second[0]))
+    if not same and any(_is_graded(pair[1]) for pair in pairs):
         raise InputError(
             "Rows of probabilities are matched by position, so both sides need the same y_true. "
             "Otherwise pass data frames with an 'image' column."
@@ -128,48 +109,20 @@ def _same_samples(first: Any, second: Any) -> bool:
     return same
 
 
-def _from_frame(frame: pd.DataFrame) -> Trials:
-    frame = _with_roles(frame)
-    if "truth" not in frame or frame.empty or frame["truth"].isna().any():
-        raise InputError(
-            "Every trial needs its true class, in a 'truth' or 'sample' column; the columns are "
-            f"{listed(frame.columns)}. errshape.read_trials takes other layouts."
-        )
-    frame = frame.fillna({name: "" for name in ("experiment", "condition") if name in frame})
-    if "system" in frame and frame["system"].isna().any():
-        raise InputError("Some trials have an empty 'system'. Name it, or remove those rows.")
-    count = pd.to_numeric(frame.get("count", 1), errors="coerce")
-    if not np.all(np.isfinite(count) & (count >= 0)):
-        raise InputError("The 'count' column must hold numbers that are finite and not negative.")
-    if "response" in frame or "image" not in frame:
-        return _answered(Trials(frame))
-    graded = frame.drop(columns=LABEL_COLUMNS, errors="ignore").select_dtypes("number")
-    labels, values = tuple(map(label_text, graded.columns)), graded.to_numpy(np.float64)
-    if absent := sorted(set(map(label_text, frame["truth"].unique())) - set(labels)):
-        raise InputError(f"There is no 'response' column, and no probability of {listed(absent)}.")
-    if not (np.isfinite(values) & (values >= 0)).all():
-        raise InputError("Probabilities must be finite and not negative. Are these logits?")
-    table = Trials(frame.assign(response=np.array(labels)[values.argmax(axis=1)])).table
-    keys = table[["condition", "subject", "image", "truth"]].astype("str")
-    members = table.groupby(["experiment", "system"], observed=True).indices
-    tables = [
-        Probabilities(
-            experiment=name, system=system, rows=keys.take(rows), labels=labels, values=values[rows]
-        )
-        for (name, system), rows in members.items()
-    ]
-    return Trials(table, tuple(tables))
+def _class_keys(y_true: Any) -> np.ndarray:
+    codes, distinct = pd.factorize(label_column(y_true, "y_true"), use_na_sentinel=False)
+    return np.array([label_key(label_text(value)) for value in distinct], object)[codes]
 
 
-def _answered(trials: Trials) -> Trials:
-    """Refuse responses of another kind than the classes, which would all count as wrong."""
-    truth, response = (trials.table[name].dropna().unique() for name in ("truth", "response"))
-    if len(truth) > 1 and len(response) and not response.isin(truth).any():
-        raise InputError(
-            f"No response ({listed(response, 3)}) is one of the true classes ({listed(truth, 3)}). "
-            "Use the same labels for both; probabilities need a column for each class."
-        )
-    return trials
+def _spelled_alike(own: Trials, theirs: Trials) -> tuple[Trials, Trials]:
+    """Names that the two sides write differently take one spelling, unless a side has both."""
+    renames = {}
+    for role in ("experiment", "condition", "truth"):
+        first, second = (spellings(side.table[role].cat.categories) for side in (own, theirs))
+        kept = (max(first.get(key, []), second.get(key, []), key=len) for key in first | second)
+        renames[role] = by_name(name for names in kept for name in names)
+    renames |= dict.fromkeys(CLASS_ROLES, renames["truth"])
+    return renamed(own, renames), renamed(theirs, renames)
 
 
 def _alone(trials: Trials, system: str | None, role: str) -> Trials:
@@ -221,6 +174,7 @@ def _chosen(names: Any, name: str | None, role: str) -> str:
         raise InputError(f"The trials hold no {role} to compare. Is there a 'system' column?")
     if name is None:
         raise InputError(f"The trials hold {listed(names)}. Choose one with {role}='...'.")
+    name = by_name(names)(label_text(name))
     if name not in names:
         raise InputError(f"There is no {role} '{name}' in the trials: try {listed(names)}.")
     return name

@@ -108,6 +108,7 @@ def signature(
     check_choice("metric", metric, METRICS)
     method = Method(convention=convention)
     coded, name = one_system(trials if y_pred is None else (trials, y_pred), system, experiment)
+    coded = coded.under(convention)
     choices = coded.decisions[name] if metric == "image_accuracy" else coded.choices(name)
     choices = choices.on(choices.trials > 0 if metric in OBJECT_LEVEL else choices.seen)
     if reason := signature_obstacle(metric, choices, method):
