@@ -15,14 +15,13 @@ from errshape.data import Trials
 from errshape.parallel import Workers, stream
 from errshape.signatures import consistencies, error_consistency, shape_bias
 from errshape.signatures.agreement import MEASURES, agreement
-from errshape.signatures.comparison import Reference, Score
+from errshape.signatures.comparison import Reference
 from errshape.signatures.experiment import experiments
 from errshape.signatures.inputs import two_systems
 from errshape.signatures.jackknife import LEVEL
-from errshape.signatures.method import METRICS, Method
+from errshape.signatures.method import METRICS
 from errshape.signatures.patterns import signature_values
 from errshape.study.behaviour import compare_behaviour
-from errshape.study.behaviour.ranking import rankings, with_one_answer
 from errshape.study.settings import Settings
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
@@ -97,6 +96,15 @@ def many_class(rng, *, images, subjects, graded=False, skill=0.8):
     return [*rows, among | {"metric": "among subjects", "target": limit.ceiling}]
 
 
+def few_errors(rng, *, skill, trials):
+    """Accurate subjects, so that many images have no error at all."""
+    people, model = (replace(each, skill=skill) for each in population(rng, 8, 40))
+    reference = sim.many_class(rng, people.subjects(rng, 10, SUBJECT_VARIANCE), trials // 10)
+    everyone = sim.exact_many_class(people.subjects(rng, POPULATION, SUBJECT_VARIANCE))
+    system = sim.probabilities(model)
+    return intervals(system, reference, system, everyone, ["I1", "I2", "I1c", "I2c"], rng)
+
+
 def two_pools(rng):
     """Two pools of five seeds, which differ by class. Their population's consistency is 1."""
     model = replace(Observer.random(rng, 10, 100), skill=0.5)
@@ -164,6 +172,8 @@ COVERAGE: dict[str, Run] = {
     "16 classes, 160 images, 10 subjects, probabilities": partial(
         many_class, images=10, subjects=10, graded=True
     ),
+    "8 classes, 90% right, 10 trials an image": partial(few_errors, skill=1.5, trials=10),
+    "8 classes, 96% right, 30 trials an image": partial(few_errors, skill=2.0, trials=30),
     **{
         f"16 classes, separate images, {trials} trials a class": partial(
             separate_images, trials=trials
@@ -190,13 +200,10 @@ def two_samples(rng, *, design, trials, images=10, alike=0.5, convention="author
     else:
         reference = own_images(rng, people, 400, subjects, "a")
         few, many = (own_images(rng, model, trials * n, [model], f"b{n}") for n in (1, 20))
-    coded = next(experiments(Trials(sim.study(reference=reference, few=few, many=many))))
-    method = Method(seed=int(rng.integers(2**31)), convention=convention)
-    target, scores = Reference(coded, "reference", method), {}
-    for name in ("few", "many"):
-        kappa = agreement(*target.sides(name, graded=False)).estimates["error_consistency"]
-        scores[name] = target.compare(name, METRICS).scores | {"error_consistency": Score(kappa)}
-    ranking = rankings({"": with_one_answer(target, scores)}, "reference")
+    trials = Trials(sim.study(reference=reference, few=few, many=many))
+    settings = Settings(reference="reference", seed=int(rng.integers(2**31)), convention=convention)
+    coded, method = next(experiments(trials)), settings.method
+    ranking = compare_behaviour(trials, settings, Workers(jobs=1)).tables["ranking"]
     ranking = ranking.dropna(subset="p_against_best")
     rows = [
         {"metric": row.measure, "rejected": not row.tied_with_best} for row in ranking.itertuples()

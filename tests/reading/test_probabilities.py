@@ -100,3 +100,10 @@ def test_a_missing_netcdf_extra_is_named(model_file, monkeypatch):
     monkeypatch.setitem(sys.modules, "xarray", None)
     with pytest.raises(MissingExtraError, match="'netcdf' extra"):
         read_trials(model_file)
+
+
+def test_whole_percentages_may_lose_the_small_probabilities():
+    classes = [f"c{n}" for n in range(16)]
+    rounded = pd.DataFrame(np.eye(16) * 0.936 + 0.004, columns=classes).round(2)
+    (table,) = read(rounded.assign(image=range(16), truth=classes)).probabilities
+    assert table.values.sum(axis=1) == pytest.approx(0.94)

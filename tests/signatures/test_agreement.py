@@ -97,5 +97,5 @@ def test_shape_bias_counts_only_conflicting_cues():
 
 @pytest.mark.parametrize("y_pred", [[0.2, 0.9, 0.4, 0.6], ["cat", "dog", "cat", "cat"]])
 def test_responses_of_another_kind_than_the_classes_are_refused(y_pred):
-    with pytest.raises(InputError, match="none of the true classes"):
+    with pytest.raises(InputError, match="none of its true classes"):
         error_consistency(([0, 1, 0, 1], y_pred), ([0, 1, 0, 1], [0, 1, 1, 1]))

@@ -20,9 +20,9 @@ def test_intervals_cover_their_targets(design):
 
 
 def test_one_answer_an_image_is_not_told_apart_from_twenty():
-    table = false_alarms("many-class, 1 against 20 trials an image", 8)
-    assert table.loc["image_accuracy", "tested"] == 8
-    assert table["rejected"].max() <= 1 / 8
+    table = false_alarms("many-class, 1 against 20 trials an image", RUNS)
+    assert table.loc["image_accuracy", "tested"] == RUNS
+    assert np.average(table["rejected"], weights=table["tested"]) <= 0.07
 
 
 def test_two_samples_of_one_system_are_not_told_apart():

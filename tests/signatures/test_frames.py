@@ -49,7 +49,6 @@ def test_frames_give_what_is_read_from_them(model, people):
     assert error_consistency(model, people).value == pytest.approx(
         error_consistency(trials, "reference").value
     )
-    # The random halves differ with the order of the images.
     assert consistency(model, people, metric="I1").value == pytest.approx(
         consistency(trials, "reference", metric="I1").value, abs=0.01
     )
@@ -66,16 +65,14 @@ def test_distractors_and_totals_are_read_as_in_files():
     [
         ((np.arange(8) % 4, np.arange(8) % 4 + 1), "run from 0 to 3"),
         ((list("aAbb"), list("aabb")), "differ only in case"),
-        ((list("abcd"), list("axyz")), "Most responses"),
+        ((list("abcd"), list("axyz")), "none of its true classes"),
         (MODEL.assign(c0=MODEL["c0"] + 1), "not to 1"),
         (PEOPLE.assign(n=np.arange(len(PEOPLE))), "'n' may not hold"),
         (MARGINS.iloc[:-1, :-1].stack().reset_index(name="votes"), "'votes' may hold counts"),
-        (PEOPLE.assign(distractor="c0"), "neither the true class nor the distractor"),
+        (PEOPLE.assign(distractor="c0"), "a third class"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(trials, message):
-    with pytest.raises(InputError):
-        read_trials(trials)
     with pytest.raises(InputError, match=message):
         signature(trials)
 

@@ -45,7 +45,9 @@ def test_many_classes_follow_luces_rule(metric):
     responses = np.zeros((20, 5))
     np.add.at(responses, (trials["image"].cat.codes, trials["response"].cat.codes), trials["count"])
     expected = slow_luce(responses, observer.truth)[metric]
-    assert_allclose(signature(trials, metric=metric), expected, atol=1e-12, equal_nan=True)
+    found = signature(trials, metric=metric)
+    order = [int(row[1:]) for row in found.rows] if metric.startswith("I") else np.s_[:]
+    assert_allclose(found, np.array(expected)[order], atol=1e-12, equal_nan=True)
 
 
 def test_labels_counts_and_matrices_give_one_signature():
@@ -112,7 +114,7 @@ def test_unanswered_trials_are_wrong_in_accuracy_and_absent_from_d_prime():
         (([0, 1, 0, 1], [0, 1, 1, 1]), {"metric": "I2c"}, "one response an image"),
         (([0, 1], [[2, -1], [0, 1]]), {}, "logits"),
         (([0, 1], np.ones((2, 3))), {}, "3 columns of probabilities for 2"),
-        ((pd.DataFrame({"x": ["a"], "y": ["b"]}),), {}, "true class"),
+        ((pd.DataFrame({"x": ["a"], "y": ["b"]}),), {}, "no column for --truth.*read_trials"),
         ((pd.DataFrame({"truth": [0, 1], "response": 0, "system": ["m", "n"]}),), {}, "system="),
     ],
 )
@@ -128,7 +130,7 @@ def test_frames_take_the_usual_column_names():
     renamed = trials.rename(columns=names | {"image": "stimulus_id", "count": "Count"})
     expected = signature(trials, metric="I2").values
     np.testing.assert_array_equal(signature(renamed, metric="I2").values, expected)
-    with pytest.raises(InputError, match="could each be the response"):
+    with pytest.raises(InputError, match="response could be any of"):
         signature(renamed.assign(prediction="c0"))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from errshape.data import Integers, label_order, listed
-from errshape.data.spelling import label_key, plain_number
+from errshape.data.spelling import by_name, label_key, plain_number
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, combinations
 from errshape.reading.piece import Origin
@@ -42,19 +42,6 @@ def united(
         elif not all(name.isdigit() and name.isascii() for name in names):
             raise InputError(_ambiguity(origins[holders[kinds.argmax()]], role, names))
     return lambda name: renames.get(name, name)
-
-
-def by_name(classes: Iterable[str]) -> Rename:
-    """Turn a name into the class that it is, or that it alone resembles; else leave it."""
-    exact, alike = set(classes), defaultdict(list)
-    for name in exact:
-        alike[label_key(name)].append(name)
-
-    def rename(name: str) -> str:
-        found = () if name in exact else alike.get(label_key(name), ())
-        return found[0] if len(found) == 1 else name
-
-    return rename
 
 
 def as_responses(responses: Iterable[str], classes: Sequence[str]) -> Rename:

@@ -255,4 +255,5 @@ def _as_pair(side: Any) -> Any:
             "A single array must say which trials were right (True or False). "
             "For labels, pass a pair: (y_true, y_pred)."
         )
-    return np.ones(len(right), int), right.astype(int)
+    truth = np.arange(len(right)) % 2
+    return truth, np.where(right, truth, 1 - truth)

@@ -1,6 +1,6 @@
 """What the public functions accept: trials, frames, matrices and ``(y_true, y_pred)`` pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from errshape.data import Confusion, Trials, label_order, label_text, listed
+from errshape.data import Trials, label_order, label_text, listed
 from errshape.data.arrays import as_array
 from errshape.data.pairs import label_column, label_pair
 from errshape.data.spelling import by_name, label_key, spellings
 from errshape.data.trials import LABEL_COLUMNS
 from errshape.errors import InputError
+from errshape.reading import read_trials
 from errshape.signatures.experiment import Experiment, experiments
-from errshape.signatures.frames import CLASS_ROLES, from_frame, renamed
 
 
 def one_system(
@@ -57,22 +57,15 @@ def as_trials(data: Any, *, by_position: bool = False) -> Trials:
     if isinstance(data, Trials):
         return data
     if isinstance(data, tuple) and len(data) == 2:
-        return from_frame(_pair_frame(*data, by_position=by_position))
-    if isinstance(data, pd.DataFrame) and not _is_matrix(data):
-        return from_frame(data)
-    matrix = data if isinstance(data, Confusion) else Confusion(data)
-    row, column = np.nonzero(matrix.counts)
-    labels = pd.Index(matrix.labels, dtype=str)
-    cells = {
-        "truth": pd.Categorical.from_codes(row, labels),
-        "response": pd.Categorical.from_codes(column, labels),
-        "count": matrix.counts[row, column],
-    }
-    return Trials(pd.DataFrame(cells))
-
-
-def _is_matrix(frame: pd.DataFrame) -> bool:
-    return bool(frame.columns.isin(frame.index).all())
+        data = _pair_frame(*data, by_position=by_position)
+    try:
+        return read_trials(data)
+    except InputError as error:
+        if "--" not in str(error):
+            raise
+        raise InputError(
+            f"{error} errshape.read_trials takes these options, and its result can be passed here."
+        ) from error
 
 
 def _pair_frame(y_true: Any, y_pred: Any, *, by_position: bool) -> pd.DataFrame:
@@ -121,8 +114,24 @@ def _spelled_alike(own: Trials, theirs: Trials) -> tuple[Trials, Trials]:
         first, second = (spellings(side.table[role].cat.categories) for side in (own, theirs))
         kept = (max(first.get(key, []), second.get(key, []), key=len) for key in first | second)
         renames[role] = by_name(name for names in kept for name in names)
-    renames |= dict.fromkeys(CLASS_ROLES, renames["truth"])
-    return renamed(own, renames), renamed(theirs, renames)
+    renames |= dict.fromkeys(("response", "distractor"), renames["truth"])
+    return _renamed(own, renames), _renamed(theirs, renames)
+
+
+def _renamed(trials: Trials, renames: Mapping[str, Callable[[str], str]]) -> Trials:
+    columns = {role: trials.table[role].map(new, "ignore") for role, new in renames.items()}
+    graded = [
+        replace(
+            each,
+            experiment=renames["experiment"](each.experiment),
+            rows=each.rows.assign(
+                **{role: each.rows[role].map(renames[role]) for role in ("condition", "truth")}
+            ),
+            labels=tuple(map(renames["truth"], each.labels)),
+        )
+        for each in trials.probabilities
+    ]
+    return Trials(trials.table.assign(**columns), tuple(graded))
 
 
 def _alone(trials: Trials, system: str | None, role: str) -> Trials:

@@ -12,9 +12,10 @@ from errshape.signatures.halves import JACKKNIFE_SPLITS, Halves
 from errshape.signatures.jackknife import IMAGES, Estimate, Source
 from errshape.signatures.method import BY_DISTRACTOR, CENTRED, IMAGE_LEVEL, OBJECT_LEVEL, Method
 
-SATURATION_ERROR = 0.14
+SATURATION_ERROR = 0.1
 """A cell without errors says only that d' is high, which pulls a consistency towards zero. In
-simulation the relative pull stays under twice this times the root of the share of such cells."""
+simulation the relative pull stays under twice this, times the root of the share of such cells, over
+the reliability."""
 
 
 def with_noise(
@@ -36,8 +37,9 @@ def with_noise(
         spread = math.sqrt(mean_defined((terms.ratios - value) ** 2))
         estimate = estimate.allowing(("one subject", system.choices.system), spread)
     if metric in IMAGE_LEVEL:
-        for side in (system, reference):
-            error = SATURATION_ERROR * value * math.sqrt(_saturated(side.choices, metric))
+        for side, own in ((system, terms.reliability), (reference, terms.reference_reliability)):
+            pull = math.sqrt(_saturated(side.choices, metric)) / float(mean_defined(own))
+            error = SATURATION_ERROR * value * pull
             estimate = estimate.allowing(("saturation", side.choices.system), error)
     return estimate
 

@@ -30,7 +30,8 @@ def check_counts(piece: Piece, header: Header, chosen: dict[str, int], options: 
         return
     keys = [column.codes for role, column in piece.columns.items() if role != "image"]
     tabulated = len(combinations(*keys)[1]) == len(piece)
-    name, counter = header.names[chosen["count"]], _numbers_the_rows(piece.count)
+    name = header.names[chosen["count"]]
+    counter = _numbers_the_rows(piece.count) and not _looks_tallied(piece)
     if not tabulated and (counter or name_key(name) != "count"):
         raise InputError(
             f"Pairs of truth and response recur, so '{name}' may not hold their counts. "

@@ -105,7 +105,10 @@ def _amounts(
 
 
 def _sum_to(values: Floats, total: float) -> bool:
-    return np.allclose(values.sum(axis=1), total, ROUNDING, 0)
+    """Rounded to whole percentages, the many small probabilities of a row are all lost."""
+    percent = values * (100 / total)
+    lost = 0.005 * min(values.shape[1], 40) * np.allclose(percent, percent.round())
+    return np.allclose(values.sum(axis=1), total, max(ROUNDING, lost), 0)
 
 
 def _attach(piece: Piece, labels: Sequence[str], values: Floats) -> None:

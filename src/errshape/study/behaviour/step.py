@@ -36,7 +36,7 @@ def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> F
     workers = workers.local()
     lower = _lower_pool(trials, settings)
     described, omitted = attributes.attribute_tables(trials, settings, workers)
-    coded = list(experiments(trials, settings.seed))
+    coded = [each.under(settings.convention) for each in experiments(trials, settings.seed)]
     work = partial(
         _compare, name=settings.reference, lower=lower, method=settings.method, tables=described
     )
