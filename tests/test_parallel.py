@@ -12,6 +12,7 @@ import pytest
 
 from errshape import InputError, Workers, analyze, load, parallel
 from errshape.parallel import stream
+from errshape.results.manifest import file_hashes
 
 
 def test_answers_keep_their_order_and_progress_reaches_the_end():
@@ -88,14 +89,15 @@ def test_an_absent_scheduler_is_named(monkeypatch):
             Workers(scheduler=address).map(abs, [1], stage="sizes")
 
 
-def test_worker_processes_give_the_same_results_as_this_one(monkeypatch):
+def test_worker_processes_give_the_same_results_as_this_one(monkeypatch, tmp_path):
     rng = np.random.default_rng(0)
     matrices = {f"s{n}": rng.poisson(2, (6, 6)) + 20 * np.eye(6) for n in range(9)}
-    alone = analyze(matrices, reference="s0", jobs=1)
+    analyze(matrices, reference="s0", jobs=1, out=tmp_path / "alone")
     monkeypatch.setattr(parallel, "_STARTING_SECONDS", 0)
     monkeypatch.setattr(parallel, "_STARTED_SECONDS", 0)
     workers = Workers(jobs=2)
     assert set(workers.map(lambda _: os.getpid(), range(9), stage="")) > {os.getpid()}
     assert set(workers.local().map(lambda _: os.getpid(), range(9), stage="")) == {os.getpid()}
-    for name, table in analyze(matrices, reference="s0", jobs=2).tables.items():
-        pd.testing.assert_frame_equal(table, alone.tables[name], check_exact=True)
+    assert set(workers.map_apart(lambda _: os.getpid(), range(9))) > {os.getpid()}
+    analyze(matrices, reference="s0", jobs=2, out=tmp_path / "together")
+    assert file_hashes(tmp_path / "together") == file_hashes(tmp_path / "alone")

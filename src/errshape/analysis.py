@@ -111,7 +111,7 @@ def write_results(results: Results, folder: Path, workers: Workers) -> None:
 
     workers.report("Writing the report", 0, 1)
     save(results, folder)
-    write_report(results, folder)
+    write_report(results, folder, workers)
     workers.report("Writing the report", 1, 1)
 
 

@@ -99,6 +99,15 @@ class Workers:
             self.report(stage, len(answers), len(tasks))
         return answers
 
+    def map_apart(self, function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
+        """Like `map`, for a function that must not run twice at once in one process.
+
+        It stays on this machine, and uses worker processes only if they have been started.
+        """
+        if self.threads == 1 or self.threads_only or len(tasks) < 4 or not _started.is_set():
+            return _run_batch(function, tasks)
+        return list(self._with_processes(function, list(tasks)))
+
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress is not None:
             self.progress(stage, done, total)

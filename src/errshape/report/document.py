@@ -8,9 +8,8 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from errshape.parallel import Workers
 from errshape.report.lettering import spell_out_missing
 from errshape.report.style import styled, visible
 from errshape.report.wording import MINUS, UNDEFINED, cell
@@ -117,7 +117,7 @@ class _Saved:
     inches: tuple[float, float]
 
 
-def write_document(document: Document, folder: str | Path) -> Path:
+def write_document(document: Document, folder: str | Path, workers: Workers | None = None) -> Path:
     """Write ``report.html`` and ``figures/`` into a folder, and return the page's path."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -133,18 +133,23 @@ def write_document(document: Document, folder: str | Path) -> Path:
     sections = [section for section in document.sections if section.items]
     widgets = [item for section in sections for item in section.items if isinstance(item, Widget)]
     script = "".join(_asset(f"{widget.name}.js") for widget in widgets)
-    with styled():
-        page = environment.get_template("page.html").render(
-            document=document,
-            sections=sections,
-            version=__version__,
-            style=Markup(_asset("page.css")),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            kind=lambda item: type(item).__name__,
-            laid_out=_laid_out,
-            save=partial(_save, folder=folder / FIGURES, taken=set()),
-        )
+    plots = [plot for section in sections for plot in _plots(section.items)]
+    drawn = (workers or Workers(jobs=1)).map_apart(_drawn, [plot.figure for plot in plots])
+    taken: set[str] = set()
+    page = environment.get_template("page.html").render(
+        document=document,
+        sections=sections,
+        version=__version__,
+        style=Markup(_asset("page.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        kind=lambda item: type(item).__name__,
+        laid_out=_laid_out,
+        figures={
+            plot: _save(plot, *files, folder / FIGURES, taken)
+            for plot, files in zip(plots, drawn, strict=True)
+        },
+    )
     (folder / PAGE).write_text(page, encoding="utf-8", newline="\n")
     return folder / PAGE
 
@@ -160,19 +165,34 @@ def _laid_out(table: Table) -> list[list[tuple[str, str]]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _save(plot: Plot, *, folder: Path, taken: set[str]) -> _Saved:
+def _plots(items: Sequence[Item]) -> Iterator[Plot]:
+    for item in items:
+        if isinstance(item, Details):
+            yield from _plots(item.items)
+        elif isinstance(item, Plot):
+            yield item
+
+
+def _drawn(figure: Figure) -> tuple[bytes, bytes]:
+    """A figure as SVG and as PDF."""
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    with styled():
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+        bounds = "tight" if spell_out_missing(figure) else None
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None}, bbox_inches=bounds)
+    return svg.getvalue(), pdf.getvalue()
+
+
+def _save(plot: Plot, svg: bytes, pdf: bytes, folder: Path, taken: set[str]) -> _Saved:
     stem = _slug(plot.name)
     while stem in taken:
         stem += f"-{len(taken) + 1}"
     taken.add(stem)
     folder.mkdir(exist_ok=True)
-    figure, svg = plot.figure, io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    (folder / f"{stem}.svg").write_bytes(svg.getvalue())
-    bounds = "tight" if spell_out_missing(figure) else None
-    figure.savefig(folder / f"{stem}.pdf", metadata={"CreationDate": None}, bbox_inches=bounds)
-    address = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-    return _Saved(len(taken), stem, address, tuple(figure.get_size_inches()))
+    (folder / f"{stem}.svg").write_bytes(svg)
+    (folder / f"{stem}.pdf").write_bytes(pdf)
+    address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    return _Saved(len(taken), stem, address, tuple(plot.figure.get_size_inches()))
 
 
 def _slug(name: str) -> str:

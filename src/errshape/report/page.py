@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from errshape.parallel import Workers
 from errshape.report.document import Document, write_document
 from errshape.report.sections.asymmetry import asymmetry
 from errshape.report.sections.behaviour import behaviour
@@ -18,11 +19,11 @@ from errshape.results import Results
 SECTIONS = (summary, likeness, asymmetry, behaviour, geometry, browser, inputs, methods)
 
 
-def write_report(results: Results, folder: str | Path) -> Path:
+def write_report(results: Results, folder: str | Path, workers: Workers | None = None) -> Path:
     """Write ``report.html`` and ``figures/`` into a folder, and return the page's path."""
     view = View(results)
     sections = [section(view) for section in SECTIONS]
-    return write_document(Document(_title(view), sections, _extent(view)), folder)
+    return write_document(Document(_title(view), sections, _extent(view)), folder, workers)
 
 
 def _title(view: View) -> str:

@@ -33,9 +33,8 @@ class _Part:
 
 def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> Findings:
     """Signatures, consistency with the reference, its zone, and a ranking on each metric."""
-    workers = workers.local()
     lower = _lower_pool(trials, settings)
-    described, omitted = attributes.attribute_tables(trials, settings, workers)
+    described, omitted = attributes.attribute_tables(trials, settings, workers.local())
     coded = [each.under(settings.convention) for each in experiments(trials, settings.seed)]
     work = partial(
         _compare, name=settings.reference, lower=lower, method=settings.method, tables=described
