@@ -16,6 +16,7 @@ from errshape.ratedistortion.kernels import newton
 from tests.reference_data import unpacked
 
 DIT_EVERY = 10
+TURN = 50
 
 
 def run() -> Iterator[Measurement]:
@@ -28,25 +29,27 @@ def run() -> Iterator[Measurement]:
         yield from _against_dit([fit_cost(matrix) for matrix in matrices])
     runs = [
         [timed(partial(Workers(jobs=jobs).map, fit_cost, matrices, stage=""))[0] for jobs in (1, 2)]
-        for _ in range(5)
+        for _ in range(11)
     ]
-    one, two = np.min(runs, axis=0)
-    yield Measurement("fits on two cores against one", one / two, "x", at_least=1.7)
+    ratio = np.median([one / two for one, two in runs])
+    yield Measurement("fits on two cores against one", ratio, "x", at_least=1.7)
 
 
 def _against_ipopt(matrices) -> Iterator[Measurement]:
-    """Both solvers run the same search among peaks, block by block, so load affects both alike."""
+    """Both solvers run the same search among peaks. They take turns, so load affects both alike."""
     ipopt, rows = IpoptFit(16, Prior().rates(16)), []
-    for matrix in matrices:
-        ours, fit = timed(partial(fit_cost, matrix))
-        with patch.object(newton, "solve", ipopt.solve):
-            theirs, peer = timed(partial(fit_cost, matrix))
-            with patch.object(search, "WORK", 0):
-                once, first = (
-                    timed(partial(fit_cost, matrix)) if peer.starts > 1 else (theirs, peer)
-                )
-        leads = [fit.log_posterior - other.log_posterior for other in (peer, first)]
-        rows.append([ours, theirs, once, *leads])
+    for start in range(0, len(matrices), TURN):
+        some = matrices[start : start + TURN]
+        own = [timed(partial(fit_cost, matrix)) for matrix in some]
+        for matrix, (ours, fit) in zip(some, own, strict=True):
+            with patch.object(newton, "solve", ipopt.solve):
+                theirs, peer = timed(partial(fit_cost, matrix))
+                with patch.object(search, "WORK", 0):
+                    once, first = (
+                        timed(partial(fit_cost, matrix)) if peer.starts > 1 else (theirs, peer)
+                    )
+            leads = [fit.log_posterior - other.log_posterior for other in (peer, first)]
+            rows.append([ours, theirs, once, *leads])
     ours, theirs, once, lead, lead_on_first = np.array(rows).T
     if np.mean(np.abs(lead) < 1e-3) < 0.9:
         raise RuntimeError("IPOPT and errshape disagree: they solve different problems")
@@ -65,12 +68,14 @@ def _against_ipopt(matrices) -> Iterator[Measurement]:
 
 
 def _against_dit(fits) -> Iterator[Measurement]:
-    ours, curves = zip(*(timed(partial(frontier, fit)) for fit in fits), strict=True)
-    theirs, shortfalls = [], []
-    for fit, curve in zip(fits[::DIT_EVERY], curves[::DIT_EVERY], strict=True):
+    ours, theirs, shortfalls = [], [], []
+    for start in range(0, len(fits), DIT_EVERY):
+        own = [timed(partial(frontier, fit)) for fit in fits[start : start + DIT_EVERY]]
+        ours += [seconds for seconds, _ in own]
+        curve = own[0][1]
         grid = curve.inverse_temperature
         with np.errstate(all="ignore"):
-            seconds, (rate, distortion) = timed(partial(dit_frontier, fit.cost, grid))
+            seconds, (rate, distortion) = timed(partial(dit_frontier, fits[start].cost, grid))
         theirs.append(seconds)
         # Both minimise rate + lambda x distortion, in nats.
         shortfalls.append(np.log(2) * (rate - curve.rate) + grid * (distortion - curve.distortion))
@@ -79,5 +84,5 @@ def _against_dit(fits) -> Iterator[Measurement]:
     yield Measurement("dit's worst distance from the frontier", np.nanmax(shortfalls), "nats")
     yield Measurement("frontier, mean", 1e3 * np.mean(ours), "ms", at_most=0.4)
     yield Measurement("dit with one start, mean", 1e3 * np.mean(theirs), "ms")
-    ratio = np.sum(theirs) / np.sum(ours[::DIT_EVERY])
+    ratio = np.mean(theirs) / np.mean(ours)
     yield Measurement("frontier against dit", ratio, "x", at_least=300)
