@@ -117,3 +117,9 @@ def test_bad_counts_are_named(arguments, message):
 def test_bad_predictions_are_named(truth, response, message):
     with pytest.raises(InputError, match=message):
         Confusion.from_predictions(truth, response)
+
+
+def test_a_class_that_was_never_predicted_is_no_total():
+    by_chance = pd.DataFrame([[4, 1], [1, 4], [5, 5]], list("abc"), list("ab"))
+    shares = pd.DataFrame([[1, 0], [0, 1], [0.5, 0.5]], list("abc"), list("ab"))
+    assert Confusion(by_chance).labels == Confusion(shares).labels == ("a", "b", "c")

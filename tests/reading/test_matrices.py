@@ -51,6 +51,9 @@ LABELLED = {
     "bee,7,11,2,20,55\ncow,1,5,19,25,76\n",
     "a sentence that agrees": PLAIN + "Each row is one stimulus of the main set\n",
     "turned, in a title": "Table 2 (rows: predicted; columns: actual)\n,ant,bee,cow\n" + TURNED,
+    "a sentence with to": "Number of trials; rows correspond to the true class\n" + PLAIN,
+    "turned, versus": "Predicted (rows) vs actual (columns)\n,ant,bee,cow\n" + TURNED,
+    "turned, ground truth": "Columns: ground truth\n,ant,bee,cow\n" + TURNED,
     "totals row": PLAIN + "Sum,22,20,21\n",
     "recall and precision": ",ant,bee,cow,Recall\nant,14,4,0,78%\nbee,7,11,2,55%\n"
     "cow,1,5,19,76%\nPrecision,0.64,0.55,0.9,\n",
@@ -159,6 +162,7 @@ def test_a_first_column_of_small_counts_is_no_index(write, first):
 
 def test_a_lone_row_that_adds_up_by_chance_is_a_class(write):
     assert total(read(write("truth,ant\nant,5\nbee,3\ncow,8\n")), "used") == 16
+    assert total(read(write("truth,a,b,late\na,40,5,5\nb,6,38,6\n")), "off_list") == 11
 
 
 def test_proportions_are_not_pooled_with_counts(write):
@@ -209,7 +213,7 @@ def test_equal_column_sums_raise_a_doubt(write):
         ("Each row has the responses to a stimulus; columns sum over days\n" + PLAIN, "--rows"),
         ("truth ant bee cow\nant 14 4\nbee 7 11 2\ncow 1 5 19\n", "'ant' has too few cells"),
         (PLAIN.replace("bee,7,", "bee,"), "'bee' has too few cells"),
-        (PLAIN + "False alarms,8,9,2\n", "'False alarms' is on one axis"),
+        (PLAIN + "Intrusions,8,9,2\n", "'Intrusions' is on one axis"),
         (PLAIN + "Reliability,64,55,90\n", "'Reliability' is on one axis"),
         (",Shown n,ant,bee,cow\nant,18,14,4,0\nbee,20,7,11,2\ncow,25,1,5,19\n", "'Shown n' is on"),
         (PLAIN.replace("11", "-11"), "Row 'bee', column 'bee' holds '-11'"),

@@ -240,6 +240,7 @@ def test_wrong_options(write, options, cause):
         ("truth,response,freq\na,a,440\nb,a,880\na,a,880\n", "--count 'freq'"),
         ("truth,response,Anzahl\na,a,9\na,b,2\nb,a,4\nb,b,7\n", "--count 'Anzahl'"),
         ("truth,response,size,percent\na,a,9,90\na,b,1,10\nb,a,4,40\nb,b,6,60\n", "--count 'size'"),
+        ("truth,response,responses\na,a,90\na,b,10\nb,a,30\nb,b,70\n", "--count 'responses'"),
         ("image,truth,response,votes\nx,a,a,9\nx,a,b,2\ny,b,a,4\ny,b,b,7\n", "--count 'votes'"),
         (
             "count,truth,response\n" + "".join(f"{n * 5 % 12},a,a\n" for n in range(12)),
@@ -258,6 +259,22 @@ def test_a_wrong_or_ambiguous_table_is_refused(write, text, cause):
 def test_one_trial_a_stimulus_is_no_tally(write):
     rows = "".join(f"{name},{age},a,a\n{name},{age},b,a\n" for name, age in [("x", 31), ("y", 24)])
     assert total(read(write("subject,age,truth,response\n" + rows)), "used") == 4
+
+
+def test_a_tally_by_image_is_read(write):
+    text = "image,truth,response,n\nx,a,a,9\nx,a,b,2\ny,a,a,4\ny,a,b,7\nz,b,b,3\n"
+    assert total(read(write(text)), "used") == 25
+
+
+def test_flags_in_a_frame_are_not_taken_for_its_numbers():
+    frame = pd.DataFrame({"correct": [True, False], "image": ["x", "y"], "truth": [1, 0]})
+    (table,) = read(frame.assign(**{"0": [0.0, 0.4], "1": [1.0, 0.6]})).probabilities
+    assert table.values.tolist() == [[0, 1], [0.4, 0.6]]
+
+
+def test_a_pair_takes_the_kind_of_its_true_labels():
+    truth = [True, False, True]
+    assert cells(read((truth, [1, 1, 0]))) == cells(read((truth, [True, True, False])))
 
 
 def test_tallies_are_noticed_in_several_files(write):

@@ -60,7 +60,7 @@ def test_a_high_asymmetry_from_a_few_trials_is_not_called_real():
         ([0.8, 0.79, 0.3], "but cannot be told apart from sinking."),
         ([0.8, 0.79, 0.78], "the 3 systems cannot be told apart"),
         ([0.01, -0.4, -0.5], "not shown to be above zero"),
-        ([0.8, 0.4, np.nan], "leaves out 1 system without a score"),
+        ([0.8, 0.4, np.nan], "leaves out 1 system without a comparable score"),
     ],
 )
 def test_closest_is_said_only_of_a_reliable_lead(planted, values, verdict):
@@ -153,3 +153,25 @@ def test_untested_two_choice_systems_are_not_spoken_for():
     said = answers(analyze({"humans": as_two_choice(trials), "model": model}, draws=19))
     assert said["Sinks"] == "No response is shown to be overused by model."
     assert "humans offer two choices" in said["Bear in mind"]
+
+
+def test_a_system_with_few_classes_is_ranked_on_equal_ground():
+    rng = np.random.default_rng(0)
+    humans = rng.integers(5, 200, (6, 6)) + 600 * np.eye(6, dtype=int)
+    full = humans.copy()
+    full[3:] = rng.permuted(full[3:], axis=1)
+    results = analyze({"humans": humans, "full": full, "part": humans[:3, :3]}, draws=19)
+    ranking = results.tables["ranking"].query("measure == 'confusion_likeness'")
+    assert ranking["tied_with_best"].all()
+    assert ranking["note"].str.contains("classes that all ranked systems have").all()
+
+
+def test_an_odd_system_is_left_unranked_and_narrows_nothing(planted):
+    trials = simulated_trials(images=30)
+    odd = trials.query("system == 'twin' and condition == 'hard'").assign(system="odd", image=None)
+    ranking = analyze(pd.concat([trials, odd]), draws=19).tables["ranking"]
+    with_odd, without = (
+        table.query("measure == 'error_consistency'")["value"].tolist()
+        for table in (ranking, planted.tables["ranking"])
+    )
+    assert with_odd == pytest.approx(without)

@@ -105,4 +105,5 @@ def test_errors_without_a_pattern_have_no_likeness():
     trials = read_trials({"ref": np.round(REFERENCE * 200), "even": even, "perfect": np.eye(8) * 9})
     table = ranking(split_blocks(trials))
     assert table["value"].isna().all() and not table["tied_with_best"].any()
-    assert table["note"].str.startswith("its errors show no pattern").all()
+    assert table["note"]["even"].startswith("its errors show no pattern")
+    assert table["note"]["perfect"].startswith("it has too few errors")

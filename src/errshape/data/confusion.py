@@ -203,8 +203,11 @@ def _without_totals(frame: pd.DataFrame, stated: list[str]) -> pd.DataFrame:
             if label in stated or not (named[axis][at] or alone or both):
                 continue
             total = named[axis][at] and (alone or name_key(label) not in ("all", "sum"))
-            only_fractions = rounding and not (np.delete(values, at, axis) % 1).any()
-            if adds_up(axis, at):
+            rest = np.delete(values, at, axis)
+            only_fractions = rounding and rest.max() > 1 and not (rest % 1).any()
+            # Under another name, a match of one or two cells could be chance.
+            long = named[axis][at] or both or values.shape[1 - axis] > 2
+            if long and adds_up(axis, at):
                 totals[axis].append(label)
             elif total or (alone and only_fractions):
                 raise InputError(

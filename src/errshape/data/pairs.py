@@ -15,16 +15,13 @@ def label_pair(y_true: Any, y_pred: Any) -> pd.DataFrame:
     truth, response = columns.values()
     if len(truth) != len(response):
         raise InputError(f"y_true has {len(truth):,} labels and y_pred {len(response):,}.")
-    # As in `score > 0.5` against labels 0 and 1.
+    # As in `score > 0.5` against labels 0 and 1. The truth sets the kind for every system.
     flags = [
-        role
-        for role in columns
-        if pd.api.types.infer_dtype(columns[role], skipna=False) == "boolean"
+        pd.api.types.infer_dtype(each, skipna=False) == "boolean" for each in (truth, response)
     ]
-    if len(flags) == 1 and all(
-        set(labels.dropna().unique()) <= {0, 1} for labels in columns.values()
-    ):
-        columns[flags[0]] = columns[flags[0]].astype(int)
+    binary = (set(each.dropna().unique()) <= {0, 1} for each in (truth, response))
+    if flags[0] != flags[1] and all(binary):
+        columns["response"] = response.map(bool if flags[0] else int, "ignore")
     return pd.DataFrame(columns)
 
 

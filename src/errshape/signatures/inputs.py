@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from errshape.data import Trials, label_order, label_text, listed
+from errshape.data import Confusion, Trials, label_order, label_text, listed
 from errshape.data.arrays import as_array
 from errshape.data.pairs import label_column, label_pair
 from errshape.data.spelling import by_name, label_key, spellings
@@ -59,7 +59,7 @@ def as_trials(data: Any, *, by_position: bool = False) -> Trials:
     if isinstance(data, tuple) and len(data) == 2:
         data = _pair_frame(*data, by_position=by_position)
     try:
-        return read_trials(data)
+        return read_trials(data, labels=data.labels if isinstance(data, Confusion) else None)
     except InputError as error:
         if "--" not in str(error):
             raise

@@ -1,6 +1,7 @@
 """Rank systems by an estimate, and say which of them could be the best."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,6 +91,17 @@ def rank_systems(
         "note": np.where(ranked, note, "undefined, so not ranked"),
     }
     return pd.DataFrame(table).astype(COLUMNS)
+
+
+def best_shared(sets: list[frozenset[Any]]) -> frozenset[Any]:
+    """Of what each system saw, the part to rank on: that which keeps the most comparisons."""
+
+    def comparisons(chosen: frozenset[Any]) -> tuple[int, int, list[Any]]:
+        systems = sum(chosen <= each for each in sets)
+        return math.comb(systems, 2) * len(chosen), systems * len(chosen), sorted(chosen)
+
+    shared = {one & other for one in set(sets) for other in set(sets)}
+    return max(filter(None, shared | {frozenset.intersection(*sets)}), key=comparisons)
 
 
 def _p_of_being_best(value: Floats, covariance: Floats, dof: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +13,7 @@ from errshape.asymmetries.likeness import pattern_product
 from errshape.asymmetries.sample import Sample, common_square
 from errshape.data import Block, Floats, label_order
 from errshape.parallel import Workers
-from errshape.stats.ranking import rank_systems
+from errshape.stats.ranking import best_shared, rank_systems
 from errshape.study.comparisons.table import why_no_reference
 from errshape.study.findings import Findings, Omission
 from errshape.study.geometry import NOTABLE_OFF_LIST, joined
@@ -64,7 +65,13 @@ def rank_by_confusions(blocks: list[Block], settings: Settings, workers: Workers
     )
     ends = ["value", "low", "high"]
     table[ends] = table[ends].clip(-1, 1)
+    fewer = any(
+        len(used.labels) < theirs[key].classes
+        for key, (used, _) in zip(conditions, answers, strict=True)
+    )
     for system in ranked:
+        if fewer:
+            notes[system] = joined(notes[system], "on the classes that all ranked systems have")
         own = [seen[system][key] for key in conditions]
         share = np.mean([sum(block.off_list.values()) / block.trials for block in own])
         if share > NOTABLE_OFF_LIST:
@@ -98,16 +105,23 @@ def _terms(task: tuple[Block, list[Block]]) -> tuple[Sample, list[Terms | None]]
     reference, *systems = (
         Sample.of(block).square(block.labels[: block.classes]) for block in (task[0], *task[1])
     )
-    whole = pattern_product(reference, reference)
+    # Scores on different classes would rank the classes, not the systems.
+    shared = [frozenset(reference.labels).intersection(system.labels) for system in systems]
+    usable = [classes for classes in shared if len(classes) >= 3]
+    common = best_shared(usable) if usable else frozenset(reference.labels)
+    reference = reference.square(tuple(name for name in reference.labels if name in common))
+    whole = cache(partial(pattern_product, reference, reference))
     terms: list[Terms | None] = []
-    for system in systems:
+    for system, classes in zip(systems, shared, strict=True):
         terms.append(None)
+        if not common <= classes:
+            continue
         # A row of one image has no product with itself to set against its other products.
         if not (both := common_square(reference, system, units=2)) or len(both[0].labels) < 3:
             continue
         theirs, own = both
         entire = theirs.labels == reference.labels
-        their_square = whole if entire else pattern_product(theirs, theirs)
+        their_square = whole() if entire else pattern_product(theirs, theirs)
         own_square, cross = pattern_product(own, own), pattern_product(own, theirs)
         if their_square and own_square and cross:
             inside = np.isin(reference.labels, theirs.labels)
@@ -157,11 +171,13 @@ def _likeness(
     clear = sums[:, 1:] > np.sqrt(by_image) + 1e-12
     defined = clear[:, 0] & clear[:, 1]
     notes = {}
-    for system, known, their_clear, any_terms in zip(
-        systems, defined, clear[:, 1], sums[:, 1], strict=True
-    ):
-        whose = "the reference's" if any_terms and not their_clear else "its"
-        notes[system] = "" if known else f"{whose} errors show no pattern beyond sampling noise"
+    for position, system in enumerate(systems):
+        whose = "the reference's" if sums[position, 1] and not clear[position, 1] else "its"
+        notes[system] = ""
+        if position not in own_squares:
+            notes[system] = "it has too few errors, or too few classes in common with the others"
+        elif not defined[position]:
+            notes[system] = f"{whose} errors show no pattern beyond sampling noise"
     covariance, dof = _by_pair(joint_noise(parts, places))
     return (
         pd.Series(np.where(defined, likeness, np.nan), systems),

@@ -160,6 +160,9 @@ class FrameSheet(Sheet):
     def _text(self, part: pd.DataFrame, missing: str = "") -> Iterator[list[str]]:
         levels = [part.index.get_level_values(at).to_numpy(object) for at in range(self._levels)]
         cells = np.column_stack([*levels, part.to_numpy(object)])
+        # Or True and 1, which are equal, would get one spelling.
+        flags = np.frompyfunc(lambda cell: isinstance(cell, bool | np.bool_), 1, 1)(cells) == 1
+        cells[flags] = cells[flags].astype(str)
         text = Coded.from_values(cells.ravel(), missing)
         names = np.array(text.texts(), object)
         return (names[codes].tolist() for codes in text.codes.reshape(cells.shape))

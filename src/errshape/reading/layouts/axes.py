@@ -16,7 +16,8 @@ _AXES = {"row": "rows", "rows": "rows", "↓": "rows"} | dict.fromkeys(
 )
 _LINKS = _FILLERS | {
     *("is", "are", "in", "on", "along", "and", "a", "classes", "categories"),
-    *("show", "give", "represent", "indicate", "denote"),
+    *("show", "give", "represent", "indicate", "denote", "correspond", "refer", "to"),
+    *("vs", "versus", "ground"),
 }
 _EITHER = [("rows", "truth"), ("rows", "response")]
 
@@ -76,8 +77,8 @@ def _stated(text: str, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
     if all(at in keys or words[at] in _LINKS for at in span):
         return pairs
     usual = all((axis == "rows") == (role == "truth") for axis, role in pairs)
-    about_amounts = not {"to", "per", "number", "sum", "sums", "total"}.isdisjoint(words)
-    return pairs if usual and (len(pairs) > 1 or not about_amounts) else _EITHER
+    amounts = not {"to", "per", "number", "sum", "sums", "total"}.isdisjoint(words)
+    return pairs if usual and not (amounts and pairs == [("columns", "response")]) else _EITHER
 
 
 def row_role(found: Sequence[Clue], option: str | None) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Whether each row of a table is one trial, or a count of them."""
 
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +23,7 @@ def check_counts(piece: Piece, header: Header, chosen: dict[str, int], options: 
     if options.columns.get("count") in ("", *header.found) or piece.probabilities is not None:
         return
     if piece.count is None:
-        if (suspects := possible_counts(header)) and _looks_tallied(piece):
+        if (suspects := possible_counts(header, chosen.values())) and _looks_tallied(piece):
             raise InputError(
                 f"No pair of truth and response occurs twice, so {listed(suspects)} may hold "
                 f"counts. Give --count '{suspects[0]}', or --count '' if each row is one trial."
@@ -31,8 +32,8 @@ def check_counts(piece: Piece, header: Header, chosen: dict[str, int], options: 
     keys = [column.codes for role, column in piece.columns.items() if role != "image"]
     tabulated = len(combinations(*keys)[1]) == len(piece)
     name = header.names[chosen["count"]]
-    counter = _numbers_the_rows(piece.count) and not _looks_tallied(piece)
-    if not tabulated and (counter or name_key(name) != "count"):
+    doubtful = name_key(name) != "count" or _numbers_the_rows(piece.count)
+    if doubtful and not (tabulated or _looks_tallied(piece)):
         raise InputError(
             f"Pairs of truth and response recur, so '{name}' may not hold their counts. "
             f"Give --count '{name}' if it does, or --count '' if each row is one trial."
@@ -55,8 +56,7 @@ def _numbers_the_rows(counts: np.ndarray) -> bool:
     return bool(even or (len(counts) > 4 and np.mean(np.diff(counts) == 1) > 0.7))
 
 
-def possible_counts(header: Header) -> list[str]:
-    taken = set().union(*header.candidates.values())
+def possible_counts(header: Header, taken: Collection[int]) -> list[str]:
     return [
         name
         for at, name in enumerate(header.names)

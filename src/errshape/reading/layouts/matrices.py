@@ -25,6 +25,7 @@ SUMMARIES = TOTALS.union(
     ("n", "support", "trials", "count", "mean", "average", "overall"),
     ("recall", "precision", "f1", "f1score", "sensitivity", "specificity", "ppv", "npv"),
     ("accuracy", "correct", "percentcorrect", "errorrate", "classerror"),
+    ("errors", "falsealarms", "falsepositives", "falsenegatives"),
 )
 MOST_CELLS = MAX_CLASSES + TOP_ROWS
 
@@ -230,7 +231,7 @@ def _derived(lines: Floats, labels: list[str], opposite: list[str]) -> NDArray[n
     cells = lines[:, theirs]
     total, hits = cells[own].sum(axis=0), lines[own, theirs]
     percent = 100 * hits / np.maximum(total, 1)
-    summaries = (total, hits, total - hits, percent, 100 - percent)
+    summaries = [total, percent, *([hits, total - hits, 100 - percent] if len(own) > 2 else [])]
     found = np.any([(abs(cells - each) <= 0.5).all(axis=1) for each in summaries], axis=0)
     # A few small counts could match by chance.
     return found & (len(own) > 1) & (cells.sum(axis=1) >= 10) & (cells.max(axis=1, initial=0) > 2)

@@ -85,7 +85,8 @@ def is_plain(header: Header) -> bool:
     candidates = header.candidates
     if header.class_columns or candidates["count"] or max(map(len, candidates.values())) > 1:
         return False
-    return bool(candidates["image"]) or not possible_counts(header)
+    taken = set().union(*candidates.values())
+    return bool(candidates["image"]) or not possible_counts(header, taken)
 
 
 def describe(piece: Piece, header: Header, chosen: dict[str, int]) -> None:

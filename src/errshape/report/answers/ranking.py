@@ -101,5 +101,7 @@ def _leader(view: View, ranked: pd.DataFrame) -> Markup:
     return paragraph(
         verdict,
         "That score is not shown to be above zero." if best["low"] <= 0 else "",
-        f"This leaves out {counted(unranked, 'system')} without a score." if unranked else "",
+        f"This leaves out {counted(unranked, 'system')} without a comparable score."
+        if unranked
+        else "",
     )

@@ -1,9 +1,10 @@
 """Rank systems by their mean consistency over experiments."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,13 @@ from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.jackknife import Estimate, mean_of, weighted_sum
 from errshape.signatures.method import METRICS
 from errshape.signatures.overlap import Overlap
-from errshape.stats.ranking import LEVEL, rank_systems
+from errshape.stats.ranking import LEVEL, best_shared, rank_systems
 from errshape.study.behaviour.scores import ranked_scores, trial_agreement
 from errshape.study.geometry import joined
 
 RANKED = (*METRICS, "error_consistency")
 NARROWED = "on the conditions and classes that all ranked systems saw"
+UNRANKED = "not ranked, since it lacks a value in an experiment or condition that the others share"
 UNEQUAL = "its gap to the best could be the noise of a system that is taken as noiseless"
 
 Scores = dict[str, dict[str, Score]]
@@ -26,8 +28,8 @@ Scores = dict[str, dict[str, Score]]
 
 def on_common_ground(
     reference: Reference, overlaps: dict[str, Overlap], scores: Scores
-) -> tuple[Scores, bool]:
-    """The scores to rank by, and whether they needed fewer conditions or classes than some saw.
+) -> tuple[Scores, set[str]]:
+    """The scores to rank by, and the metrics for which some system's ground had to shrink.
 
     Scores on different conditions would rank the conditions, not the systems.
     """
@@ -38,19 +40,29 @@ def on_common_ground(
         system: theirs.intersection(group[common.kept & (decisions[system].trials > 0)].tolist())
         for system, common in overlaps.items()
     }
-    sets = [groups for groups in met.values() if groups]
-    if len(set(sets)) < 2:
-        return _with_one_answer(reference, scores), False
-    common = _best_shared(sets)
-    narrow = Reference(
-        experiment.on(np.isin(group, list(common))), reference.name, reference.method
-    )
-    unranked = dict.fromkeys(RANKED, Score())
-    again = {
-        system: _scored(narrow, system) if common <= groups else unranked
-        for system, groups in met.items()
-    }
-    return _with_one_answer(narrow, again), True
+    grounds: dict[frozenset[int] | None, list[str]] = defaultdict(list)
+    for metric in RANKED:
+        sets = [met[system] for system, own in scores.items() if _has_value(own[metric])]
+        grounds[best_shared(sets) if len(set(sets)) > 1 else None].append(metric)
+
+    ranked: Scores = {system: {} for system in scores}
+    for common, metrics in grounds.items():
+        ground, found = reference, scores
+        if common is not None:
+            narrow = experiment.on(np.isin(group, list(common)))
+            ground = Reference(narrow, reference.name, reference.method)
+            found = {name: _scored(ground, name) for name in scores if common <= met[name]}
+        chosen = {name: {metric: own[metric] for metric in metrics} for name, own in found.items()}
+        levelled = _with_one_answer(ground, chosen)
+        for name, metric in product(scores, metrics):
+            score = levelled[name][metric] if name in levelled else Score()
+            lost = _has_value(scores[name][metric]) and not _has_value(score)
+            ranked[name][metric] = Score(note=UNRANKED) if lost else score
+    return ranked, set(RANKED) - set(grounds.get(None, ()))
+
+
+def _has_value(score: Score) -> bool:
+    return not math.isnan(score.estimate.value)
 
 
 def _scored(reference: Reference, system: str) -> dict[str, Score]:
@@ -65,7 +77,7 @@ def _with_one_answer(reference: Reference, scores: Scores) -> Scores:
         others = [theirs for name, theirs in scores.items() if name != system]
         wanted = [
             m
-            for m in METRICS
+            for m in own
             if any(_unequal(own[m], theirs[m]) or _unequal(theirs[m], own[m]) for theirs in others)
         ]
         found = reference.compare(system, wanted, one_answer=True).scores
@@ -73,19 +85,22 @@ def _with_one_answer(reference: Reference, scores: Scores) -> Scores:
     return levelled
 
 
-def rankings(by_experiment: dict[str, Scores], reference: str, narrowed: bool) -> pd.DataFrame:
+def rankings(by_experiment: dict[str, Scores], reference: str, narrowed: set[str]) -> pd.DataFrame:
     """A ranking for each metric that some system has. ``narrowed`` is of `on_common_ground`."""
     tables = []
     for metric in RANKED:
         found: dict[str, dict[str, Score]] = {}
         for experiment, systems in by_experiment.items():
             for system, scores in systems.items():
-                if not math.isnan(scores[metric].estimate.value):
+                if _has_value(scores[metric]):
                     found.setdefault(system, {})[experiment] = scores[metric]
-        if found:
+                elif scores[metric].note == UNRANKED:
+                    found.setdefault(system, {})
+        if any(found.values()):
             table = _ranking(found, metric, reference, len(by_experiment))
-            if narrowed:
+            if metric in narrowed:
                 table["note"] = [joined(note, NARROWED) for note in table["note"]]
+            table.loc[table["value"].isna(), "note"] = UNRANKED
             tables.append(table)
     if not tables:
         return rank_systems(pd.Series(dtype=float), pd.DataFrame(), measure="")
@@ -95,7 +110,7 @@ def rankings(by_experiment: dict[str, Scores], reference: str, narrowed: bool) -
 def _ranking(
     found: dict[str, dict[str, Score]], metric: str, reference: str, experiments: int
 ) -> pd.DataFrame:
-    common = _best_shared([frozenset(each) for each in found.values()])
+    common = best_shared([frozenset(each) for each in found.values()])
     scores = {
         system: [each[experiment] for experiment in sorted(common)]
         for system, each in found.items()
@@ -118,8 +133,6 @@ def _ranking(
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
         table["note"] = [joined(note, scope) for note in table["note"]]
-        unranked = "not ranked, since it lacks a value in an experiment that the others share"
-        table.loc[table["value"].isna(), "note"] = unranked
     return table
 
 
@@ -155,14 +168,3 @@ def _unequal(first: Score, second: Score) -> bool:
     """Whether noise left in a value, which pulls it towards zero, could put the first ahead."""
     pulled_up = first.may_lag(second.graded) and second.estimate.value < 0
     return (second.may_lag(first.graded) or pulled_up) and not (first.single and second.single)
-
-
-def _best_shared(sets: list[frozenset[Any]]) -> frozenset[Any]:
-    """The experiments or conditions to rank on, chosen to keep the most comparisons."""
-
-    def comparisons(chosen: frozenset[Any]) -> tuple[int, int, list[Any]]:
-        systems = sum(chosen <= each for each in sets)
-        return math.comb(systems, 2) * len(chosen), systems * len(chosen), sorted(chosen)
-
-    shared = {one & other for one in set(sets) for other in set(sets)}
-    return max(filter(None, shared | {frozenset.intersection(*sets)}), key=comparisons)

@@ -27,7 +27,7 @@ class _Part:
 
     rows: Rows = field(default_factory=Rows)
     scores: Scores = field(default_factory=dict)
-    narrowed: bool = False
+    narrowed: set[str] = field(default_factory=set)
     attribute_reasons: list[str] = field(default_factory=list)
 
 
@@ -44,7 +44,7 @@ def compare_behaviour(trials: Trials, settings: Settings, workers: Workers) -> F
     tables = {name: Rows.stacked([part.rows for part in parts], name) for name in NAMES}
     found = {each.name: part.scores for each, part in zip(coded, parts, strict=True)}
     compared = {name: systems for name, systems in found.items() if systems}
-    narrowed = any(part.narrowed for part in parts)
+    narrowed = {metric for part in parts for metric in part.narrowed}
     tables["ranking"] = rankings(compared, settings.reference or "", narrowed)
 
     omitted += _omissions(tables, settings.reference, len(trials.systems))
