@@ -10,6 +10,9 @@ from errshape.errors import InputError
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 
+LUMINANCE = np.array([0.2125, 0.7154, 0.0721])
+"""The weights of red, green and blue in grey, for stimuli and for their attributes."""
+
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
     """A caller's array, list or tensor."""

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from functools import lru_cache
 
@@ -70,10 +70,14 @@ def by_name(classes: Iterable[str]) -> Callable[[str], str]:
     return rename
 
 
-def check_spellings(names: Iterable[str], kind: str, remedy: str) -> None:
+def may_be_slip(alike: Collection[str]) -> bool:
     """Two spellings in one input may be a slip or two things. Only ``007`` and ``7`` are clear."""
+    return len(alike) > 1 and not all(name.isdigit() and name.isascii() for name in alike)
+
+
+def check_spellings(names: Iterable[str], kind: str, remedy: str) -> None:
     for alike in spellings(names).values():
-        if len(alike) > 1 and not all(name.isdigit() and name.isascii() for name in alike):
+        if may_be_slip(alike):
             raise InputError(
                 f"The {kind} {listed(alike)} differ only in case or in how they are typed. "
                 f"Spell them alike if it is a slip. {remedy}"

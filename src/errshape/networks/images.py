@@ -7,13 +7,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from errshape.data import Floats
+from errshape.data.arrays import LUMINANCE
 from errshape.errors import InputError
 
 # Pillow hands some other formats to outside programs.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "AVIF", "JPEG2000")
 
 # The weights of ITU-R BT.709, as Geirhos et al. (2018) used them.
-LUMINANCE = np.array([0.2125, 0.7154, 0.0721])
 
 
 class UnreadableImageError(InputError):

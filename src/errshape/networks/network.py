@@ -10,8 +10,9 @@ import numpy as np
 from PIL import Image
 
 from errshape.data import Floats
+from errshape.data.arrays import LUMINANCE
 from errshape.errors import InputError, needs_extra
-from errshape.networks.images import LUMINANCE, as_array, fitted
+from errshape.networks.images import as_array, fitted
 from errshape.networks.loading import load_model
 from errshape.networks.retina import retinal_sample
 from errshape.networks.stimuli import Shown, Stimuli

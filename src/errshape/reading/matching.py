@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from errshape.data import Integers, label_order, listed
-from errshape.data.spelling import by_name, label_key, plain_number
+from errshape.data.spelling import by_name, label_key, may_be_slip, plain_number
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, combinations
 from errshape.reading.piece import Origin
@@ -39,7 +39,7 @@ def united(
         holders, kinds = np.unique(origin[rows[example]], return_counts=True)
         if kinds.max() == 1:
             renames |= dict.fromkeys(names, names[0])
-        elif not all(name.isdigit() and name.isascii() for name in names):
+        elif may_be_slip(names):
             raise InputError(_ambiguity(origins[holders[kinds.argmax()]], role, names))
     return lambda name: renames.get(name, name)
 

@@ -94,7 +94,7 @@ def attribute_effects(
     )
     coded, system, reference = two_systems(trials, reference, system, experiment, method.seed)
     found = Reference(coded, reference, method, jackknife=False).compare(system, [metric])
-    if math.isnan(found.scores[metric].estimate.value):
+    if not found.scores[metric].defined:
         return _none(metric, found.scores[metric].note)
     own, theirs = found.halves[metric]
     return effects(own, theirs, metric, of_items(table, own.choices.items), method)

@@ -47,6 +47,10 @@ class Score:
     graded: bool = False
     one_answer: Estimate = field(default_factory=lambda: Estimate(math.nan))
 
+    @property
+    def defined(self) -> bool:
+        return not math.isnan(self.estimate.value)
+
     def may_lag(self, graded: bool) -> bool:
         """Whether noise that was not allowed for could hold it below a like system's score.
 

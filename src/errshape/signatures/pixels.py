@@ -5,10 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from errshape.data.arrays import LUMINANCE
 from errshape.errors import InputError
-
-_LUMA = np.array([0.2125, 0.7154, 0.0721])
-"""The weights with which `errshape classify` makes its stimuli grey."""
 
 
 def image_attributes(pixels: ArrayLike) -> dict[str, float]:
@@ -39,7 +37,7 @@ def image_attributes(pixels: ArrayLike) -> dict[str, float]:
             f"An image's values run from 0 to 1, not from {grey.min():g} to {grey.max():g}. "
             "Divide 8-bit values by 255, or pass them as uint8."
         )
-    grey = grey @ _LUMA if grey.ndim == 3 else grey
+    grey = grey @ LUMINANCE if grey.ndim == 3 else grey
     frequency = math.nan
     if np.ptp(grey) > 0:
         power = np.abs(np.fft.fft2(grey - grey.mean())) ** 2

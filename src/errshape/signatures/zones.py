@@ -219,7 +219,7 @@ def _of_two(
     """From an infinite second pool to an infinite reference. ``whole``: that pool as it is."""
     if math.isnan(curve.limit):
         note = f"the lower edge is '{lower}' as it is, not extrapolated: {curve.note}"
-        note = whole.note if math.isnan(whole.estimate.value) else note
+        note = note if whole.defined else whole.note
         return _between(metric, whole.estimate, note, own, lower, reference.name)
     scale = max(curve.limit / whole.estimate.value, 1) if whole.estimate.value > 0 else 1
     bound = Estimate(curve.limit, weighted_sum([whole.estimate], [scale]).deviations)
@@ -228,7 +228,7 @@ def _of_two(
 
 def reach(scores: Sequence[Score], zone: Zone) -> ZoneTest:
     """Test the mean of some systems' consistencies against the zone's lower edge."""
-    known = [score.estimate for score in scores if not math.isnan(score.estimate.value)]
+    known = [score.estimate for score in scores if score.defined]
     family = mean_of(known) if known else Estimate(math.nan)
     if len(known) > 1 and family.deviations:
         spread = spread_of_mean(np.array([member.value for member in known]))

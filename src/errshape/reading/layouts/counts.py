@@ -29,11 +29,12 @@ def check_counts(piece: Piece, header: Header, chosen: dict[str, int], options: 
                 f"counts. Give --count '{suspects[0]}', or --count '' if each row is one trial."
             )
         return
+    name = header.names[chosen["count"]]
+    if name_key(name) == "count" and not _numbers_the_rows(piece.count):
+        return
     keys = [column.codes for role, column in piece.columns.items() if role != "image"]
     tabulated = len(combinations(*keys)[1]) == len(piece)
-    name = header.names[chosen["count"]]
-    doubtful = name_key(name) != "count" or _numbers_the_rows(piece.count)
-    if doubtful and not (tabulated or _looks_tallied(piece)):
+    if not (tabulated or _looks_tallied(piece)):
         raise InputError(
             f"Pairs of truth and response recur, so '{name}' may not hold their counts. "
             f"Give --count '{name}' if it does, or --count '' if each row is one trial."

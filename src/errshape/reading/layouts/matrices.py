@@ -212,6 +212,8 @@ def _check_margins(
     for axis, (edge, opposite) in enumerate(((rows, columns), (columns, rows))):
         keys = set(map(label_key, [*opposite.values(), *options.labels]))
         shared = np.array([label_key(label) in keys for label in edge.values()])
+        if shared.all():
+            continue
         lines = np.moveaxis(body, axis, 0)
         traits = np.column_stack([(lines % 1 > 0).any(axis=1), np.isnan(lines).any(axis=1)])
         unlike = (traits > traits[shared].any(axis=0)).any(axis=1)

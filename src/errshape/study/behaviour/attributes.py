@@ -1,6 +1,5 @@
 """Attributes of the images, from the user's table and from image files, and their rows."""
 
-import math
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
@@ -53,7 +52,7 @@ def add_attributes(
     """Add a system's rows, and return the reasons for any that it lacks."""
     reasons = []
     for metric in CENTRED:
-        if math.isnan(found.scores[metric].estimate.value):
+        if not found.scores[metric].defined:
             continue
         own, theirs = found.halves[metric]
         values = pd.concat([of_items(table, own.choices.items) for table in tables], axis=1)

@@ -42,7 +42,7 @@ def on_common_ground(
     }
     grounds: dict[frozenset[int] | None, list[str]] = defaultdict(list)
     for metric in RANKED:
-        sets = [met[system] for system, own in scores.items() if _has_value(own[metric])]
+        sets = [met[system] for system, own in scores.items() if own[metric].defined]
         grounds[best_shared(sets) if len(set(sets)) > 1 else None].append(metric)
 
     ranked: Scores = {system: {} for system in scores}
@@ -56,13 +56,9 @@ def on_common_ground(
         levelled = _with_one_answer(ground, chosen)
         for name, metric in product(scores, metrics):
             score = levelled[name][metric] if name in levelled else Score()
-            lost = _has_value(scores[name][metric]) and not _has_value(score)
+            lost = scores[name][metric].defined and not score.defined
             ranked[name][metric] = Score(note=UNRANKED) if lost else score
     return ranked, set(RANKED) - set(grounds.get(None, ()))
-
-
-def _has_value(score: Score) -> bool:
-    return not math.isnan(score.estimate.value)
 
 
 def _scored(reference: Reference, system: str) -> dict[str, Score]:
@@ -92,7 +88,7 @@ def rankings(by_experiment: dict[str, Scores], reference: str, narrowed: set[str
         found: dict[str, dict[str, Score]] = {}
         for experiment, systems in by_experiment.items():
             for system, scores in systems.items():
-                if _has_value(scores[metric]):
+                if scores[metric].defined:
                     found.setdefault(system, {})[experiment] = scores[metric]
                 elif scores[metric].note == UNRANKED:
                     found.setdefault(system, {})

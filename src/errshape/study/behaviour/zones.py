@@ -19,7 +19,9 @@ def add_zones(
 ) -> None:
     """For every metric on which some system has a consistency."""
     experiment = reference.experiment
-    metrics = [metric for metric in METRICS if any(_has(each, metric) for each in found.values())]
+    metrics = [
+        metric for metric in METRICS if any(each.scores[metric].defined for each in found.values())
+    ]
     if not metrics:
         return
     groups = defaultdict(list)
@@ -46,10 +48,6 @@ def add_zones(
         if not math.isnan(zone.low):
             _add_tests(rows, experiment.name, zone, "system", systems, found)
             _add_tests(rows, experiment.name, zone, "group", families, found)
-
-
-def _has(found: Comparison, metric: str) -> bool:
-    return not math.isnan(found.scores[metric].estimate.value)
 
 
 def _add_curve(rows: Rows, curve: PoolCurve, **keys: str) -> None:
