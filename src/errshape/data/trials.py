@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,11 @@ from errshape.errors import InputError
 
 BLOCK_KEYS = ["experiment", "condition", "system"]
 LABEL_COLUMNS = [*BLOCK_KEYS, "group", "subject", "image", "truth", "response", "distractor"]
+OWN = "own:"
+"""Stands before the name of each of the user's own columns that a trial table keeps."""
 _TEXT = pd.Index([], dtype=str).dtype
+
+Answers: TypeAlias = Literal["classes", "options", "text", "marks"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,13 +72,24 @@ class Trials:
         ``condition`` (empty text), ``system``, ``group`` (the system's own name), ``subject``,
         ``image`` and ``distractor`` (missing), all as categorical text. The categories of ``truth``
         give the order of the classes. ``count`` is the number of trials that a row stands for,
-        unless ``unweighted`` marks it as a proportion.
+        unless ``unweighted`` marks it as a proportion. ``image`` names the item, of any kind.
+        ``options`` is the number of options that a multiple-choice item offered, and 0 where
+        that is unknown. The user's own columns are kept as ``own:NAME``.
     probabilities
         Class probabilities, by experiment and system. Their decisions are also in ``table``.
     sources
         How each input was understood, and where its rows went.
     notes
         Advice about the input as a whole.
+    answers
+        What a response is. ``classes``: one of a list that all items share. ``options``: a
+        position in multiple choice; the categories of ``truth`` are then the positions in order,
+        and an item offered the first ``options`` of them. ``text``: free text. ``marks``: only
+        right or wrong, so every truth is ``right`` and a response is ``right`` or ``wrong``.
+    noun
+        What the data call an item: ``image``, ``question`` or ``item``.
+    ordered
+        Whether the classes are steps of a scale, such as ratings.
 
     Examples
     --------
@@ -86,6 +101,9 @@ class Trials:
     probabilities: tuple[Probabilities, ...] = ()
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()
+    answers: Answers = "classes"
+    noun: str = "image"
+    ordered: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "table", _complete_table(as_frame(self.table)))
@@ -97,6 +115,17 @@ class Trials:
     def system_named(self, name: str) -> str:
         """The system of that name, in any letter case."""
         return find_name(name, self.systems, "system")
+
+    @property
+    def own_columns(self) -> tuple[str, ...]:
+        """The names of the user's own columns that were kept."""
+        return tuple(name.removeprefix(OWN) for name in self.table if name.startswith(OWN))
+
+    def column(self, name: str) -> pd.Series:
+        """One of the user's own columns, or a role such as ``condition``, in any letter case."""
+        own = self.own_columns
+        name = find_name(name, [*own, *(n for n in LABEL_COLUMNS if n not in own)], "column")
+        return self.table[OWN + name if name in own else name]
 
     def select(self, kept: Callable[[pd.DataFrame], NDArray[np.bool_]]) -> "Trials":
         """Some of the trials, with their probabilities.
@@ -154,6 +183,10 @@ def _complete_table(table: pd.DataFrame) -> pd.DataFrame:
     columns["unweighted"] = (
         table["unweighted"].to_numpy(bool) if "unweighted" in table else np.zeros(size, bool)
     )
+    columns["options"] = (
+        table["options"].to_numpy(np.int16) if "options" in table else np.zeros(size, np.int16)
+    )
+    columns |= {name: _categorical(table[name]) for name in table if str(name).startswith(OWN)}
     return pd.DataFrame(columns, copy=False)
 
 
