@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 import errshape
-from errshape import InputError, read_trials
+from errshape import InputError, Trials, read_trials
 from errshape.data.numbers import parse_number, plain_number
+from errshape.data.plain_labels import plain_trials
+from errshape.inputs import side_by_side
 from tests.signatures import observers as sim
 
 RNG = np.random.default_rng(0)
@@ -125,3 +128,52 @@ def test_systems_are_found_in_any_case():
 )
 def test_amounts_and_labels_have_one_parser(text, number, label):
     assert (parse_number(text), plain_number(text)) == (number, label)
+
+
+NAMES = np.array(["cat", "Dog 2", "é"])
+OTHER = np.where(RNG.random(240) < 0.6, GIVEN, TRUTH)
+
+
+@pytest.mark.parametrize(
+    "coded",
+    [
+        lambda labels: labels,
+        lambda labels: (10 - labels * 4).tolist(),
+        lambda labels: labels.astype(np.float32) / 10,
+        lambda labels: labels > 0,
+        lambda labels: NAMES[labels],
+        lambda labels: np.array([b"x", b"y", b"z"])[labels],
+        lambda labels: pd.Series(NAMES[labels], dtype="category"),
+    ],
+)
+def test_the_short_cut_for_arrays_gives_what_the_reader_gives(coded):
+    systems = {"b": (coded(TRUTH), coded(GIVEN)), "a": (coded(TRUTH), coded(OTHER))}
+    quick, read = plain_trials(systems, numbered=True), read_trials(systems)
+    assert quick.table.astype(str).equals(read.table.astype(str))
+    assert quick.table["truth"].cat.categories.equals(read.table["truth"].cat.categories)
+    assert (quick.answers, quick.noun, quick.ordered) == (read.answers, read.noun, read.ordered)
+
+
+@pytest.mark.parametrize("given", [GIVEN, [None, *GIVEN[1:]], [7, *GIVEN[1:]]])
+def test_pairs_with_equal_truths_are_paired_by_position_through_every_door(given):
+    systems = {"a": (TRUTH, given), "b": (TRUTH.astype(float), OTHER), "c": (TRUTH[::-1], OTHER)}
+    table = read_trials(systems).table
+    assert table.groupby("system", observed=True)["image"].nunique().tolist() == [240, 240, 0]
+    expected = cohen_kappa_score(np.array(given) == TRUTH, OTHER == TRUTH)
+    assert errshape.error_consistency(systems["a"], systems["b"]).value == pytest.approx(expected)
+    assert errshape.error_consistency(systems, "b", system="a").value == pytest.approx(expected)
+
+
+def test_two_inputs_side_by_side_keep_what_each_says_of_itself():
+    asked = pd.DataFrame({"image": [1, 2], "truth": ["C", "A"], "response": ["C", "B"]})
+    topics = {"own:topic": ["law", "art"], "options": [4, 3]}
+    log = Trials(asked.assign(**topics), answers="options", noun="question", ordered=True)
+    both = side_by_side(asked, log, None)
+    assert (both.answers, both.noun, both.ordered) == ("options", "question", True)
+    assert both.column("topic").tolist()[2:] == ["law", "art"]
+    assert both.table["options"].tolist() == [0, 0, 4, 3]
+
+    marks = Trials(asked.assign(truth="right", response=["wrong", "right"]), answers="marks")
+    both = side_by_side(log, marks, None)
+    assert both.answers == "marks"
+    assert both.table["response"].tolist() == ["right", "wrong", "wrong", "right"]

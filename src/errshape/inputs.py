@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,22 +17,38 @@ from errshape.data import (
     Trials,
     TrialsLike,
     label_order,
-    label_text,
     split_blocks,
 )
 from errshape.data.arrays import as_array, as_frame
-from errshape.data.pairs import class_columns, has_scores, is_pair, label_column, label_pair
-from errshape.data.spelling import by_name, find_name, label_key, spellings
-from errshape.data.trials import LABEL_COLUMNS
+from errshape.data.pairs import (
+    class_columns,
+    has_scores,
+    is_pair,
+    label_column,
+    label_pair,
+    same_truths,
+)
+from errshape.data.plain_labels import plain_trials
+from errshape.data.spelling import by_name, find_name, spellings
+from errshape.data.trials import Answers
 from errshape.errors import InputError
+
+_COARSEST_FIRST: tuple[Answers, ...] = ("marks", "text", "options", "classes")
 
 
 def as_trials(data: TrialsLike, *, by_position: bool = False) -> Trials:
-    """``by_position`` names the images of a ``(y_true, y_pred)`` pair by their place in it."""
-    from errshape.reading import read_trials
+    """``by_position`` names the images of a ``(y_true, y_pred)`` pair by their place in it.
 
+    Several pairs with equal truths are always paired by position.
+    """
     if isinstance(data, Trials):
         return data
+    named = data if isinstance(data, Mapping) else {"system": data}
+    if (plain := plain_trials(named, numbered=by_position or len(named) > 1)) is not None:
+        return plain
+
+    from errshape.reading import read_trials
+
     if is_pair(data):
         y_true, y_pred = data
         data = label_pair(y_true, y_pred)
@@ -121,7 +138,13 @@ def select(trials: Trials, role: str, name: str | float | None) -> Trials:
 def side_by_side(trials: TrialsLike, reference: TrialsLike, system: str | None) -> Trials:
     """Two inputs in one table, as the systems ``system`` and ``reference``."""
     aligned = _same_samples(trials, reference)
+    both = {"system": trials, "reference": reference}
+    if aligned and system is None and (plain := plain_trials(both, numbered=True)) is not None:
+        return plain
     own, theirs = (as_trials(side, by_position=aligned) for side in (trials, reference))
+    answers = min(own.answers, theirs.answers, key=_COARSEST_FIRST.index)
+    if answers == "marks":
+        own, theirs = _as_marks(own), _as_marks(theirs)
     if len(theirs.table["system"].cat.categories) > 1 and len(theirs.systems) > 1:
         raise InputError(
             "The reference holds several systems. Read all trials as one, and name it."
@@ -135,13 +158,43 @@ def side_by_side(trials: TrialsLike, reference: TrialsLike, system: str | None) 
     renames |= dict.fromkeys(("response", "distractor"), renames["truth"])
     own = _renamed(select(own, "system", system), "system", renames)
     theirs = _renamed(theirs, "reference", renames)
-    joined = {
-        name: (union_categoricals if name in LABEL_COLUMNS else np.hstack)(
-            [own.table[name].array, theirs.table[name].array]
-        )
-        for name in own.table
-    }
-    return Trials(pd.DataFrame(joined, copy=False), own.probabilities + theirs.probabilities)
+    names = dict.fromkeys([*own.table, *theirs.table])
+    joined = {name: _end_to_end(name, own.table, theirs.table) for name in names}
+    if answers == "options" or own.ordered or theirs.ordered:
+        # The order of the classes has a meaning, and the side that has more of them knows it.
+        fuller = max((side.table["truth"].cat.categories for side in (own, theirs)), key=len)
+        order = fuller.union(joined["truth"].categories, sort=False)
+        joined["truth"] = joined["truth"].reorder_categories(order)
+    return replace(
+        own,
+        table=pd.DataFrame(joined, copy=False),
+        probabilities=own.probabilities + theirs.probabilities,
+        sources=own.sources + theirs.sources,
+        notes=tuple(dict.fromkeys(own.notes + theirs.notes)),
+        answers=answers,
+        noun=own.noun if own.answers == answers else theirs.noun,
+        ordered=own.ordered or theirs.ordered,
+    )
+
+
+def _end_to_end(name: str, *tables: pd.DataFrame) -> Any:
+    """One column of several tables. It is empty in those that lack it."""
+    empty = pd.Index([], dtype=str)
+    parts = [
+        table[name].array if name in table else pd.Categorical.from_codes([-1] * len(table), empty)
+        for table in tables
+    ]
+    if not isinstance(parts[0], pd.Categorical):
+        return np.hstack(parts)
+    return union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
+
+
+def _as_marks(trials: Trials) -> Trials:
+    """Only whether each answer was right, which is all that the other side tells."""
+    truth, response = (trials.table[role].astype(object) for role in ("truth", "response"))
+    marks = pd.Series(np.where(truth == response, "right", "wrong"), truth.index)
+    table = trials.table.assign(truth="right", response=marks.where(response.notna()))
+    return replace(trials, table=table.drop(columns=["distractor", "options"]), probabilities=())
 
 
 def _square_matrix(data: TrialsLike) -> Confusion | None:
@@ -159,18 +212,13 @@ def _square_matrix(data: TrialsLike) -> Confusion | None:
 def _same_samples(first: TrialsLike, second: TrialsLike) -> bool:
     """Whether two pairs answer one list of samples. Probabilities cannot be compared otherwise."""
     pairs = [side for side in (first, second) if is_pair(side)]
-    same = len(pairs) == 2 and np.array_equal(_class_keys(pairs[0][0]), _class_keys(pairs[1][0]))
+    same = len(pairs) == 2 and same_truths(pairs[0][0], pairs[1][0])
     if not same and any(has_scores(pair[1]) for pair in pairs):
         raise InputError(
             "Rows of probabilities are matched by position, so both sides need the same y_true. "
             "Otherwise pass data frames with an 'image' column."
         )
     return same
-
-
-def _class_keys(y_true: ArrayLike) -> np.ndarray:
-    codes, distinct = pd.factorize(label_column(y_true, "y_true"), use_na_sentinel=False)
-    return np.array([label_key(label_text(value)) for value in distinct], object)[codes]
 
 
 def _renamed(trials: Trials, system: str, renames: Mapping[str, Callable[[str], str]]) -> Trials:
@@ -192,4 +240,5 @@ def _renamed(trials: Trials, system: str, renames: Mapping[str, Callable[[str], 
     name = pd.Categorical.from_codes(
         np.zeros(len(trials.table), np.int8), pd.Index([system], dtype=str)
     )
-    return Trials(columns(trials.table).assign(system=name, group=name), tuple(graded))
+    table = columns(trials.table).assign(system=name, group=name)
+    return replace(trials, table=table, probabilities=tuple(graded))

@@ -1,5 +1,6 @@
 """True and predicted classes, given as two arrays."""
 
+from collections.abc import Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from errshape.data.arrays import as_array, as_frame
+from errshape.data.labels import label_text
 from errshape.data.roles import SPELLINGS, name_key
+from errshape.data.spelling import label_key
 from errshape.errors import InputError
 
 
@@ -38,7 +41,40 @@ def label_pair(y_true: Any, y_pred: Any) -> pd.DataFrame:
     binary = (set(side.dropna().unique()) <= {0, 1} for side in (truth, response))
     if flags[0] != flags[1] and all(binary):
         response = response.map(bool if flags[0] else int, "ignore")
-    return pd.DataFrame({"truth": truth, "response": response})
+    return pd.DataFrame({"truth": truth, "response": response}, copy=False)
+
+
+def same_truths(first: ArrayLike, second: ArrayLike) -> bool:
+    """Whether two ``y_true`` list the same classes in the same order, however they are spelled."""
+    if first is second:
+        return True
+    one, other = (label_column(side, "y_true") for side in (first, second))
+    if len(one) != len(other):
+        return False
+    return one.equals(other) or np.array_equal(_class_keys(one), _class_keys(other))
+
+
+def item_numbers(truths: Sequence[ArrayLike]) -> list[range | None]:
+    """Numbers for the items of each ``y_true``, so that equal ones are paired by position.
+
+    One that equals no other gets none.
+
+    Examples
+    --------
+    >>> item_numbers([[0, 1], [1, 1, 0], [0, 0], [0, 1], [1, 1, 0]])
+    [range(0, 2), range(2, 5), None, range(0, 2), range(2, 5)]
+    """
+    numbers: list[range | None] = [None] * len(truths)
+    used = 0
+    for at, truth in enumerate(truths):
+        if numbers[at] is not None:
+            continue
+        later = (place for place in range(at + 1, len(truths)) if numbers[place] is None)
+        if equal := [place for place in later if same_truths(truth, truths[place])]:
+            shared = range(used, used := used + len(as_array(truth, "y_true")))
+            for place in (at, *equal):
+                numbers[place] = shared
+    return numbers
 
 
 def label_column(labels: ArrayLike, name: str, classes: pd.Index | None = None) -> pd.Series:
@@ -60,7 +96,8 @@ def label_column(labels: ArrayLike, name: str, classes: pd.Index | None = None) 
         array = np.where(labels.mask, np.array(None), array)
     if array.dtype == object and {list, set, np.ndarray} & set(map(type, array.ravel())):
         raise InputError(f"{name} has a list of labels for a trial. A trial has only one.")
-    return pd.Series(array.ravel(), dtype=array.dtype if array.dtype.kind in "iufb" else object)
+    kind = array.dtype if array.dtype.kind in "iufb" else object
+    return pd.Series(array.ravel(), dtype=kind, copy=False)
 
 
 def class_columns(y_true: Any, y_pred: Any) -> pd.Index:
@@ -87,6 +124,11 @@ def class_columns(y_true: Any, y_pred: Any) -> pd.Index:
 
 def has_scores(y_pred: ArrayLike) -> bool:
     return _is_wide(y_pred) and not _is_binary(as_array(y_pred, "y_pred"))
+
+
+def _class_keys(labels: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+    return np.array([label_key(label_text(value)) for value in distinct], object)[codes]
 
 
 def _is_wide(values: ArrayLike) -> bool:

@@ -171,7 +171,9 @@ def _complete_table(table: pd.DataFrame) -> pd.DataFrame:
     defaults = {"experiment": "", "condition": "", "system": "system"}
     columns: dict[str, object] = {}
     for name in LABEL_COLUMNS:
-        if name in table:
+        if name == "image" and name in table and _is_numbered(table[name]):
+            columns[name] = table[name].array
+        elif name in table:
             columns[name] = _categorical(table[name])
         elif name == "group":
             columns[name] = columns["system"]
@@ -188,6 +190,11 @@ def _complete_table(table: pd.DataFrame) -> pd.DataFrame:
     )
     columns |= {name: _categorical(table[name]) for name in table if str(name).startswith(OWN)}
     return pd.DataFrame(columns, copy=False)
+
+
+def _is_numbered(column: pd.Series) -> bool:
+    """Items that are known only by their place keep their numbers: a million names are slow."""
+    return isinstance(getattr(column.dtype, "categories", None), pd.RangeIndex)
 
 
 def _categorical(column: pd.Series) -> pd.Categorical:

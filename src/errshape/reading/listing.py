@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from errshape.data.arrays import as_frame
-from errshape.data.pairs import is_pair
+from errshape.data.pairs import is_pair, item_numbers
 from errshape.data.spelling import tidy
 from errshape.errors import InputError, option
 from errshape.hashing import file_hash
@@ -46,6 +46,9 @@ def list_inputs(inputs: Any, options: Options) -> list[Origin]:
             raise InputError(f"{key} is the key. Give the files of responses as the inputs.")
     _apply_names(origins, options)
     _mark_duplicates(origins)
+    pairs = [origin for origin in origins if is_pair(origin.value)]
+    for origin, items in zip(pairs, item_numbers([o.value[0] for o in pairs]), strict=True):
+        origin.items = items
     return origins
 
 

@@ -35,7 +35,7 @@ def read_origin(origin: Origin, options: Options) -> list[ParsedInput]:
     parts, sheets = [], []
     with _skipping(origin, origin.walked):
         file = origin.file
-        opened = open_file(origin, file, options) if file else [_open_object(origin.value, options)]
+        opened = open_file(origin, file, options) if file else [_open_object(origin, options)]
         if len(opened) == 1:
             return [read_layout(opened[0], [origin], options)]
         sheets = [sheet for sheet in opened if isinstance(sheet, Sheet)]
@@ -109,12 +109,14 @@ def open_text(data: bytes, encoding: str, options: Options) -> Sheet:
     return sheet if options.key is None else sheet.as_one_column()
 
 
-def _open_object(value: object, options: Options) -> Contents:
-    kind = "data frame"
+def _open_object(origin: Origin, options: Options) -> Contents:
+    value, kind = origin.value, "data frame"
     if isinstance(value, Confusion):
         return Array("Confusion", value.counts, value.labels)
     if is_pair(value):
         value, kind = label_pair(*value), "pair of label arrays"
+        if origin.items is not None:
+            value, kind = value.assign(image=origin.items), f"{kind}, paired by position"
     elif isinstance(value, Trials):
         if value.probabilities or value.table["unweighted"].any():
             raise InputError("Trials with probabilities or proportions cannot be read once more.")

@@ -19,6 +19,8 @@ class Origin:
     file: Path | None = None
     value: Any = None
     """The frame, array or pair, where there is no file."""
+    items: range | None = None
+    """Numbers for the items of a pair that has the same truths as another."""
     walked: bool = False
     """Found in a folder rather than named."""
     system: str = ""

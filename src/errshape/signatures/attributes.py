@@ -144,7 +144,7 @@ def by_image(attributes: pd.DataFrame) -> pd.DataFrame:
 
 def of_items(table: pd.DataFrame, items: Items) -> pd.DataFrame:
     """A row of attributes for each item: by its name, else by its file's name without a folder."""
-    names = items.to_frame()["image"]
+    names = items.to_frame()["image"].map(str, na_action="ignore")
     files = names.str.replace(r".*[/\\]", "", regex=True)
     clear = names.groupby(files).transform("nunique") == 1
     keys = names.where(names.isin(table.index) | ~clear, files)

@@ -79,7 +79,7 @@ def textures(items: Items) -> Integers:
     """The class of each item's texture where it conflicts with the shape, else UNKNOWN."""
     texture = np.full(len(items), UNKNOWN)
     named = np.flatnonzero(items.image != UNKNOWN)
-    names = pd.Series(items.images.take(items.image[named]))
+    names = pd.Series(items.images.take(items.image[named]), dtype=str)
     hyphenated = names.str.contains("-", regex=False).to_numpy()
     cues = names[hyphenated].str.extract(CUES)
     codes = {label.casefold(): code for code, label in enumerate(items.classes)}

@@ -1,0 +1,97 @@
+"""Arrays of labels as `Trials`, without the reader, where it would have nothing to decide.
+
+This is only a short cut. Labels with two spellings, missing truths and responses that are no class
+go to the reader, which accounts for them and says what is wrong.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from errshape.data.arrays import Integers
+from errshape.data.confusion import MAX_CLASSES
+from errshape.data.labels import label_order, label_text
+from errshape.data.pairs import has_scores, is_pair, label_pair, same_truths
+from errshape.data.spelling import MISSING, lists_of_answers, spellings, tidy
+from errshape.data.trials import Source, Trials
+
+
+def plain_trials(systems: Mapping[Any, Any], *, numbered: bool) -> Trials | None:
+    """The trials of systems that each give ``(y_true, y_pred)`` for one list of items, or None.
+
+    With ``numbered``, an item's place in the list is its name.
+
+    Examples
+    --------
+    >>> plain_trials({"a": ([0, 1], [0, 0]), "b": ([0, 1], [1, 1])}, numbered=True)
+    Trials: 4 trials, 2 systems, 1 experiments, 2 classes
+    >>> plain_trials({"a": (["cat", "dog"], ["Cat", "dog"])}, numbered=True) is None
+    True
+    """
+    given, names = list(systems.values()), [label_text(name) for name in systems]
+    if not given or not all(is_pair(pair) and not has_scores(pair[1]) for pair in given):
+        return None
+    if not _are_plain(names) or not all(same_truths(given[0][0], pair[0]) for pair in given):
+        return None
+    pairs = [label_pair(*pair) for pair in given]
+    codes, distinct = pd.factorize(pairs[0]["truth"])
+    if len(distinct) > MAX_CLASSES or codes.min() < 0:
+        return None
+    shown = _texts(distinct)
+    if distinct.dtype.kind not in "iub" and not _are_plain(shown):
+        return None
+    classes = pd.Index(sorted(shown, key=label_order), dtype=str)
+    truth = classes.get_indexer(shown).astype(np.int16)[codes]
+    responses = [
+        found for pair in pairs if (found := _coded(pair["response"], classes)) is not None
+    ]
+    if len(responses) < len(pairs):
+        return None
+
+    size, order = len(truth), pd.Index(sorted(names, key=label_order), dtype=str)
+    columns = {
+        "system": (order.get_indexer(names).astype(np.int16).repeat(size), order),
+        "truth": (np.tile(truth, len(pairs)), classes),
+        "response": (np.concatenate(responses), classes),
+    }
+    if numbered:
+        places = np.arange(size, dtype=np.int32)
+        columns["image"] = np.tile(places, len(pairs)), pd.RangeIndex(size)
+    table = {name: pd.Categorical.from_codes(*coded) for name, coded in columns.items()}
+    sources = tuple(
+        Source(
+            path=f"<{name}>",
+            layout="trials",
+            understood="pair of label arrays",
+            rows=size,
+            used=size,
+        )
+        for name in names
+    )
+    return Trials(pd.DataFrame(table, copy=False), sources=sources)
+
+
+def _coded(response: pd.Series, classes: pd.Index) -> Integers | None:
+    """Each response's place among the classes, if all have one."""
+    codes, distinct = pd.factorize(response)
+    if len(distinct) > len(classes) or codes.min() < 0:
+        return None
+    given = _texts(distinct)
+    places = classes.get_indexer(given).astype(np.int16)
+    if places.min() < 0 or lists_of_answers(classes.difference(given), given):
+        return None
+    return places[codes]
+
+
+def _texts(distinct: pd.Index) -> list[str]:
+    values = distinct.to_numpy()
+    return [v.decode(errors="replace") if isinstance(v, bytes) else label_text(v) for v in values]
+
+
+def _are_plain(names: list[str]) -> bool:
+    """Whether each name is tidy, unlike every other, and no word for an empty cell."""
+    keys = spellings(names)
+    tidied = all(name.isprintable() and tidy(name) == name for name in names)
+    return tidied and len(keys) == len(names) and MISSING.isdisjoint(keys)
