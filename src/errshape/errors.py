@@ -13,9 +13,9 @@ from contextlib import contextmanager, suppress
 
 _TEXT = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _OPTION = re.compile(rf"`([a-z_]+)=(True|[\d.]*|{_TEXT}|\[{_TEXT}(?:, {_TEXT})*\])`")
-_SUGGESTION = re.compile(rf" Try ((?:{_OPTION.pattern} ?)+)\.")
 
-Value = str | bool | list[str]
+Advice = dict[str, str | bool | list[str]]
+"""Keywords of reading, with their values."""
 
 
 class ErrshapeError(Exception):
@@ -23,7 +23,29 @@ class ErrshapeError(Exception):
 
 
 class InputError(ErrshapeError, ValueError):
-    """The input or the call is wrong. The message names the place and the remedy."""
+    """The input or the call is wrong. The message names the place and the remedy.
+
+    Attributes
+    ----------
+    message
+        What is wrong, without the advice.
+    advice
+        Keywords to add to the call, where the input itself shows which; else empty.
+
+    Examples
+    --------
+    >>> error = InputError("It has no responses.", {"response": "key_resp.keys"})
+    >>> print(error)
+    It has no responses. Try `response='key_resp.keys'`.
+    """
+
+    def __init__(self, message: str, advice: Advice | None = None) -> None:
+        super().__init__(message)
+        self.message, self.advice = message, advice or {}
+
+    def __str__(self) -> str:
+        keywords = " ".join(f"`{keyword}={value!r}`" for keyword, value in self.advice.items())
+        return f"{self.message} Try {keywords}." if keywords else self.message
 
 
 class ConvergenceError(ErrshapeError, RuntimeError):
@@ -37,27 +59,6 @@ class MissingExtraError(ErrshapeError, ImportError):
 def option(keyword: str, value: str) -> str:
     """An option with a value that comes from the user's data, for use in a message."""
     return f"`{keyword}={str(value)!r}`"
-
-
-def suggestion(**options: Value) -> str:
-    """A message's last sentence, with the options that are the likely way forward.
-
-    The command line turns it into a whole command.
-
-    Examples
-    --------
-    >>> suggested("It has no responses." + suggestion(response=["a", "b"], image="item"))
-    ('It has no responses.', {'response': ['a', 'b'], 'image': 'item'})
-    """
-    given = " ".join(f"`{keyword}={value!r}`" for keyword, value in options.items())
-    return f" Try {given}." if options else ""
-
-
-def suggested(message: str) -> tuple[str, dict[str, Value]]:
-    """A message without any `suggestion`, and the options of its first."""
-    found = _SUGGESTION.search(message)
-    pairs = _OPTION.findall(found[1]) if found else []
-    return _SUGGESTION.sub("", message), {name: literal_eval(text) for name, text in pairs if text}
 
 
 def flags(keyword: str, value: object) -> list[str]:

@@ -15,6 +15,7 @@ from tests.report.studies import simulated_trials
 CLASSES = ["ash", "elm", "oak"]
 PAIRS = [(t, r) for at, t in enumerate(CLASSES) for r in [t] * 4 + [CLASSES[at - 1]]]
 KEYS = dict(zip(CLASSES, "fgh", strict=True))
+AT = {name: at for at, name in enumerate(CLASSES)}
 
 
 @pytest.fixture(autouse=True)
@@ -39,16 +40,12 @@ def follow(errshape_cli, *arguments):
 @pytest.mark.parametrize(
     ("header", "row"),
     [
-        ("stimulus,response", lambda at, t, r: f"{t},{KEYS[r]}"),
         ("corrAns,pick.keys,pick.corr", lambda at, t, r: f"{t},{KEYS[r]},{int(t == r)}"),
-        ("file,response", lambda at, t, r: f"v{at}_{t}.wav,{r}"),
-        ("stimulus,response", lambda at, t, r: f"img/{t}{at}.png,{r}"),
-        ("truth,response", lambda at, t, r: f"{CLASSES.index(t)},{CLASSES.index(r) + 1}"),
-        ("said,it's the true tree", lambda at, t, r: f"{r},{t}"),
-        ("item,truth,net,tree", lambda at, t, r: f"i{at},{t},{r},{r}"),
+        ("A.RESP,A.CRESP,A.ACC", lambda at, t, r: f"{r},{t},{int(t == r)}"),
+        ("response,it's the tree,correct", lambda at, t, r: f"{r},{t},{t == r}"),
+        ("truth,said,is_correct", lambda at, t, r: f"{t},{r},{t == r}"),
+        ("truth,response,acc", lambda at, t, r: f"{AT[t]},{AT[r] + 1},{int(t == r)}"),
         ("choice,acc", lambda at, t, r: f"{at % 2},{int(t == r)}"),
-        ("clip,truth,ash,elm,oak", lambda at, t, r: f"c{at},{t},{votes(r)}"),
-        ("image,truth,ash,elm,oak", lambda at, t, r: f"c{at},{t},{votes(r)}"),
     ],
 )
 def test_the_command_of_a_refusal_reads_the_file(errshape_cli, header, row):
@@ -57,34 +54,30 @@ def test_the_command_of_a_refusal_reads_the_file(errshape_cli, header, row):
     assert " 0.800" in printed
 
 
-def votes(response):
-    return ",".join(str(3 * (name == response)) for name in CLASSES)
-
-
 def test_the_command_keeps_what_was_typed_and_replaces_what_was_wrong(errshape_cli):
-    name = save("truth,pick.keys,block", lambda at, t, r: f"{t},{KEYS[r]},1")
+    name = save("truth,pick.keys,pick.corr,block", lambda at, t, r: f"{t},{KEYS[r]},{t == r},1")
     follow(errshape_cli, "analyze", name, "--response", "pick", "--where=block=1", "--out", "a b")
     results = errshape.load("a b")
     assert results.blocks["accuracy"].tolist() == [0.8]
     assert results.run["options"]["where"] == ["block=1"]
 
 
-def test_a_key_beside_the_answers_is_offered(errshape_cli):
-    save("leaf", lambda at, t, r: t, "key.csv")
-    save("leaf", lambda at, t, r: r, "ann.csv")
-    assert " 0.800" in follow(errshape_cli, "inspect", ".")
-    save("label", lambda at, t, r: r, "bob.csv")
-    assert " 0.800" in follow(errshape_cli, "inspect", "bob.csv", "--key", "key.csv")
-
-
-def test_no_model_is_offered_as_the_truth_of_the_others(errshape_cli):
-    name = save("pred_a,pred_b", lambda at, t, r: f"{t},{r}")
-    status, printed = errshape_cli("inspect", name)
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("pred_a,pred_b", lambda at, t, r: f"{t},{r}"),
+        ("truth,cue", lambda at, t, r: f"{t},{r}"),
+        ("stimulus,response", lambda at, t, r: f"{t},{KEYS[r]}"),
+        ("a,b,correct", lambda at, t, r: f"{t},{r},{t == r}"),
+    ],
+)
+def test_no_command_is_offered_on_agreement_alone(errshape_cli, header, row):
+    status, printed = errshape_cli("inspect", save(header, row))
     assert (status, "errshape inspect" in printed) == (2, False)
 
 
 def test_no_command_is_offered_that_would_be_refused_too(errshape_cli):
-    name = save("truth,pick.keys", lambda at, t, r: f"{t.upper() if at == 1 else t},{r}")
+    name = save("truth,pick.keys,pick.corr", lambda at, t, r: f"{t},{r},{t == r or at == 4}")
     status, printed = errshape_cli("inspect", name)
     assert (status, "errshape inspect" in printed) == (2, False)
     assert "With --response pick.keys, this would remain" in printed
@@ -158,9 +151,9 @@ def test_the_offered_command_leaves_out_screens_and_practice(errshape_cli, data,
 def test_no_one_mapping_is_offered_for_counterbalanced_keys(errshape_cli):
     def row(at, truth, _):
         swapped = at % 5 == 0 and {"ash": "elm", "elm": "ash"}.get(truth)
-        return f"{'b' if at % 5 == 0 else 'a'},{truth},{KEYS[swapped or truth]}"
+        return f"{'b' if at % 5 == 0 else 'a'},{truth},{KEYS[swapped or truth]},1"
 
-    status, printed = errshape_cli("inspect", save("subject,stimulus,response", row))
+    status, printed = errshape_cli("inspect", save("subject,stimulus,response,correct", row))
     assert (status, "errshape inspect" in printed) == (2, False)
 
 

@@ -193,11 +193,11 @@ def test_a_wrong_option_is_refused_with_its_cause(write, table, options, cause):
     ("table", "key", "cause"),
     [
         (ANSWERS, KEY.replace("\ni", "\nx"), "None of its images ('i0'"),
-        (ANSWERS + "i9,ash\n", KEY, "Line 9: The key"),
+        ("image,truth,response\na,x,x\nb,y,y\n", "image,condition\na,dim\n", "Line 3: The key"),
         (ANSWERS, KEY + "i0,elm,dim\n", "gives 'i0' more than one truth"),
         (ANSWERS, "truth\n" + "ash\n" * 7, "It has an image column and the key has none"),
         ("response\nash\nelm\n", "truth\nash\nelm\nash\n", "It has 2 rows and the key"),
-        ("id,response\n1,a\n2,b\n", "id,truth\n2,b\n1,a\n", "Try --image id"),
+        ("id,response\n1,a\n2,b\n", "id,truth\n2,b\n1,a\n", "give --image id"),
         (WIDE.replace("pred_a", "response"), KEY, "The key has an image column and it has none"),
     ],
 )

@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, exit_on_error=False, print_error=False)
     except RefusalError as error:
         say(f"errshape: {error}", style="red", to=errors)
-        say("This reads it. Check that it says what you mean:", to=errors)
+        say("By the file's own column names or marks, this reads it:", to=errors)
         command = error.command(sys.argv[1:] if arguments is None else arguments)
         errors.print(plain(f"  {command}", "bold"), soft_wrap=True)
         sys.exit(2)

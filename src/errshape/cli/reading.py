@@ -1,4 +1,4 @@
-"""The options of reading, and the whole command that a refusal suggests."""
+"""The options of reading, and the whole command that a refusal offers."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from errshape.errors import InputError, Value, command_text, flags, suggested
+from errshape.errors import Advice, InputError, command_text, flags
 
 MOST_STEPS = 4
 CUMULATIVE = {"where", "recode", "extract"}
@@ -52,7 +52,8 @@ class Reading:
         ROLE=COLUMN:PATTERN: take a role from inside a cell, such as 'truth=file:_([a-z]+)_'. The
         COLUMN path is the input's path. Repeatable.
     correct
-        Column that says whether a choice between two classes was right. It gives the truth.
+        Column that says whether a response was right. Without --truth, and with two classes, it
+        gives the truth. --correct '' ignores such columns.
     votes
         A row is a stimulus, with a column of counts for each class.
     key
@@ -112,7 +113,7 @@ def given_options(*groups: object) -> dict[str, Any]:
 class RefusalError(InputError):
     """Wrong input, with options under which it is read."""
 
-    def __init__(self, message: str, options: dict[str, Value]) -> None:
+    def __init__(self, message: str, options: Advice) -> None:
         super().__init__(message)
         self.options = options
 
@@ -132,13 +133,13 @@ class RefusalError(InputError):
 
 @contextmanager
 def suggesting(inputs: Sequence[Path], reading: Reading | None) -> Iterator[None]:
-    """Follow a refusal's suggestion, and any that it leads to, to offer only what can be read."""
+    """Follow a refusal's advice, and any that it leads to, to offer only what can be read."""
     try:
         yield
     except InputError as error:
         from errshape.reading import read_trials
 
-        message, step = suggested(str(error))
+        message, step = error.message, error.advice
         options = given_options(reading)
         added: dict[str, Any] = {}
         for _ in range(MOST_STEPS):
@@ -152,12 +153,12 @@ def suggesting(inputs: Sequence[Path], reading: Reading | None) -> Iterator[None
             try:
                 read_trials(inputs, **options)
             except InputError as further:
-                reason, step = suggested(str(further))
+                reason, step = further.message, further.advice
             else:
                 raise RefusalError(message, added) from error
         if not added:
             raise
-        if reason.startswith(message.rstrip()):  # The suggestion did not help at all.
+        if reason == message:  # The advice did not help at all.
             raise InputError(message) from error
         tried = command_text(word for name, value in added.items() for word in flags(name, value))
         raise InputError(f"{message}\nWith {tried}, this would remain: {reason}") from error

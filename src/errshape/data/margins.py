@@ -27,6 +27,10 @@ Edge = dict[int, str]
 """The labels of some rows or columns, by their place."""
 
 
+class RepeatedLabelsError(InputError):
+    """A label is on several rows or columns, as in a table that is no matrix."""
+
+
 def is_total(label: str) -> bool:
     return name_key(label) in TOTALS
 
@@ -118,8 +122,8 @@ def _check_labels(labels: pd.Index, kind: str, opposite: set[str], stated: set[s
             f"The matrix has a {kind} of numbers without a label, {place}. Label or remove it."
         )
     if len(twice := labels[labels.duplicated()].unique()):
-        raise InputError(
-            f"The matrix has more than one {kind} for {listed(twice)}. Keep one matrix in a file "
+        raise RepeatedLabelsError(
+            f"It has more than one {kind} for {listed(twice)}. Keep one matrix in a file "
             "or sheet. (A table of probabilities needs an image column.)"
         )
     for label in filter(is_total, labels):

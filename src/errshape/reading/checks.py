@@ -7,11 +7,10 @@ import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Confusion, listed
 from errshape.data.spelling import ONE_ANSWER, lists_of_answers
-from errshape.errors import InputError, option, suggestion
+from errshape.errors import InputError, option
 from errshape.reading.assembly import Assembly
 from errshape.reading.coded import combinations
 from errshape.reading.options import Options
-from errshape.reading.suggestions import CLASSES, for_codes
 
 # Two-choice trials may hold a few slips of the finger; more means another design.
 MOST_THIRD_CHOICES = 0.1
@@ -84,7 +83,6 @@ def _other_responses(trials: Assembly, options: Options) -> Fault:
             else "Check `truth=` and `response=`. Give `recode=` for responses that are keys or "
             "codes, or `extract=` for a class inside a name."
         )
-        remedy += suggestion(**for_codes(own, trials.origins[at].truth_column, options))
         return at, (
             f"{shares[at]:.0%} of its responses are none of its true classes. The true classes are "
             f"{listed(classes.index)}; the responses are "
@@ -106,7 +104,6 @@ def _third_choices(trials: Assembly, options: Options) -> Fault:
         return at, (
             f"It has a distractor column, but in {strays[at]:,} of {all_trials[at]:,} trials the "
             "response is a third class. If these are not two-choice trials, give `distractor=''`."
-            + suggestion(distractor="")
         )
     return None
 
@@ -126,8 +123,9 @@ def _shifted_numbers(trials: Assembly, options: Options) -> Fault:
                 codes = ",".join(f"{number + shift:.0f}={number:.0f}" for number in shown)
                 return at, (
                     f"Its true classes run from {shown[0]:g} to {shown[-1]:g}, and its responses "
-                    f"from {given[0]:g} to {given[-1]:g}. Number both alike, or give `recode=`."
-                    + (suggestion(recode=f"response:{codes}") if len(shown) <= CLASSES else "")
+                    f"from {given[0]:g} to {given[-1]:g}. Number both alike, or give "
+                    + (option("recode", f"response:{codes}") if len(shown) <= 12 else "`recode=`")
+                    + "."
                 )
     return None
 
@@ -153,7 +151,7 @@ def _remarks(trials: Assembly, options: Options) -> Fault:
                 f"The true classes {listed(words)} occur once, with no class as the response, so "
                 "their rows may be no trials. Leave them out, as with "
                 f"{option('where', 'truth!=' + words[0])}. If they are classes, list all with "
-                "`labels=`." + suggestion(where=[f"truth!={word}" for word in words[:8]])
+                "`labels=`."
             )
     return None
 

@@ -93,6 +93,11 @@ class Coded:
         recode = encoded.indices.to_numpy().astype(self.codes.dtype)
         return Coded(recode.take(self.codes), encoded.dictionary)
 
+    def filled(self, entries: Flags, name: str) -> "Coded":
+        """The same, with this name in these entries."""
+        codes = np.where(entries, np.int32(len(self.names)), self.codes)
+        return Coded.joined([Coded.of(codes, [*self.texts(), name])])
+
     def where(self, test: Callable[[str], bool]) -> Flags:
         """Which entries pass a test."""
         passed = np.fromiter(map(test, self.texts()), bool, len(self.names))

@@ -27,6 +27,15 @@ def unwanted_rows(parsed: ParsedInput, columns: Mapping[str, Coded], options: Op
     return unwanted
 
 
+def unwanted_by_role(parsed: ParsedInput, options: Options) -> Flags:
+    """The rows that `filter_by_role` will leave out, by the roles that the input has so far."""
+    names = (test.column for test in options.filters if test.column not in parsed.found)
+    roles = {
+        name: parsed.columns[name_key(name)] for name in names if name_key(name) in parsed.columns
+    }
+    return unwanted_rows(parsed, roles, options)
+
+
 def filter_by_role(parts: Sequence[ParsedInput], options: Options) -> list[str]:
     """``where`` also takes a role, such as the system, where no column has that name."""
     for parsed in parts:

@@ -58,7 +58,7 @@ def blaming(origin: Origin) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{origin.place}: {error}") from error.__cause__
+        raise type(error)(f"{origin.place}: {error.message}", error.advice) from error.__cause__
     except OSError as error:
         raise InputError(f"{origin.place} cannot be read: {error.strerror or error}.") from error
 

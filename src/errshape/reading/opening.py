@@ -45,7 +45,8 @@ def read_origin(origin: Origin, options: Options) -> list[ParsedInput]:
             parts.append(read_layout(sheet, [part], options))
     if not parts and not origin.walked:
         reasons = " ".join(part.understood for part in origin.sheets[:3])
-        raise NoTrialsError(f"{origin.path}: No sheet holds trials. {reasons}")
+        advice = next((part.advice for part in origin.sheets if part.advice), None)
+        raise NoTrialsError(f"{origin.path}: No sheet holds trials. {reasons}", advice)
     return parts
 
 
@@ -57,7 +58,8 @@ def _skipping(origin: Origin, allowed: bool) -> Iterator[None]:
         except NoTrialsError as error:
             if not allowed:
                 raise
-            origin.skip(f"Sheet '{origin.sheet}': {error}" if origin.sheet else str(error))
+            origin.skip(f"Sheet '{origin.sheet}': " * bool(origin.sheet) + error.message)
+            origin.advice = error.advice
 
 
 def open_file(origin: Origin, file: Path, options: Options) -> Sequence[Contents]:

@@ -98,8 +98,8 @@ class Options:
                 raise InputError(f"`{role}=` needs the name of a column.")
         if "truth" in self.columns and self.columns["truth"] == self.columns.get("response"):
             raise InputError("`truth=` and `response=` name the same column.")
-        if self.correct is not None and (not self.correct or self.votes):
-            raise InputError("`correct=` needs the name of a column, and does not go with votes.")
+        if self.correct and self.votes:
+            raise InputError("`correct=` marks single responses, and does not go with votes.")
         if self.correct and self.key is not None and "truth" in self.key.columns:
             raise InputError("`correct=` and `key=` both give the truth. Leave one of them out.")
         if self.votes and self.responses:

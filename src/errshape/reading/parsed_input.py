@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from errshape.data import Floats, Integers
+from errshape.errors import Advice
 from errshape.reading.coded import Coded
 
 
@@ -34,7 +35,8 @@ class Origin:
     understood: str = ""
     original: "Origin | None" = None
     dropped: dict[str, float] = field(default_factory=dict)
-    truth_column: str = ""
+    advice: Advice = field(default_factory=dict)
+    """Options under which a skipped input would be read."""
 
     @property
     def place(self) -> str:

@@ -12,8 +12,8 @@ class Program(NamedTuple):
     """The columns by which its files are known."""
     columns: Mapping[str, tuple[str, ...]]
     """For a role, the columns that may hold it, the best first."""
-    trials: tuple[str, str] | None = None
-    """A column, and its value in the rows that are trials."""
+    trials: Mapping[str, str] = {}
+    """Columns that tell trials from screens, each with a pattern for its value in a trial."""
     where_varied: str = ""
     """A role that its column plays only if it has several values."""
 
@@ -26,7 +26,7 @@ PROGRAMS = (
             "subject": ("Participant Private ID",),
             "truth": ("Spreadsheet: Correct Answer", "Spreadsheet: Answer"),
         },
-        trials=("Response Type", "response"),
+        trials={"Response Type": "response", "Zone Type": "(response|timelimit).*"},
     ),
     Program(
         "lm-evaluation-harness",

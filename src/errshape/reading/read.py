@@ -11,7 +11,7 @@ import pandas as pd
 
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.roles import name_key
-from errshape.errors import InputError, suggested
+from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.reading.accounting import account
 from errshape.reading.assembly import assemble
@@ -96,7 +96,9 @@ def read_trials(
         ``ROLE=COLUMN:PATTERN``, or several: a role is what a regular expression, or its group,
         finds in a column. The COLUMN ``path`` is the input's path.
     correct
-        The column that says whether a choice between two classes was right. It gives the truth.
+        The column that says whether a response was right, which the reading must agree with.
+        Without ``truth``, and with two classes, it gives the truth. Columns called ``correct`` or
+        the like are used by themselves, unless this is empty text.
     votes
         Whether tables have a row for each stimulus, and a column of counts for each class.
     key
@@ -195,12 +197,9 @@ def _parse(
     if parts := list(chain(*read)):
         return [part for origin in inputs for part in origin.sheets or [origin]], parts
     if unread:
-        first = max(
-            unread,
-            key=lambda o: (bool(suggested(o.understood)[1]), o.path.lower().endswith(TABLES)),
-        )
-        reason = (first.sheets or [first])[0].understood
-        raise InputError(f"No input holds trials. {first.path}: {reason}")
+        tried = (part for origin in unread for part in origin.sheets or [origin])
+        first = max(tried, key=lambda o: (bool(o.advice), o.path.lower().endswith(TABLES)))
+        raise InputError(f"No input holds trials. {first.path}: {first.understood}", first.advice)
     if inputs[0].understood == RESULTS:
         raise InputError(
             f"{inputs[0].path} holds errshape's results, not trials. Use `errshape report` or "

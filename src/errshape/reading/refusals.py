@@ -4,6 +4,8 @@ from errshape.data import MAX_CLASSES
 from errshape.errors import InputError
 
 MAX_BYTES = 4 * 10**9
+ONE_BY_ONE = "These files must be read one by one."
+"""Sends files that were joined for speed back to be read singly. No user sees it."""
 
 
 class NoTrialsError(InputError):

@@ -8,11 +8,9 @@ from errshape.data import label_order, listed
 from errshape.data.spelling import NO_ANSWER, is_missing, label_key
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, Flags
+from errshape.reading.marks import Marks, repeats_marks
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
-
-RIGHT = frozenset({"1", "true", "t", "yes", "y", "correct", "right", "hit"})
-WRONG = frozenset({"0", "false", "f", "no", "n", "incorrect", "wrong", "error", "miss"})
 
 
 def derive_truth(
@@ -22,10 +20,7 @@ def derive_truth(
     response = parsed.columns["response"]
     stated = {label_key(name): name for name in options.labels}
     chose = rows & response.where(lambda text: label_key(text) not in NO_ANSWER.difference(stated))
-    right, wrong = (
-        marks.where(lambda text, words=words: label_key(text) in words)  # type: ignore[misc]
-        for words in (RIGHT, WRONG)
-    )
+    _, right, wrong = own = Marks.of("", marks)
     if (odd := chose & ~(right | wrong | marks.where(is_missing))).any():
         row = int(odd.argmax())
         raise InputError(
@@ -34,6 +29,11 @@ def derive_truth(
             "`where=`."
         )
     marked = chose & (right | wrong)
+    if repeats_marks(response, own, marked):
+        raise InputError(
+            f"Its responses only repeat the marks of '{options.correct}', so they do not say what "
+            "was chosen. Name the column of the choices with `response=`."
+        )
     classes = {label_key(name): name for name in response.take(marked).distinct()} | stated
     if len(classes) != 2:
         remedy = (

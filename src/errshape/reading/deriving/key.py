@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from errshape.data import Integers, listed
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
-from errshape.errors import InputError, suggestion
+from errshape.errors import InputError, option
 from errshape.reading.coded import Coded, Flags
 from errshape.reading.layouts.columns import Header
 from errshape.reading.parsed_input import Key, ParsedInput
@@ -58,25 +58,26 @@ def _by_image(parsed: ParsedInput, key: Key, rows: Flags, place: Callable[[int],
             f"None of its images ({listed(image.distinct(), 3)}) is in the key {key.origin.path} "
             f"({listed(known.distinct(), 3)}). Names must agree exactly; `extract=` takes a part."
         )
-    if (absent := rows & (places < 0) & ~image.holds("")).any():
+    # A key may give the truth of only some images. The others' rows are then pointed out.
+    if "truth" not in key.columns and (absent := rows & (places < 0) & ~image.holds("")).any():
         raise InputError(
             f"{place(int(absent.argmax()))}: The key {key.origin.path} lacks "
-            f"{listed(image.take(absent).distinct(), 3)}. Add them to it, with an empty truth if "
-            "they have none, or leave their rows out with `where=`."
+            f"{listed(image.take(absent).distinct(), 3)}. Add them to it, or leave their rows "
+            "out with `where=`."
         )
     return places
 
 
 def _by_row(parsed: ParsedInput, header: Header, key: Key, choices: Sequence[Flags]) -> Integers:
-    # A column that both have is probably the stimulus, and shows that their orders differ.
+    # A column that both have, and whose cells do not recur, names the stimulus.
     shared = [
         name
         for at, name in enumerate(header.names)
-        if name_key(name) in key.others
-        and any(a != b for a, b in zip(header.values(at), key.others[name_key(name)], strict=False))
+        if len(set(theirs := key.others.get(name_key(name), ()))) == len(theirs)
+        and any(ours != their for ours, their in zip(header.values(at), theirs, strict=False))
     ]
     both = [name for name in header.names if name_key(name) in key.others]
-    advice = suggestion(image=(shared or both)[0]) if both else ""
+    advice = f" Both have {listed(both, 3)}." if both else ""
     if "image" in parsed.columns or "image" in key.columns:
         has, lacks = ("It", "the key") if "image" in parsed.columns else ("The key", "it")
         raise _NoJoinError(
@@ -85,8 +86,9 @@ def _by_row(parsed: ParsedInput, header: Header, key: Key, choices: Sequence[Fla
         )
     if shared:
         raise _NoJoinError(
-            f"Its column '{shared[0]}' differs from the key's, so their rows are not in one order. "
-            f"Join them on a column that names the stimulus.{advice}"
+            f"Its column '{shared[0]}' differs from the key's, so their rows may be in another "
+            f"order. If it names the stimulus, give {option('image', shared[0])}. If not, "
+            "remove it from the key."
         )
     for rows in choices:
         if rows.sum() == key.rows:

@@ -64,6 +64,10 @@ class Sheet(ABC):
         """A row as the user would find it."""
         return f"Row {row + 1:,}"
 
+    def has_values(self, column: int) -> bool:
+        """False where a column holds formulas that were never worked out."""
+        return True
+
     def is_longer(self, rows: int) -> bool:
         return next(islice(self.rows(), rows, None), None) is not None
 
@@ -116,10 +120,12 @@ class ListSheet(Sheet):
         self._check_formulas(None)
         return super().grid()
 
+    def has_values(self, column: int) -> bool:
+        return column not in map(_column_of, self._formulas)
+
     def _check_formulas(self, columns: Sequence[int] | None) -> None:
         for cell in self._formulas:
-            letters = enumerate(reversed(cell.rstrip("0123456789")))
-            if columns is None or sum(26**n * (ord(c) - 64) for n, c in letters) - 1 in columns:
+            if columns is None or _column_of(cell) in columns:
                 raise InputError(
                     f"Cell {cell} holds a formula whose value was never stored. Open the workbook "
                     "in a spreadsheet program, recalculate it and save it."
@@ -210,6 +216,12 @@ class Scores(NamedTuple):
 
 
 Contents = Sheet | Array | Scores
+
+
+def _column_of(cell: str) -> int:
+    """2 for ``C7``."""
+    letters = enumerate(reversed(cell.rstrip("0123456789")))
+    return sum(26**place * (ord(letter) - 64) for place, letter in letters) - 1
 
 
 def _grid(rows: Iterable[Sequence[str]], clean: Callable[[str], str]) -> Coded:

@@ -8,7 +8,7 @@ import pandas as pd
 from errshape.data import listed
 from errshape.data.roles import SPELLINGS, name_key
 from errshape.data.spelling import label_key
-from errshape.errors import InputError, suggestion
+from errshape.errors import InputError
 from errshape.reading.coded import cell_text
 from errshape.reading.formats.sheets import FrameSheet, ListSheet, Sheet
 
@@ -50,8 +50,7 @@ def _variables(content: dict[str, Any], format: str, wanted: str | None) -> Shee
     if not (chosen := chosen or records or squares or list(tables)):
         return None
     if len(chosen) > 1:
-        advice = suggestion(sheet=chosen[0]) if wanted is None else ""
-        raise InputError(f"It holds {listed(chosen)}. Choose one with `sheet=`.{advice}")
+        raise InputError(f"It holds {listed(chosen)}. Choose one with `sheet=`.")
     name, value = chosen[0], tables[chosen[0]]
     if name in records:
         return FrameSheet(pd.DataFrame(value, dtype=object), f"{format} records '{name}'", "Record")

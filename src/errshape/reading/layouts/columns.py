@@ -11,11 +11,12 @@ from errshape.data import listed
 from errshape.data.numbers import is_number
 from errshape.data.roles import NEUTRAL, SPELLINGS, name_key
 from errshape.data.spelling import label_key
-from errshape.errors import InputError, option, suggestion
+from errshape.errors import InputError, option
 from errshape.reading import geirhos
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.class_columns import first_classes, probability_columns, vote_columns
+from errshape.reading.marks import mark_columns
 from errshape.reading.options import PATH, Extraction, Options
 from errshape.reading.parsed_input import ParsedInput
 from errshape.reading.programs import program_columns, program_of
@@ -43,6 +44,9 @@ class Header:
     extractions: list[Extraction]
     """Those that take a role from its cells."""
     correct: int | None
+    """The column of ``correct``, where that gives the truth."""
+    marks: list[int]
+    """The columns that may say whether each response was right."""
     kind_of_row: int | None
     """The column by which its program marks the rows that are trials."""
 
@@ -96,6 +100,16 @@ def missing_columns(sheet: Sheet, options: Options) -> str:
     return f"It has no column {' and none '.join(wanted)} ({columns})."
 
 
+def other_sources(sheet: Sheet, options: Options) -> str:
+    """The options for a role that no single column holds."""
+    found = candidates_of(sheet.top[likeliest_header(sheet)], options, ["truth", "response"])
+    if options.votes or (found["response"] and options.gives_truth):
+        return ""
+    if found["truth"] or options.gives_truth:
+        return " If each class has a column that counts who chose it, give `votes=True`."
+    return " The truth may also come from `key=`, `extract=` or `correct=`."
+
+
 def choose_columns(header: Header, cells: dict[int, Coded]) -> dict[str, int]:
     """One column for each role. Of several, those that differ and could be right are refused."""
     chosen = {}
@@ -109,7 +123,6 @@ def choose_columns(header: Header, cells: dict[int, Coded]) -> dict[str, int]:
                 f"The {role} could be any of {listed(header.names[at] for at in columns)}. "
                 f"Name one with `{role}=`, renaming any that share a name. The columns are "
                 f"{listed(filter(None, header.names), 40)}."
-                + suggestion(**{role: header.names[columns[0]]})
             )
         if columns:
             chosen[role] = columns[0]
@@ -141,7 +154,7 @@ def check_truth_is_no_response(
         raise InputError(
             f"Its column '{name}' equals the response in every trial, so it may hold the answers. "
             f"Give {option('truth', others[0])} if that holds the true classes, or "
-            f"{option('truth', name)} if the system never errs.{suggestion(truth=others[0])}"
+            f"{option('truth', name)} if the system never errs."
         )
 
 
@@ -175,7 +188,8 @@ def _header(sheet: Sheet, row: int, options: Options) -> Header:
             extractions.append(rule)
     if correct := columns_called(names, options.correct or ""):
         candidates = {role: [at for at in c if at not in correct] for role, c in candidates.items()}
-        candidates["truth"] = []
+        if not columns_called(names, options.columns.get("truth", "")):
+            candidates["truth"] = []
     filters = {test.column: columns_called(names, test.column) for test in options.filters}
     given = [*filters, *filter(None, [*options.columns.values(), options.correct])]
     named = _response_columns(names, options)
@@ -192,8 +206,13 @@ def _header(sheet: Sheet, row: int, options: Options) -> Header:
     if votes:
         candidates["response"] = candidates["count"] = []
     wide = not votes and (several or any(pools.values()))
-    marker, _ = program_of(names).trials or ("", "")
-    kinds = columns_called(names, marker)
+    kinds = [at for name in program_of(names).trials for at in columns_called(names, name)][:1]
+    marks = correct if candidates["truth"] else []
+    if options.correct != "" and not correct:
+        used = set().union(*candidates.values(), class_columns)
+        answers = [names[at] for at in candidates["response"]] or [""]
+        called = {at for name in answers for at in mark_columns(names, name)}
+        marks = sorted(filter(sheet.has_values, called - used))
     return Header(
         row=row,
         names=names,
@@ -208,7 +227,8 @@ def _header(sheet: Sheet, row: int, options: Options) -> Header:
         votes=votes,
         responses={at: pools.get(at, "") for at in candidates["response"]} if wide else {},
         extractions=extractions,
-        correct=correct[0] if correct else None,
+        correct=correct[0] if correct and not candidates["truth"] else None,
+        marks=[] if wide or votes else marks,
         kind_of_row=kinds[0] if kinds and kinds not in filters.values() else None,
     )
 

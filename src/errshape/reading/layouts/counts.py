@@ -8,7 +8,7 @@ import numpy as np
 from errshape.data import listed
 from errshape.data.numbers import is_number
 from errshape.data.roles import name_key
-from errshape.errors import InputError, option, suggestion
+from errshape.errors import InputError, option
 from errshape.reading.coded import combinations
 from errshape.reading.layouts.columns import Header
 from errshape.reading.options import Options
@@ -29,7 +29,7 @@ def check_counts(
             raise InputError(
                 f"No pair of truth and response occurs twice, so {listed(suspects)} may hold "
                 f"counts. Give {option('count', suspects[0])}, or `count=''` if each row is "
-                f"one trial.{suggestion(count=suspects[0])}"
+                "one trial."
             )
         return
     name = header.names[chosen["count"]]
@@ -41,7 +41,6 @@ def check_counts(
         raise InputError(
             f"Pairs of truth and response recur, so '{name}' may not hold their counts. "
             f"Give {option('count', name)} if it does, or `count=''` if each row is one trial."
-            + suggestion(count="")
         )
 
 

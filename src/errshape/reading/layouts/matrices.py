@@ -6,19 +6,20 @@ import numpy as np
 
 from errshape.data import listed
 from errshape.data.confusion import check_counts
-from errshape.errors import InputError, suggestion
+from errshape.data.margins import RepeatedLabelsError
+from errshape.errors import InputError
+from errshape.reading.advice import advise_columns
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Array, Sheet
 from errshape.reading.guessing.axes import row_role
 from errshape.reading.guessing.locating import counts_up
 from errshape.reading.guessing.typed_matrices import Matrix, find_matrix
-from errshape.reading.layouts.columns import likeliest_header, missing_columns
+from errshape.reading.layouts.columns import likeliest_header, missing_columns, other_sources
 from errshape.reading.layouts.prefixes import without_prefix
 from errshape.reading.layouts.weights import weigh
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.refusals import NoTrialsError, check_classes
-from errshape.reading.suggestions import for_columns
 
 _LABELS = ("no labels", "only one axis is labelled, and the other is taken to be in the same order")
 
@@ -28,18 +29,17 @@ def read_matrix(sheet: Sheet, origins: list[Origin], options: Options) -> Parsed
     if sheet.sizes or not any(map(any, sheet.top)):
         return None
     try:
-        matrix = find_matrix(without_prefix(sheet), options.labels)
-    except NoTrialsError as error:
-        missing = missing_columns(sheet, options)
-        advice = suggestion(**for_columns(sheet, origins[0].file, options))
-        if advice or options.votes:
-            raise NoTrialsError(missing + advice) from error
-        raise NoTrialsError(f"{missing} Nor is it a confusion matrix: {error}") from error
+        return _long_form(find_matrix(without_prefix(sheet), options.labels), origins[0], options)
+    except (NoTrialsError, RepeatedLabelsError) as error:
+        if isinstance(error, RepeatedLabelsError) and (second := _second_header(sheet)):
+            raise InputError(second) from error
+        message, advice = missing_columns(sheet, options), advise_columns(sheet, options)
+        if not (advice or options.votes):
+            reason = error.message[0].lower() + error.message[1:]
+            message += f"{other_sources(sheet, options)} Nor is it a confusion matrix: {reason}"
+        raise type(error)(message, advice) from error
     except InputError as error:
-        if "votes" in (needed := for_columns(sheet, origins[0].file, options)):
-            raise InputError(missing_columns(sheet, options) + suggestion(**needed)) from error
-        raise InputError(_second_header(sheet) or str(error)) from error
-    return _long_form(matrix, origins[0], options)
+        raise InputError(_second_header(sheet) or error.message) from error
 
 
 def _second_header(sheet: Sheet) -> str:
@@ -81,7 +81,7 @@ def _long_form(matrix: Matrix, origin: Origin, options: Options) -> ParsedInput:
         values, down, across = values.T, across, down
     check_classes(len(down), "The matrix")
     if not values.any():
-        raise NoTrialsError("The matrix holds no trials: every count is zero.")
+        raise NoTrialsError("every count is zero.")
     numbered = down == across and counts_up(down) and not set(stated) & set(down)
     if stated and (numbered or not matrix.labelled_axes):
         if len(stated) != len(down):

@@ -8,7 +8,7 @@ import pandas as pd
 from errshape.data import Floats, listed
 from errshape.data.roles import SPELLINGS, name_key
 from errshape.data.spelling import label_key, tidy
-from errshape.errors import InputError, suggested, suggestion
+from errshape.errors import InputError
 from errshape.reading.amounts import values_of
 from errshape.reading.coded import Coded, Flags, cell_text
 from errshape.reading.formats.sheets import Scores, Sheet
@@ -31,7 +31,7 @@ def add_probabilities(parsed: ParsedInput, sheet: Sheet, header: Header, trials:
     except _NotProbabilitiesError as error:
         if "response" not in parsed.columns:
             raise InputError(str(error)) from error
-        parsed.describe(f"its columns of classes are not used ({suggested(str(error))[0]})")
+        parsed.describe(f"its columns of classes are not used ({error.message})")
         return
     _attach(parsed, labels, values)
 
@@ -94,11 +94,12 @@ def _class_probabilities(
                 misses.append(values.sum(axis=1))
     sums = misses[0]
     row = int(np.argmax(trials & ~np.isclose(sums, 1, ROUNDING, 0)))
-    advice = suggestion(votes=True) if sums[row] > 1 and not (values % 1).any() else ""
+    is_counted = sums[row] > 1 and not (values % 1).any()
+    votes = " If the columns count who chose each class, give `votes=True`." * bool(is_counted)
     raise _NotProbabilitiesError(
         f"{sheet.row_name(header.row + 1 + row)}: the probabilities sum to "
         f"{sums[row]:.3g}, not to 1. Give every class a column, remove other columns of "
-        f"fractions, and apply a softmax to scores or logits.{advice}"
+        f"fractions, and apply a softmax to scores or logits.{votes}"
     )
 
 

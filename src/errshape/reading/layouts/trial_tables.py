@@ -1,5 +1,6 @@
 """Tables with a row for each trial, or for each cell of a matrix and its count."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -26,6 +27,12 @@ from errshape.reading.layouts.columns import (
     find_header,
 )
 from errshape.reading.layouts.counts import check_counts, possible_counts
+from errshape.reading.layouts.marked_rows import (
+    allow_no_key,
+    find_marks,
+    hold_to_marks,
+    never_asked,
+)
 from errshape.reading.layouts.probabilities import add_probabilities
 from errshape.reading.layouts.stray_rows import margin_rows, repeated_headers, stray_rows
 from errshape.reading.layouts.votes import count_votes, spread_votes
@@ -34,13 +41,13 @@ from errshape.reading.layouts.wide_tables import response_role, stack_responses
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.programs import program_of
-from errshape.reading.refusals import NoTrialsError, check_classes
+from errshape.reading.refusals import ONE_BY_ONE, NoTrialsError, check_classes
 
 
 def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedInput | None:
     if (header := find_header(sheet, options)) is None:
         return None
-    wanted = {*header.filters.values(), header.correct, header.kind_of_row}
+    wanted = {*header.filters.values(), header.correct, header.kind_of_row, *header.marks}
     places = sorted(at for at in wanted.union(*header.candidates.values()) if at is not None)
     places = places or [0]
     cells = dict(zip(places, sheet.columns(places, header.row + 1), strict=True))
@@ -50,7 +57,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     if not size:
         raise NoTrialsError("It has a header and no rows below it.")
     if sheet.sizes and not (sum(sheet.sizes) == size and _is_plain(header)):
-        raise InputError("These files must be read one by one.")
+        raise InputError(ONE_BY_ONE)
     parsed = ParsedInput(
         origins=origins,
         columns={role: cells[at] for role, at in chosen.items()},
@@ -59,7 +66,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
         found=set(header.found),
     )
     for origin in origins:
-        origin.layout, origin.truth_column = "trials", column if "truth" in chosen else ""
+        origin.layout = "trials"
     parsed.columns |= {response_role(at): cells[at] for at in header.responses}
     _describe(parsed, header, chosen)
 
@@ -68,6 +75,9 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     )
     events = repeated_headers(header, cells) | _other_events(parsed, header, cells)
     _derive(parsed, sheet, header, cells, chosen, events, filtered, options)
+    marks = find_marks(parsed, header, chosen, cells, ~(events | filtered), options)
+    events |= never_asked(parsed, header, chosen, marks)
+    allow_no_key(parsed, marks, options)
     truth = parsed.columns["truth"]
     unknown = truth.where(lambda text: is_missing(text, options.labels)) & ~events
     stray = stray_rows(sheet, header, first, parsed.columns, unknown | events)
@@ -82,6 +92,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
         stray |= margin_rows(parsed, parsed.count, trials)
     if header.class_columns:
         add_probabilities(parsed, sheet, header, trials)
+    hold_to_marks(parsed, sheet, header, marks, trials & ~stray, options)
     if header.votes:
         votes = count_votes(parsed, sheet, header, trials, filtered, options)
     else:
@@ -135,15 +146,16 @@ def _describe(parsed: ParsedInput, header: Header, chosen: dict[str, int]) -> No
 
 def _other_events(parsed: ParsedInput, header: Header, cells: dict[int, Coded]) -> Flags:
     """The rows that the table's program marks as screens and the like."""
-    marks = program_of(header.names).trials
-    if marks and header.kind_of_row is not None:
-        kinds = cells[header.kind_of_row]
-        if (trials := kinds.holds(marks[1])).any():
+    if header.kind_of_row is not None:
+        name, kinds = header.names[header.kind_of_row], cells[header.kind_of_row]
+        patterns = {name_key(key): each for key, each in program_of(header.names).trials.items()}
+        trials = kinds.where(lambda text: bool(re.fullmatch(patterns[name_key(name)], text)))
+        if trials.any():
             if others := kinds.take(~trials).distinct():
                 parsed.notes.append(
-                    f"Only the rows whose '{marks[0]}' is '{marks[1]}' are taken as trials, not "
-                    f"{listed(others)}. If trials can time out, choose the rows with `where=` on "
-                    "that column."
+                    f"Only the rows whose '{name}' is {listed(kinds.take(trials).distinct())} are "
+                    f"taken as trials, not {listed(others)}. If trials can time out, choose the "
+                    "rows with `where=` on that column."
                 )
             return ~trials
     return np.zeros(len(parsed), bool)
@@ -220,7 +232,8 @@ def _note_unknown_truth(parsed: ParsedInput, unknown: Flags, trials: Flags, colu
         return
     truth, response = parsed.columns["truth"], parsed.columns["response"]
     classes = set(map(label_key, truth.take(trials).distinct()))
-    lost = truth.take(unknown & response.where(lambda text: label_key(text) in classes))
+    unknown = unknown & response.where(lambda text: label_key(text) in classes)
+    lost = truth.take(unknown)
     if words := [name for name in lost.distinct() if name in ("na", "Na")]:
         raise InputError(
             f"'{words[0]}' may be a true class, such as a syllable, or stand for an empty cell. "
@@ -229,7 +242,11 @@ def _note_unknown_truth(parsed: ParsedInput, unknown: Flags, trials: Flags, colu
         )
     if len(lost):
         marks = f" If {listed(lost.distinct())} is a class, list all classes with `labels=`."
+        images = (
+            parsed.columns["image"].take(unknown).distinct() if "image" in parsed.columns else []
+        )
+        which = f" (those of {listed(images, 3)})" * bool(images)
         parsed.notes.append(
-            f"{parsed.place}: {len(lost):,} rows have a response but no true class, "
+            f"{parsed.place}: {len(lost):,} rows have a response but no true class{which}, "
             f"so they are not trials.{marks if lost.distinct() else ''}"
         )
