@@ -17,7 +17,7 @@ def lines(header, row):
 LOG = lines("truth,response", lambda at, t, r: f"{t},{KEYS[r]}")
 NAMED = lines("file,response", lambda at, t, r: f"v{at}_{t}_soft.wav,{r}")
 MARKED = lines("choice,ok", lambda at, t, r: f"{r},{int(t == r)}")
-WIDE = lines("item,truth,pred_a,pred_b", lambda at, t, r: f"i{at},{t},{r},{t}")
+WIDE = lines("clip,truth,pred_a,pred_b", lambda at, t, r: f"i{at},{t},{r},{t}")
 VOTES = "clip,truth,ash,elm\nc1,ash,2,1\nc2,ash,1,\nc3,elm,0,2\nc4,elm,1,0\n"
 ANSWERS = lines("image,response", lambda at, t, r: f"i{at},{r}")
 KEY = lines("image,truth,condition", lambda at, t, r: f"i{at},{t},dim")
@@ -83,7 +83,7 @@ def test_the_truth_of_two_classes_comes_from_the_marks(write):
 
 @pytest.mark.parametrize("response", ["pred_*", ["pred_a", "Pred B"]])
 def test_each_column_of_responses_is_a_system(write, response):
-    trials = read(write(WIDE + ",,,\n"), response=response, where="item!=i0")
+    trials = read(write(WIDE + ",,,\n"), response=response, where="clip!=i0")
     found = cells(trials, "system")
     assert (found["pred_a", "ash", "ash"], found["pred_b", "ash", "ash"]) == (2, 3)
     assert [total(trials, fate) for fate in ("used", "filtered", "not_a_trial")] == [12, 2, 2]
@@ -178,7 +178,7 @@ def test_probabilities_take_their_truth_from_a_key(write, tmp_path):
         (MARKED + "ash,2\n", {"correct": "ok"}, "Line 9, column 'ok' holds '2'"),
         (MARKED, {"correct": "hit"}, "no column 'hit' for --correct"),
         (WIDE, {"response": ["pred_a", "pred_c"]}, "No input has the column 'pred_c'"),
-        (WIDE, {"response": "*"}, "the column 'item', which holds no true class"),
+        (WIDE, {"response": "*"}, "the column 'clip', which holds no true class"),
         (VOTES.replace("truth", "speaker"), {"votes": True}, "--extract, or from a second table"),
         (VOTES.replace("2,1", "2,1.5"), {"votes": True}, "Line 2, column 'elm' holds 1.5"),
         (VOTES + "c5,oak,1,1\n", {"votes": True}, "'oak' have no column of votes"),

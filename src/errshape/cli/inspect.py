@@ -56,9 +56,16 @@ def _show_design(trials: "Trials") -> None:
 
     table = trials.table
     classes = table["truth"].cat.categories
+    titles = {
+        "classes": "Classes, as steps of a scale" if trials.ordered else "Classes",
+        "options": "Multiple choice, with the positions",
+        "text": "Free text, with the true answers",
+        "marks": "Only right and wrong, so the truth is always",
+    }
     names = {
-        "Classes": list(classes),
+        titles[trials.answers]: list(classes),
         "Other responses": list(table["response"].cat.categories.difference(classes)),
+        "Columns kept": list(trials.own_columns),
         "Experiments": sorted(filter(None, table["experiment"].unique()), key=label_order),
         "Conditions": sorted(filter(None, table["condition"].unique()), key=label_order),
     }
@@ -69,7 +76,9 @@ def _show_design(trials: "Trials") -> None:
     hits = table["count"] * (table["response"].cat.set_categories(classes) == table["truth"])
     by_system = table.assign(hits=hits).groupby("system", observed=True)
     sums = by_system[["count", "hits", "unweighted"]].sum()
-    systems = by_system[["subject", "image"]].nunique().add_suffix("s")
+    systems = (
+        by_system[["subject", "image"]].nunique().set_axis(["subjects", f"{trials.noun}s"], axis=1)
+    )
     systems["trials"] = sums["count"].round().where(sums["unweighted"] == 0, 0).astype(int)
     systems = systems.loc[:, systems.any()].assign(accuracy=sums["hits"] / sums["count"])
     say("")
@@ -80,12 +89,13 @@ def _show_design(trials: "Trials") -> None:
 
 def _show_first_trials(trials: "Trials") -> None:
     table = trials.table.drop(columns=["group", "unweighted"])
+    table = table.drop(columns=[] if table["options"].any() else ["options"])
     is_counted = (table["count"] != 1).any()
     first = table.head(FIRST_TRIALS).astype(object)
     first["count"] = [f"{count:g}" if is_counted else "" for count in first["count"]]
     filled = (first.notna() & (first != "")).any() | (first.columns == "response")
     say("\nFirst rows, as read:")
-    show_table(first.loc[:, filled])
+    show_table(first.loc[:, filled].rename(columns={"image": trials.noun}))
 
 
 def _show_support(support: "Support") -> None:

@@ -42,10 +42,20 @@ class Reading:
         Column of the condition. An empty name gives any role up: --condition '' pools them.
     image
         Column that names the stimulus.
+    item
+        The same, for stimuli of any kind, such as questions.
     distractor
         Column of the other choice, in two-choice trials.
     count
         Column of the number of trials that a row stands for.
+    keep
+        A column of your own to keep with the trials, or '*' for all. Repeatable.
+    options
+        Multiple choice: the number of options, or a column of numbers or of lists of options.
+    answers
+        What a response is, where the input does not show it. marks are right and wrong alone.
+    ordered
+        The classes are steps of a scale, in the order of --labels or of their numbers.
     recode
         CODE=CLASS,...: what keys or codes stand for, such as f=ash,g=elm. 0= makes 0 no answer.
     extract
@@ -83,8 +93,15 @@ class Reading:
     experiment: Text = None
     condition: Text = None
     image: Text = None
+    item: Text = None
     distractor: Text = None
     count: Text = None
+    keep: Repeated = ()
+    options: Text = None
+    answers: Annotated[
+        Literal["classes", "options", "text", "marks"] | None, Parameter(show_default=False)
+    ] = None
+    ordered: Annotated[bool | None, Parameter(show_default=False)] = None
     recode: Repeated = ()
     extract: Repeated = ()
     correct: Text = None

@@ -48,7 +48,12 @@ def binned(trials: Trials) -> Trials:
         else each
         for each in trials.probabilities
     )
-    return Trials(in_bins(trials.table, bins), graded, trials.sources, (*trials.notes, *notes))
+    return replace(
+        trials,
+        table=in_bins(trials.table, bins),
+        probabilities=graded,
+        notes=(*trials.notes, *notes),
+    )
 
 
 def condition_bins(table: pd.DataFrame, per_class: int) -> Bins:

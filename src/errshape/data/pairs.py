@@ -41,7 +41,15 @@ def label_pair(y_true: Any, y_pred: Any) -> pd.DataFrame:
     binary = (set(side.dropna().unique()) <= {0, 1} for side in (truth, response))
     if flags[0] != flags[1] and all(binary):
         response = response.map(bool if flags[0] else int, "ignore")
+    if is_scale(y_true):
+        truth = truth.astype(y_true.dtype)
     return pd.DataFrame({"truth": truth, "response": response}, copy=False)
+
+
+def is_scale(labels: Any) -> bool:
+    """Whether labels are an ordered categorical."""
+    kind = getattr(labels, "dtype", None)
+    return isinstance(kind, pd.CategoricalDtype) and bool(kind.ordered)
 
 
 def same_truths(first: ArrayLike, second: ArrayLike) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from errshape.data.arrays import Integers
 from errshape.data.confusion import MAX_CLASSES
 from errshape.data.labels import label_order, label_text
-from errshape.data.pairs import has_scores, is_pair, label_pair, same_truths
+from errshape.data.pairs import has_scores, is_pair, is_scale, label_pair, same_truths
 from errshape.data.spelling import MISSING, lists_of_answers, spellings, tidy
 from errshape.data.trials import Source, Trials
 
@@ -32,6 +32,8 @@ def plain_trials(systems: Mapping[Any, Any], *, numbered: bool) -> Trials | None
     """
     given, names = list(systems.values()), [label_text(name) for name in systems]
     if not given or not all(is_pair(pair) and not has_scores(pair[1]) for pair in given):
+        return None
+    if any(is_scale(y_true) for y_true, _ in given):
         return None
     if not _are_plain(names) or not all(same_truths(given[0][0], pair[0]) for pair in given):
         return None

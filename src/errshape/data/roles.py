@@ -20,6 +20,11 @@ def _qualified(
     return " ".join(word + ending for word in words.split() for ending in ("", *endings.split()))
 
 
+IMAGE_NAMES = _words("image image_id image_name stimulus_id")
+ITEM_NAMES = _words("item item_id item_name item_number")
+QUESTION_NAMES = _words("question question_id question_number qid problem_id")
+OPTION_NAMES = ("noptions", "numoptions", "nchoices", "numchoices", "options", "choices")
+
 # A wrong guess changes results, so the roles beyond truth and response have few spellings.
 SPELLINGS = {
     "truth": _words(
@@ -39,7 +44,7 @@ SPELLINGS = {
     ),
     "experiment": _words("experiment"),
     "condition": _words("condition"),
-    "image": _words("image image_id image_name stimulus_id"),
+    "image": IMAGE_NAMES | ITEM_NAMES | QUESTION_NAMES,
     "distractor": _words("distractor dist_obj"),
     "count": _words("count counts freq n"),
 }

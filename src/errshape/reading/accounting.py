@@ -45,6 +45,8 @@ def _off_list(assembly: Assembly) -> Flags:
     """Which responses are off-list in their block, as `split_blocks` has it."""
     table, truth, response = assembly.table, assembly.truth, assembly.response
     off_list = response >= assembly.classes
+    if assembly.answers != "classes":  # Free text and marks have no list to be off.
+        return off_list & (assembly.answers == "options")
     # Blocks are slow to make, and needed only if a class lacks its row in one of them.
     block, _ = combinations(*(table[key].array.codes for key in BLOCK_KEYS))
     named = assembly.names_a_class

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from errshape.data import UNKNOWN, Integers, Probabilities, label_order, listed, read_only
 from errshape.data.spelling import NO_ANSWER, label_key
+from errshape.data.trials import OWN, Answers
 from errshape.errors import InputError
 from errshape.reading import matching
 from errshape.reading.coded import Coded, Flags, code_type, combinations
@@ -26,6 +27,7 @@ class Assembly:
         self.table, self.origin, self.origins = table, origin, origins
         self.probabilities: tuple[Probabilities, ...] = ()
         self.notes: list[str] = []
+        self.answers: Answers = "classes"
         classes = table["truth"].cat.categories
         self.labels = classes.union(table["response"].cat.categories, sort=False)
         self.classes, self.count = len(classes), table["count"].to_numpy()
@@ -82,13 +84,18 @@ def assemble(parts: Sequence[ParsedInput], options: Options) -> Assembly:
     }
 
     truth = joined("truth")
-    check_classes(len(truth.names), "The input as a whole")
+    answers = parts[0].answers or "classes"
+    if answers != "text":
+        check_classes(len(truth.names), "The input as a whole")
     to_class = matching.common_spellings(truth, "truth", origin, origins, options.labels)
     truth = truth.renamed(to_class)
     _check_listed(truth, options.labels, origin, origins)
     orders = [options.labels, *([to_class(name) for name in parsed.order] for parsed in parts)]
     classes = matching.class_order(truth.texts(), orders)
     table["truth"] = _categorical(truth, classes)
+    if answers == "options":  # A position is one even if it is never the true answer.
+        classes = list(parts[0].order)
+        table["truth"] = table["truth"].set_categories(pd.Index(classes, dtype=str))
 
     response, distractor = joined("response"), joined("distractor")
     columns = [label for parsed in parts for label in parsed.labels]
@@ -102,9 +109,13 @@ def assemble(parts: Sequence[ParsedInput], options: Options) -> Assembly:
         [np.ones(len(parsed)) if parsed.count is None else parsed.count for parsed in parts]
     )
     table["unweighted"] = np.repeat([p.unweighted for p in parts], [len(p) for p in parts])
+    offered = joined("options")
+    table["options"] = np.array([text or 0 for text in offered.texts()], np.int16)[offered.codes]
+    kept = dict.fromkeys(role for p in parts for role in p.columns if role.startswith(OWN))
+    table |= {role: _categorical(joined(role)) for role in kept}
     assembly = Assembly(pd.DataFrame(table, copy=False), origin, origins)
     assembly.probabilities = _probabilities(parts, assembly.table, to_response)
-    assembly.notes = notes
+    assembly.notes, assembly.answers = notes, answers
     return assembly
 
 

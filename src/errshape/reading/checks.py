@@ -25,7 +25,11 @@ Fault = tuple[int, str] | None
 
 def check_trials(trials: Assembly, options: Options) -> None:
     checks = [_no_response, _mixed_weights, _lists_of_answers, _other_responses, _third_choices]
-    for check in (*checks, _shifted_numbers, _remarks, _no_hits):
+    checks += [_shifted_numbers, _remarks, _no_hits]
+    for check in {
+        "classes": checks,
+        "options": [_no_response, _mixed_weights, _other_responses, _no_hits],
+    }.get(trials.answers, [_no_response, _no_hits]):
         if fault := check(trials, options):
             raise InputError(f"{trials.origins[fault[0]].place}: {fault[1]}")
 

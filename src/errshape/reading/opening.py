@@ -14,6 +14,7 @@ from errshape.data.pairs import is_pair, label_pair
 from errshape.errors import InputError
 from errshape.hashing import file_hash
 from errshape.reading import formats
+from errshape.reading.answers import stated_answers
 from errshape.reading.formats import binary
 from errshape.reading.formats.printed import open_printed
 from errshape.reading.formats.records import holds_json, open_json
@@ -35,9 +36,19 @@ def read_origin(origin: Origin, options: Options) -> list[ParsedInput]:
     parts, sheets = [], []
     with _skipping(origin, origin.walked):
         file = origin.file
+        if isinstance(origin.value, Trials) and not stated_answers(options):
+            options = replace(options, answers=origin.value.answers)
         opened = open_file(origin, file, options) if file else [_open_object(origin, options)]
         if len(opened) == 1:
-            return [read_layout(opened[0], [origin], options)]
+            parsed = read_layout(opened[0], [origin], options)
+            if isinstance(given := origin.value, Trials):
+                parsed.answers, parsed.noun, parsed.ordered = (
+                    given.answers,
+                    given.noun,
+                    given.ordered,
+                )
+                parsed.order = tuple(given.table["truth"].cat.categories) * given.ordered
+            return [parsed]
         sheets = [sheet for sheet in opened if isinstance(sheet, Sheet)]
     origin.sheets = [replace(origin, sheet=sheet.name, dropped={}) for sheet in sheets]
     for sheet, part in zip(sheets, origin.sheets, strict=True):

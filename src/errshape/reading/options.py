@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from errshape.data import listed
+from errshape.data import MAX_CLASSES, listed
+from errshape.data.numbers import is_number
 from errshape.data.spelling import label_key, tidy
+from errshape.data.trials import Answers
 from errshape.errors import InputError, option
 from errshape.reading.coded import cell_text
 from errshape.reading.parsed_input import Key
@@ -91,6 +93,13 @@ class Options:
     trials_per_class: float | None = None
     sheet: str | None = None
     encoding: str | None = None
+    noun: str = "image"
+    """The keyword that named the column of stimuli."""
+    keep: tuple[str, ...] = ()
+    offered: int | str | None = None
+    """The value of ``options``: their number, or a column."""
+    answers: Answers | None = None
+    ordered: bool | None = None
 
     def __post_init__(self) -> None:
         for role in ("truth", "response"):
@@ -106,6 +115,12 @@ class Options:
             raise InputError("With votes, each class has its own column. Leave out `response=`.")
         if not isinstance(self.votes, bool):
             raise InputError(f"`votes=` is True or False, not {self.votes!r}.")
+        if self.answers not in (None, *get_args(Answers)):
+            raise InputError(f"`answers=` is {listed(get_args(Answers))}, not '{self.answers}'.")
+        if self.offered is not None and self.answers not in (None, "options"):
+            raise InputError(f"`options=` does not go with {option('answers', self.answers)}.")
+        if self.ordered not in (None, True, False):
+            raise InputError("`ordered=` is True or False. Give the order itself with `labels=`.")
         if self.rows not in (None, "truth", "response"):
             raise InputError(f"`rows=` is truth or response, not '{self.rows}'.")
         weight = self.trials_per_class
@@ -172,7 +187,7 @@ def parse_extractions(given: str | Iterable[str] | None) -> tuple[Extraction, ..
     for text in several(given):
         # A colon before a space belongs to the column's name, as in Gorilla's "Spreadsheet: file".
         parts = re.fullmatch(r"\s*(\w+)\s*=(.+?):(?! )(.+)", text, re.DOTALL)
-        if not parts or (role := parts[1].lower()) not in EXTRACTABLE:
+        if not parts or (role := parts[1].lower().replace("item", "image")) not in EXTRACTABLE:
             raise InputError(
                 f"`extract=` takes ROLE=COLUMN:PATTERN, not '{text}'. The roles are "
                 f"{', '.join(EXTRACTABLE)}."
@@ -229,6 +244,17 @@ def parse_labels(labels: str | Iterable[object] | None) -> tuple[str, ...]:
             f"`labels=` takes two or more different classes, as A,B,C; not {listed(names)}."
         )
     return names
+
+
+def parse_offered(given: int | str | None) -> int | str | None:
+    if given is None:
+        return None
+    text = cell_text(given)
+    if text.isdecimal() and 2 <= int(text) <= MAX_CLASSES:
+        return int(text)
+    if not isinstance(given, str) or not text or is_number(text):
+        raise InputError(f"`options=` takes their number, from 2 up, or a column; not {given!r}.")
+    return text
 
 
 def several(given: str | Iterable[str] | None) -> list[str]:

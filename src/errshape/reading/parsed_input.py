@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from errshape.data import Floats, Integers
+from errshape.data.trials import Answers
 from errshape.errors import Advice
 from errshape.reading.coded import Coded
 
@@ -70,13 +71,19 @@ class ParsedInput:
 
     origins: list[Origin]
     columns: dict[str, Coded]
-    """By role."""
+    """By role. Also ``options`` in multiple choice, and the user's own as ``own:NAME``."""
     origin: Integers
     """For each row, its place in ``origins``."""
     count: Floats | None = None
     unweighted: bool = False
     order: tuple[str, ...] = ()
     """The classes, where the input puts them in an order."""
+    ordered: bool = False
+    """Whether the input says that ``order`` is a scale."""
+    answers: Answers | None = None
+    """The kind of answer, once it is known."""
+    noun: str = ""
+    """What it calls an item, if it names them."""
     only_square: bool = False
     """Whether it was taken for a matrix on its shape alone."""
     labels: tuple[str, ...] = ()

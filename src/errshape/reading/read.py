@@ -11,9 +11,11 @@ import pandas as pd
 
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.roles import name_key
+from errshape.data.trials import Answers
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.reading.accounting import account
+from errshape.reading.answers import settle_answers
 from errshape.reading.assembly import assemble
 from errshape.reading.batches import batches, read_batch
 from errshape.reading.checks import check_trials
@@ -22,6 +24,7 @@ from errshape.reading.deriving.recoding import check_recoding
 from errshape.reading.filters import filter_by_role
 from errshape.reading.formats import FORMATS, WORKBOOK, extension
 from errshape.reading.guessing.unlabelled_matrices import without_other_tables
+from errshape.reading.items import common_noun
 from errshape.reading.key_tables import read_key
 from errshape.reading.listing import RESULTS, list_inputs
 from errshape.reading.notes import doubts, unshared_classes
@@ -34,8 +37,11 @@ from errshape.reading.options import (
     parse_filters,
     parse_globs,
     parse_labels,
+    parse_offered,
     several,
 )
+from errshape.reading.ordering import is_ordered
+from errshape.reading.own_columns import check_kept
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.systems import name_systems
 from errshape.reading.truth_from_images import take_truth_from_images
@@ -44,7 +50,15 @@ ROLES = "truth response system subject experiment condition image distractor cou
 MOST_NOTES = 3
 TABLES = (".csv", ".xlsx")
 
-STEPS = (check_extractions, check_recoding, take_truth_from_images, name_systems, filter_by_role)
+STEPS = (
+    check_extractions,
+    check_recoding,
+    take_truth_from_images,
+    name_systems,
+    filter_by_role,
+    check_kept,
+    settle_answers,
+)
 """In this order, each checks all parsed inputs or changes their columns, and returns its notes."""
 
 
@@ -58,8 +72,13 @@ def read_trials(
     experiment: str | None = None,
     condition: str | None = None,
     image: str | None = None,
+    item: str | None = None,
     distractor: str | None = None,
     count: str | None = None,
+    keep: str | Iterable[str] = (),
+    options: int | str | None = None,
+    answers: Answers | None = None,
+    ordered: bool | None = None,
     recode: Codes = (),
     extract: str | Iterable[str] = (),
     correct: str | None = None,
@@ -88,6 +107,19 @@ def read_trials(
         usual names. Empty text says that there is no such column. ``response`` also takes several
         columns or a pattern such as ``pred_*``: each is then a system, or with ``NAME=rater_*`` a
         subject of that one.
+    item
+        The same as ``image``, for stimuli of any kind, such as questions.
+    keep
+        Your own columns to keep with the trials: names, or patterns such as ``*`` for all that
+        have no role. A column ``category`` is always kept.
+    options
+        In multiple choice, the number of options, or a column of numbers or of lists of options.
+    answers
+        What a response is: one of the ``classes``, a position among ``options``, free ``text``,
+        or only ``marks`` of right and wrong. By default the input decides.
+    ordered
+        Whether the classes are steps of a scale. Their order is that of ``labels``, or of numbers.
+        By default they are if the truth is an ordered categorical.
     recode
         The classes that keys and codes stand for, in responses and truths: a mapping, or
         ``f=ash,g=elm,0=``, where ``0`` is no answer. After ``response:`` or ``truth:``, on that
@@ -143,10 +175,14 @@ def read_trials(
     >>> trials.sources[0].unanswered
     1.0
     """
+    if item is not None and image not in (None, item):
+        raise InputError("`item=` and `image=` both name the stimulus. Give one of them.")
+    image = image if item is None else item
+    offered = parse_offered(options)
     responses = tuple(several(response))
     first = responses[0] if responses else None
     named = (truth, first, system, subject, experiment, condition, image, distractor, count)
-    options = Options(
+    given = Options(
         columns={
             role: str(column)
             for role, column in zip(ROLES, named, strict=True)
@@ -165,23 +201,41 @@ def read_trials(
         trials_per_class=trials_per_class,
         sheet=None if sheet is None else str(sheet),
         encoding=encoding,
+        noun="image" if item is None else "item",
+        keep=tuple(several(keep)),
+        offered=offered,
+        answers=answers,
+        ordered=ordered,
     )
-    if key is not None:
-        options = replace(options, key=read_key(key, options))
+    return _read(
+        inputs, given if key is None else replace(given, key=read_key(key, given)), workers
+    )
+
+
+def _read(inputs: TrialsLike, options: Options, workers: Workers | None) -> Trials:
     origins, parts = _parse(list_inputs(inputs, options), options, workers)
     origins += [options.key.origin] if options.key else []
     parts = without_other_tables(parts, options)
     _check_options(origins, parts, options)
     advice = [step(parts, options) for step in STEPS]
 
-    assembly = assemble([parsed for parsed in parts if len(parsed)], options)
+    filled = [parsed for parsed in parts if len(parsed)]
+    assembly = assemble(filled, options)
     check_trials(assembly, options)
     notes = list(dict.fromkeys(note for parsed in parts for note in parsed.notes))
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]
     notes += [*unshared_classes(assembly.table), *chain(*reversed(advice)), *assembly.notes]
     notes += doubts(assembly.table, origins, options.labels)
-    return Trials(assembly.table, assembly.probabilities, account(assembly, origins), tuple(notes))
+    return Trials(
+        assembly.table,
+        assembly.probabilities,
+        account(assembly, origins),
+        tuple(notes),
+        answers=assembly.answers,
+        noun=common_noun(filled),
+        ordered=is_ordered(list(assembly.table["truth"].cat.categories), filled, options),
+    )
 
 
 def _parse(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,8 @@ def merge_classes(trials: Trials, class_map: Mapping[str, str]) -> Trials:
     map; a response that is not keeps its name.
     """
     table = trials.table
+    if trials.answers != "classes":
+        raise InputError(f"A class map needs classes, and these answers are {trials.answers}.")
     if table["distractor"].notna().any():
         raise InputError(
             "A class map cannot apply to two-choice trials: both choices may fall in one class."
@@ -35,11 +38,19 @@ def merge_classes(trials: Trials, class_map: Mapping[str, str]) -> Trials:
     # 1.png of cats and 1.png of dogs must stay two images once both are animals.
     ambiguous = bool((table.groupby("image", observed=True)["truth"].nunique() > 1).any())
     note = f"The class map merged {len(classes)} classes into {len({*map(coarser.get, classes)})}."
-    return Trials(
-        _relabel(table, coarser, ambiguous),
-        tuple(_sum_probabilities(part, coarser, ambiguous) for part in trials.probabilities),
-        trials.sources,
-        (*trials.notes, f"{note} Rows are accounted for as they were read, before that."),
+    merged = _relabel(table, coarser, ambiguous)
+    # Coarser classes are still a scale if each is a run of neighbouring steps.
+    steps = [step for step, _ in groupby(coarser[name] for name in classes)]
+    if ordered := trials.ordered and len(set(steps)) == len(steps):
+        merged["truth"] = pd.Categorical(merged["truth"].astype(str), pd.Index(steps, dtype=str))
+    return replace(
+        trials,
+        table=merged,
+        ordered=ordered,
+        probabilities=tuple(
+            _sum_probabilities(part, coarser, ambiguous) for part in trials.probabilities
+        ),
+        notes=(*trials.notes, f"{note} Rows are accounted for as they were read, before that."),
     )
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from errshape.data import Floats
+from errshape.data.pairs import is_scale
 from errshape.data.spelling import tidy
 from errshape.errors import InputError
 from errshape.reading.amounts import read_amounts
@@ -55,6 +56,10 @@ class Sheet(ABC):
 
     def header(self, row: int) -> list[str]:
         return self.top[row]
+
+    def scale(self, at: int) -> tuple[str, ...]:
+        """The steps of a column that is an ordered categorical; else nothing."""
+        return ()
 
     def as_one_column(self) -> "Sheet":
         """The same, where a file may have a single column, whose spaces then separate nothing."""
@@ -161,6 +166,11 @@ class FrameSheet(Sheet):
 
     def columns(self, indices: Sequence[int], start: int) -> list[Coded]:
         return [Coded.from_values(self._column(at)).take(slice(start - 1, None)) for at in indices]
+
+    def scale(self, at: int) -> tuple[str, ...]:
+        column = self._column(at)
+        steps = column.dtype.categories if is_scale(column) else ()
+        return tuple(tidy(cell_text(step)) for step in steps)
 
     def is_longer(self, rows: int) -> bool:
         return len(self._frame) >= rows

@@ -9,12 +9,13 @@ import numpy as np
 
 from errshape.data import listed
 from errshape.data.numbers import is_number
-from errshape.data.roles import NEUTRAL, SPELLINGS, name_key
+from errshape.data.roles import NEUTRAL, QUESTION_NAMES, SPELLINGS, name_key
 from errshape.data.spelling import label_key
 from errshape.errors import InputError, option
 from errshape.reading import geirhos
 from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
+from errshape.reading.items import best_named
 from errshape.reading.layouts.class_columns import first_classes, probability_columns, vote_columns
 from errshape.reading.marks import mark_columns
 from errshape.reading.options import PATH, Extraction, Options
@@ -281,8 +282,23 @@ def candidates_of(
     for role in roles:
         usual = {fixed[role]} if role in fixed else SPELLINGS[role]
         guessed = [at for at, key in enumerate(keys) if key in usual and at not in taken]
+        if role == "image":
+            guessed = best_named(guessed, keys)
+        elif role == _role_of_answer(keys, given):
+            guessed += [at for at, key in enumerate(keys) if key == "answer" and at not in taken]
         candidates[role] = [] if options.columns.get(role) == "" else given.get(role) or guessed
     return candidates
+
+
+def _role_of_answer(keys: Sequence[str], given: dict[str, list[int]]) -> str:
+    """In a table of questions, a column ``answer`` is the side that no other column holds."""
+    if QUESTION_NAMES.isdisjoint(keys):
+        return ""
+    has_truth = given.get("truth") or not (SPELLINGS["truth"] - NEUTRAL).isdisjoint(keys)
+    has_response = given["response"] or not SPELLINGS["response"].isdisjoint(keys)
+    if bool(has_truth) == bool(has_response):
+        return ""
+    return "response" if has_truth else "truth"
 
 
 def _is_header(sheet: Sheet, header: Header) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from errshape.data import listed
 from errshape.data.numbers import is_number
-from errshape.data.roles import name_key
+from errshape.data.roles import SPELLINGS, name_key
 from errshape.errors import InputError, option
-from errshape.reading.coded import combinations
+from errshape.reading.coded import Coded, combinations
 from errshape.reading.layouts.columns import Header
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
@@ -35,7 +35,7 @@ def check_counts(
     name = header.names[chosen["count"]]
     if name_key(name) == "count" and not _numbers_the_rows(parsed.count):
         return
-    keys = [column.codes for role, column in parsed.columns.items() if role != "image"]
+    keys = [column.codes for role, column in _roles(parsed).items() if role != "image"]
     tabulated = len(combinations(*keys)[1]) == len(parsed)
     if not (tabulated or _looks_tallied(parsed)):
         raise InputError(
@@ -44,9 +44,13 @@ def check_counts(
         )
 
 
+def _roles(parsed: ParsedInput) -> dict[str, Coded]:
+    return {role: column for role, column in parsed.columns.items() if role in SPELLINGS}
+
+
 def _looks_tallied(parsed: ParsedInput) -> bool:
     """Whether stimuli have several responses, and never one twice, as no log of trials would."""
-    codes = {role: column.codes[:TALLIED_ROWS] for role, column in parsed.columns.items()}
+    codes = {role: column.codes[:TALLIED_ROWS] for role, column in _roles(parsed).items()}
     codes["file"] = parsed.origin[:TALLIED_ROWS]
     rows, cells = len(codes["truth"]), len(combinations(*codes.values())[1])
     stimuli = len(combinations(*(codes[role] for role in codes if role != "response"))[1])

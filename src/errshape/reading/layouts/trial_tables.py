@@ -12,6 +12,7 @@ from errshape.data.spelling import is_missing, label_key
 from errshape.errors import InputError, option
 from errshape.reading import geirhos
 from errshape.reading.amounts import read_amounts, stated_unit
+from errshape.reading.answers import may_be_text
 from errshape.reading.coded import Coded, Flags, code_type
 from errshape.reading.deriving.correctness import derive_truth
 from errshape.reading.deriving.extraction import extract_from_cells, extract_from_path
@@ -20,6 +21,7 @@ from errshape.reading.deriving.lists import without_lists
 from errshape.reading.deriving.recoding import SIDES, recode
 from errshape.reading.filters import unwanted_rows
 from errshape.reading.formats.sheets import Sheet
+from errshape.reading.items import names_no_item, noun_of
 from errshape.reading.layouts.columns import (
     Header,
     check_truth_is_no_response,
@@ -38,7 +40,9 @@ from errshape.reading.layouts.stray_rows import margin_rows, repeated_headers, s
 from errshape.reading.layouts.votes import count_votes, spread_votes
 from errshape.reading.layouts.weights import weigh
 from errshape.reading.layouts.wide_tables import response_role, stack_responses
+from errshape.reading.multiple_choice import options_column
 from errshape.reading.options import Options
+from errshape.reading.own_columns import own_columns
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.programs import program_of
 from errshape.reading.refusals import ONE_BY_ONE, NoTrialsError, check_classes
@@ -68,6 +72,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     for origin in origins:
         origin.layout = "trials"
     parsed.columns |= {response_role(at): cells[at] for at in header.responses}
+    _add_item_columns(parsed, sheet, header, chosen, cells, options)
     _describe(parsed, header, chosen)
 
     filtered = unwanted_rows(
@@ -84,7 +89,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     if header.votes:
         stray |= truth.where(lambda text: is_total(text) and text not in header.names)
     trials, unit = ~(filtered | stray), ""
-    if len(truth.names) > MAX_CLASSES:
+    if len(truth.names) > MAX_CLASSES and not may_be_text(parsed, options):
         check_classes(len(truth.take(trials).compact().names), f"Its column '{column}'")
     if (counts := parsed.columns.pop("count", None)) is not None:
         unit = stated_unit([header.names[chosen["count"]]], counts)
@@ -131,10 +136,36 @@ def _without_constants(
     return chosen
 
 
+def _add_item_columns(
+    parsed: ParsedInput,
+    sheet: Sheet,
+    header: Header,
+    chosen: dict[str, int],
+    cells: dict[int, Coded],
+    options: Options,
+) -> None:
+    """What the table says beyond its roles: the noun, a scale, options, and the user's columns."""
+    if "image" in chosen and names_no_item(header.names[chosen["image"]], parsed.columns, options):
+        parsed.describe(f"'{header.names[chosen.pop('image')]}' names no item, as its truths vary")
+        del parsed.columns["image"]
+    if "image" in chosen:
+        parsed.noun = noun_of(header.names[chosen["image"]], options)
+    if "truth" in chosen and (steps := sheet.scale(chosen["truth"])):
+        parsed.order, parsed.ordered = steps, True
+    taken = {*chosen.values(), *header.responses, *header.votes, *header.class_columns}
+    further = own_columns(header.names, taken, options)
+    if (at := options_column(header.names, options)) is not None and at not in taken:
+        further["options"] = at
+    unread = sorted(set(further.values()) - set(cells))
+    read = dict(zip(unread, sheet.columns(unread, header.row + 1), strict=True)) if unread else {}
+    parsed.columns |= {role: (cells | read)[at] for role, at in further.items()}
+
+
 def _describe(parsed: ParsedInput, header: Header, chosen: dict[str, int]) -> None:
     inside = {rule.role for rule in header.extractions}
     roles = [
-        f"{role} {'from inside' if role in inside else 'in'} '{header.names[at]}'"
+        f"{parsed.noun if role == 'image' else role} "
+        f"{'from inside' if role in inside else 'in'} '{header.names[at]}'"
         for role, at in chosen.items()
         if not (role == "response" and header.responses)
     ]

@@ -1,0 +1,121 @@
+"""What kind of answer the inputs hold: classes, options, free text, or only right and wrong."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from errshape.data import MAX_CLASSES, listed
+from errshape.data.spelling import NO_ANSWER, label_key
+from errshape.data.trials import Answers
+from errshape.errors import InputError
+from errshape.reading.coded import Coded, combinations
+from errshape.reading.multiple_choice import implies_options, read_positions
+from errshape.reading.options import Options
+from errshape.reading.parsed_input import ParsedInput
+
+FEWEST_TEXTS = 10
+"""Fewer true answers than this do not show whether they are classes."""
+MARKS = ("right", "wrong")
+
+
+def stated_answers(options: Options) -> Answers | None:
+    return options.answers or ("options" if options.offered else None)
+
+
+def may_be_text(parsed: ParsedInput, options: Options) -> bool:
+    """Whether an input may have any number of true answers."""
+    stated = stated_answers(options)
+    return stated != "classes" if stated else parsed.noun == "question"
+
+
+def settle_answers(parts: Sequence[ParsedInput], options: Options) -> list[str]:
+    """Give all inputs one kind of answer, and write their answers as that kind has them."""
+    parts = [parsed for parsed in parts if len(parsed)]
+    if isinstance(options.offered, str) and not any("options" in p.columns for p in parts):
+        raise InputError(
+            f"No input has the column '{options.offered}' of `options=`. {parts[0].place} has "
+            f"the columns {listed(parts[0].header, 40) or 'of a matrix'}."
+        )
+    stated = stated_answers(options)
+    kinds = {parsed.answers or stated or _implied(parsed) for parsed in parts}
+    # A table that shows no sign of its kind takes that of the others.
+    kind: Answers = stated or next(
+        (kind for kind in ("marks", "text", "options") if kind in kinds), "classes"
+    )
+    if kind == "classes" and not stated:
+        kind = _for_one_truth(parts) or kind
+    if "marks" in kinds and kind != "marks":
+        place = next(parsed.place for parsed in parts if parsed.answers == "marks")
+        raise InputError(f"{place} only marks right and wrong, so it has no {kind} to read.")
+    if kind == "options":
+        read_positions(parts, options)
+    elif kind != "classes":
+        choices = [parsed for parsed in parts if parsed.answers == "options"]
+        if choices and kind == "text":
+            read_positions(choices, options)
+            _keep_apart(parts)
+        _one_spelling(parts)
+    for parsed in parts:
+        if kind == "marks" and parsed.answers != "marks":
+            _as_marks(parsed)
+        elif kind == "text" and parsed.answers != "options":
+            parsed.describe("free text")
+        if kind in ("classes", "marks"):
+            parsed.columns.pop("options", None)
+        parsed.answers = kind
+    return []
+
+
+def _implied(parsed: ParsedInput) -> Answers:
+    if "truth" not in parsed.columns or parsed.probabilities is not None:
+        return "classes"
+    if implies_options(parsed):
+        return "options"
+    if parsed.noun != "question" or "image" not in parsed.columns:
+        return "classes"
+    # A class has many questions, while a free answer is mostly that of one question.
+    truth = parsed.columns["truth"]
+    _, example = combinations(parsed.columns["image"].codes, truth.codes)
+    questions = np.unique(truth.codes[example], return_counts=True)[1]
+    is_free = len(questions) >= FEWEST_TEXTS and np.mean(questions == 1) > 0.5
+    return "text" if is_free or len(questions) > MAX_CLASSES else "classes"
+
+
+def _for_one_truth(parts: Sequence[ParsedInput]) -> Answers | None:
+    """Items that all have one true answer, such as "the first sentence", have no classes."""
+    if any(parsed.noun in ("", "image") or parsed.probabilities is not None for parsed in parts):
+        return None
+    truths, responses = (
+        {label_key(name) for parsed in parts for name in parsed.columns[role].distinct()}
+        for role in ("truth", "response")
+    )
+    if len(truths) > 1:
+        return None
+    return "text" if len(responses - truths - NO_ANSWER) > 1 else "marks"
+
+
+def _keep_apart(parts: Sequence[ParsedInput]) -> None:
+    """Two letters agree by chance far more often than two texts, so they are not pooled."""
+    if len({parsed.answers == "options" for parsed in parts}) > 1:
+        for parsed in parts:
+            name = "multiple choice" if parsed.answers == "options" else "free text"
+            parsed.columns.setdefault("experiment", Coded.constant(name, len(parsed)))
+
+
+def _one_spelling(parts: Sequence[ParsedInput]) -> None:
+    """Texts that differ only in case, spacing or a last full stop are one answer."""
+    spelling: dict[str, str] = {}
+    for role in ("truth", "response"):
+        for parsed in parts:
+            parsed.columns[role] = parsed.columns[role].renamed(
+                lambda text: spelling.setdefault(label_key(text), text)
+            )
+
+
+def _as_marks(parsed: ParsedInput) -> None:
+    truth, response = parsed.columns["truth"], parsed.columns["response"]
+    wrong = truth.differs(response)
+    unanswered = wrong & response.where(lambda text: label_key(text) in NO_ANSWER)
+    parsed.columns["response"] = Coded.of(wrong.astype(np.int8) + unanswered, [*MARKS, ""])
+    parsed.columns["truth"] = Coded.constant(MARKS[0], len(parsed))
+    parsed.describe("only right and wrong are used")
