@@ -111,6 +111,18 @@ GEIRHOS = Citation(
     "Brendel, W. (2021). Partial success in closing the gap between human and machine vision. "
     "Advances in Neural Information Processing Systems, 34, 23885-23899.",
 )
+GEIRHOS_CONSISTENCY = Citation(
+    "Geirhos et al., 2020",
+    "Geirhos, R., Meding, K., and Wichmann, F. A. (2020). Beyond accuracy: quantifying "
+    "trial-by-trial behaviour of CNNs and humans by measuring error consistency. Advances in "
+    "Neural Information Processing Systems, 33, 13890-13902.",
+)
+GEIRHOS_SHAPE = Citation(
+    "Geirhos et al., 2019",
+    "Geirhos, R., Rubisch, P., Michaelis, C., Bethge, M., Wichmann, F. A., and Brendel, W. (2019). "
+    "ImageNet-trained CNNs are biased towards texture; increasing shape bias improves accuracy and "
+    "robustness. In International Conference on Learning Representations.",
+)
 HAUTUS = Citation(
     "Hautus, 1995",
     "Hautus, M. J. (1995). Corrections for extreme proportions and their biasing effects on "
@@ -337,9 +349,9 @@ _DECLARED = [
         "Error consistency",
         "Cohen's kappa on which images are answered rightly: 0 is agreement by chance.",
         CORRELATION,
-        methods="Error consistency is Cohen's kappa on right and wrong answers to shared images, "
-        f"averaged over pairs of observers and over conditions ({GEIRHOS.label}).",
-        sources=(GEIRHOS,),
+        methods="Error consistency is Cohen's kappa on right and wrong answers to shared images "
+        f"({GEIRHOS_CONSISTENCY.label}), averaged over pairs of observers and over conditions.",
+        sources=(GEIRHOS_CONSISTENCY,),
     ),
     Measure(
         "same_wrong_answer",
@@ -368,8 +380,8 @@ _DECLARED = [
         "How often an image's shape, and not its texture, decides the answer.",
         SHARE,
         methods="Shape bias is the share of shape responses among shape and texture responses to "
-        f"cue-conflict images ({GEIRHOS.label}).",
-        sources=(GEIRHOS,),
+        f"cue-conflict images ({GEIRHOS_SHAPE.label}).",
+        sources=(GEIRHOS_SHAPE,),
     ),
 ]
 

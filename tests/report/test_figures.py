@@ -90,7 +90,7 @@ def test_figures_draw_on_a_users_subfigures_in_the_users_style():
 def test_long_class_names_stay_distinct_and_on_the_page(stem):
     drawing = maps([stem + end for end in ("petechia", "coronata", "magnolia")])
     assert outside(drawing) == []
-    svg, pdf, _ = svg_and_pdf(drawing)
+    svg, pdf, *_ = svg_and_pdf(drawing)
     assert sum("petechia" in text for text in ElementTree.fromstring(svg).itertext()) == 4
     assert b"/MediaBox [ 0 0 518.4 " in pdf
 

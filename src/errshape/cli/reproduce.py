@@ -60,5 +60,7 @@ def publish(found: "Reproduction", out: Path, tables: list[str]) -> None:
         show_table(pd.DataFrame(found.printed[name].frame))
     for note in found.notes:
         say(note)
+    for row in found.conclusions().itertuples():
+        say(f"{row.outcome}: {row.conclusion}")
     say(f"{found.tally()} See {out / 'claims.csv'}.")
     say(f"Report: {page}", style="bold")

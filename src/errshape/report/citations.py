@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from errshape import registry
 from errshape.registry import Citation
-from errshape.report.latex import escaped
+from errshape.report.latex_text import escaped
 
 WORKS = [each for each in vars(registry).values() if isinstance(each, Citation)]
 _ENTRY = re.compile(
@@ -16,6 +16,7 @@ _KINDS = {
     "misc": r"arXiv:(?P<eprint>\S+)",
     "incollection": r"In (?P<editor>.+) \(Eds?\.\), (?P<booktitle>.+?), "
     rf"(?:volume (?P<volume>\d+), )?{_PAGES}\. (?P<publisher>.+)",
+    "inproceedings": r"In (?P<booktitle>.+)",
     "article": rf"(?P<journal>.+), (?P<volume>\d+)(?:\((?P<number>[\d-]+)\))?, {_PAGES}",
     "book": r"(?P<publisher>.+)",
 }

@@ -16,7 +16,8 @@ from matplotlib.text import Text
 from errshape.report.labels import visible
 from errshape.report.style import INK, Look
 
-FADED = 0.2
+FADED = 0.6
+"""The others' opacity. Their intervals must stay legible, since they are the comparison."""
 MARKER_PEN = "#ffe9a8"
 
 

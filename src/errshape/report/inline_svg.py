@@ -16,8 +16,11 @@ _COLOUR = re.compile(r"#[0-9a-f]{6}\b")
 _FONT_SIZE = re.compile(r'<text style="[^"]*?([\d.]+)px')
 
 
-def inlined(svg: str, prefix: str, highlight: Highlight) -> Markup:
-    """The SVG with ids of its own, and with ``data-s`` on each mark and name of a system."""
+def inlined(svg: str, prefix: str, highlight: Highlight, row_names: tuple[float, float]) -> Markup:
+    """The SVG with ids of its own, and with ``data-s`` on each mark and name of a system.
+
+    ``row_names`` are the shares of its width and height that stay in view when it is swiped.
+    """
     place = {name: index for index, name in enumerate(highlight.looks)}
 
     def rewritten(match: re.Match[str]) -> str:
@@ -31,11 +34,14 @@ def inlined(svg: str, prefix: str, highlight: Highlight) -> Markup:
             owners = map(highlight.colours.get, _COLOUR.findall(attributes))
             owner = next(filter(None, owners), None)
         whose = "" if owner is None else f'data-s="{place[owner]}" '
+        # Only a line may be drawn heavier: a heavier outline would close a hollow marker.
+        whose += 'class="curve" ' * bool(whose and tag == "path" and "fill: none" in attributes)
         attributes = _ID.sub(rf"\1{prefix}", attributes).replace("xlink:href", "href")
         return f"<{tag} {whose}{attributes}>{text}"
 
     body = _TAG.sub(rewritten, _PREAMBLE.sub("", svg[svg.index("<svg") :]))
-    body = body.replace("<svg ", '<svg stroke-linejoin="round" ', 1)
+    start = '<svg stroke-linejoin="round" data-names="{:.3f} {:.3f}" '.format(*row_names)
+    body = body.replace("<svg ", start, 1)
     return Markup(re.sub(r"\s+</g>", "</g>", body))
 
 

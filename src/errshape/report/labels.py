@@ -31,8 +31,8 @@ def shortened(
         telling = [at for at, pair in enumerate(_pairs(words[name])) if pair in own]
         labels[name] = _cut(words[name], telling, lambda text: length(text) <= most)
     uses, met = Counter(labels.values()), Counter[str]()
-    for name, label in labels.items():
-        if uses[label] > 1:
+    for name in ordered:  # Numbered by the whole names, so that no figure's order matters.
+        if uses[label := labels[name]] > 1:
             met[label] += 1
             labels[name] = f"{label} ({met[label]})"
     return labels

@@ -8,6 +8,7 @@ from errshape.report.citations import bibtex, named_in, with_cites
 from errshape.report.document import Details, Item, Section, Table
 from errshape.report.labels import slug
 from errshape.report.latex import latex_table
+from errshape.report.latex_text import with_definitions
 from errshape.report.wording import paragraph, sentence, text_of
 
 LATEX = "latex"
@@ -17,7 +18,7 @@ def write_manuscript(sections: Sequence[Section], methods: Sequence[str], folder
     """Write ``latex/``. A table's file is named after the line above it in the page."""
     preamble = r"% Needs \usepackage{natbib} and \bibliography{references}."
     files = {
-        "methods.tex": "\n\n".join([preamble, *map(with_cites, methods)]) + "\n",
+        "methods.tex": with_definitions("\n\n".join([preamble, *map(with_cites, methods)]) + "\n"),
         "references.bib": "\n".join(map(bibtex, named_in(methods))),
     }
     for section in sections:

@@ -2,10 +2,10 @@
 
 import warnings
 import zlib
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import matplotlib as mpl
@@ -23,15 +23,12 @@ GREY = "#767676"
 PALE = "#a0a0a0"
 FAINT = "#e4e4e4"
 
-# Okabe and Ito's colours without their yellow, which is lost on white, among others that stay as
-# far from those and from each other as they can. Their number is prime, for `_number`.
+# Okabe and Ito's colours, which stay apart in colour blindness, without the yellow that is lost on
+# white. Then four more that are far from those and from each other.
 COLOURS = (
-    *("#0072B2", "#A40880", "#009E73", "#332288", "#E69F00", "#D55E00", "#7A3E00", "#58C434"),
-    *("#086808", "#8C50E0", "#8C5C74", "#CC79A7", "#56B4E9", "#807414", "#085068", "#BC0820"),
-    *("#682C5C", "#08C4B0", "#8CA408"),
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#6A2FD0", "#6B4A12", "#8CC808", "#A80840"),
 )
-IN_TURN = (0, 5, 2, 11, 4, 12, 3, 6, 9)
-"""The colours that stay apart in red-green colour blindness, for a fixed list of names."""
 MARKERS = ("o", "s", "^", "p", "v", "X", "<", "P", ">", "*")
 DASHES = ("-", "--", ":", "-.")
 _MARKER_SIZES = {"D": 4.2, "s": 4.4, "*": 7.5, "X": 5.6, "P": 5.6, "p": 5.6}
@@ -107,42 +104,34 @@ def palette(
     reference: str | None = None,
     *,
     groups: Mapping[str, str] | None = None,
-    in_turn: bool = False,
 ) -> dict[str, Look]:
     """The look of each name, in the order of drawing, with the reference first and in black.
 
-    A colour follows from the name alone, so it is the same in every run. Markers and dashes tell
-    apart the names that get the same. With ``groups`` (each name's group), the groups get looks
-    too, and the members of one share it. ``in_turn`` deals the colours out in the names' order.
+    Colours are dealt out in the names' order. After ten they come again, with other markers and
+    dashes. With ``groups`` (each name's group), the groups get the looks, and members share them.
     """
     group_of = {name: (groups or {}).get(name, name) for name in names}
     home = group_of.get(reference, reference) if reference is not None else None
     labels = shortened([*group_of, *group_of.values()])
     looks: dict[str, Look] = {}
-    taken, markers, sharing = {INK}, Counter[str](), Counter[tuple[int, str]]()
+    taken, turns = {INK}, count()
     ordered = sorted(dict.fromkeys(group_of.values()), key=lambda group: group != home)
     for group in ordered:
         look = Look(INK, "D", labels[group], group=group)
         if group != home:
-            turn = IN_TURN[markers.total() % len(IN_TURN)]
-            hue = turn if in_turn else _number(group) % len(COLOURS)
-            dashes = DASHES[sum(sharing[hue, each] for each in MARKERS) % len(DASHES)]
-            marker = min(MARKERS, key=lambda each: (sharing[hue, each], markers[each]))
-            markers[marker] += 1
-            sharing[hue, marker] += 1
-            colour = _own(COLOURS[hue], group, taken)
-            look = replace(look, colour=colour, marker=marker, dashes=dashes)
+            lap, hue = divmod(next(turns), len(COLOURS))
+            look = replace(
+                look,
+                colour=_own(COLOURS[hue], group, taken),
+                marker=MARKERS[(hue + lap) % len(MARKERS)],
+                dashes=DASHES[lap % len(DASHES)],
+            )
         looks[group] = look
         members = [name for name in group_of if group_of[name] == group and name not in ordered]
         for name in sorted(members, key=lambda name: name != reference):
             colour = INK if name == reference else _own(look.colour, name, taken)
             looks[name] = replace(look, colour=colour, label=labels[name])
     return looks
-
-
-def _number(name: str) -> int:
-    """Names that differ in one digit, as seeds do, never get the same remainder by a prime."""
-    return sum(ord(each) * 4**place for place, each in enumerate(reversed(name)))
 
 
 def _own(colour: str, name: str, taken: set[str]) -> str:

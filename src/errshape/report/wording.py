@@ -13,7 +13,7 @@ from errshape.report.labels import shortened, visible
 
 MINUS = "\N{MINUS SIGN}"
 UNDEFINED = "\N{EN DASH}"
-_NUMBER = re.compile(rf"[-+{MINUS}]?[\d,.]+(e.\d+)?%?( \(ceiling\))?|{UNDEFINED}|")
+_NUMBER = re.compile(rf"[-+{MINUS}]?[\d,.]+(e.\d+)?%?(\s\[.*\])?|{UNDEFINED}|")
 
 
 def say(template: str, *values: object, **named: object) -> Markup:

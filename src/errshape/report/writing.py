@@ -68,18 +68,16 @@ def write_document(document: Document, folder: str | Path, workers: Workers | No
     return folder / PAGE
 
 
-def _laid_out(table: Table) -> tuple[list[list[tuple[str, str]]], int]:
-    """The headings and each row as pairs of a style and a text, and the characters across."""
-    columns, across = [], 0
+def _laid_out(table: Table) -> list[tuple[tuple[str, str], ...]]:
+    """The headings and each row, as pairs of a style and a text."""
+    columns = []
     for heading, values in table.frame.items():
         texts = [cell(value) for value in values]
         shown = list(map(text_of, texts))
         longest = max(map(len, shown), default=0)
         style = "long" if longest > LONG_CELL else "number" * all(map(is_number, shown))
         columns.append([(style, text) for text in (visible(heading), *texts)])
-        words = str(heading).split()
-        across += 2 + max(min(longest, 20), *map(len, words), 1)
-    return [list(row) for row in zip(*columns, strict=True)], across
+    return list(zip(*columns, strict=True))
 
 
 def _save(
@@ -101,7 +99,7 @@ def _save(
         shown[plot] = {
             "number": number,
             "stem": stem,
-            "svg": inlined(svg, f"f{number}", highlight),
+            "svg": inlined(svg, f"f{number}", highlight, files.row_names),
             "least": least_width(svg, plot.width),
             "most": round(140 * plot.width),
             "data": data,

@@ -272,7 +272,7 @@ def _items(
     printed: Mapping[str, Table],
     suffix: str,
 ) -> list[Item]:
-    looks = palette(GROUPS, HUMANS, in_turn=True)
+    looks = palette(GROUPS, HUMANS)
     looks = {name: replace(look, label=GROUPS[name]) for name, look in looks.items()}
     measures = ["asymmetry", "mean_diagonal"]
     return [

@@ -153,7 +153,7 @@ def _leaderboard(board: pd.DataFrame, labels: Mapping[str, str]) -> Table:
 def _section(
     blocks: pd.DataFrame, tables: Mapping[str, pd.DataFrame], printed: Mapping[str, Table]
 ) -> Section:
-    looks = palette([HUMANS, *FAMILIES, NETWORKS], HUMANS, in_turn=True)
+    looks = palette([HUMANS, *FAMILIES, NETWORKS], HUMANS)
     top = partial(
         groups_against_people,
         pooled_as(NETWORKS, blocks),

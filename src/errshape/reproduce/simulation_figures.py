@@ -20,10 +20,7 @@ from errshape.simulation.tables import SLICE, beyond_accuracy, kept
 EXAMPLE = {"inverse_temperature": 2.0, "trials_per_class": 200}
 OUTCOMES = {"true_auc": "True auc", "residual": "Residual auc"}
 
-LOOKS = {
-    name: replace(look, label=word(name))
-    for name, look in palette(STRUCTURES, in_turn=True).items()
-}
+LOOKS = {name: replace(look, label=word(name)) for name, look in palette(STRUCTURES).items()}
 
 
 def example_runs(study: Simulation) -> pd.DataFrame:
@@ -60,7 +57,7 @@ def auc_against_antisymmetry(study: Simulation, figure: AnyFigure) -> float:
     runs = runs.assign(residual=pd.concat(residuals))
     sizes = {trials: f"{trials:,} trials a class" for trials in grid.trials_per_class}
     # The structures keep their colours to themselves.
-    looks = palette([*STRUCTURES, *sizes.values()], in_turn=True)
+    looks = palette([*STRUCTURES, *sizes.values()])
     columns = [(outcome, structure) for outcome in OUTCOMES for structure in grid.structures]
     axes, rows = panels(figure, len(grid.inverse_temperatures) * len(columns), len(columns))
     for index, ax in enumerate(axes):

@@ -1,5 +1,5 @@
 // The block browser. Labels reach the page through textContent alone, so they stay text.
-(async () => {
+address.loading.push((async () => {
   const data = await unpacked(document.getElementById("browser-data")).json();
   const root = document.getElementById("browser");
   const part = (selector) => root.querySelector(selector);
@@ -48,7 +48,10 @@
     readout.textContent = hint;
     if (!wanted) return null;
     const frame = { tabindex: 0, role: "application", "aria-label": `${label}. Use the arrow keys to read values.` };
-    return { svg: shape(drawing, "svg", frame), readout, room: Math.floor(part("[data-view=own]").clientWidth) };
+    const svg = shape(drawing, "svg", frame);
+    // Its own white ground keeps dark labels legible where the reader forces dark colours.
+    shape(svg, "rect", { class: "ground", width: "100%", height: "100%", fill: "#fff" });
+    return { svg, readout, room: Math.floor(part("[data-view=own]").clientWidth) };
   }
 
   const resize = (svg, width, height) => place(svg, { width, height, viewBox: `0 0 ${width} ${height}` });
@@ -102,6 +105,7 @@
     const height = bottom + (upright ? 34 : margin);
     write(svg, x(count / 2), height - 8, "Response", "middle");
     resize(svg, x(count) + 1, height);
+    svg.dataset.names = `${margin / (x(count) + 1)} ${bottom / height}`;
 
     const cursor = shape(svg, "rect", { fill: "none", stroke: "#d55e00", "stroke-width": 2 });
     let at = [0, 0];
@@ -154,7 +158,7 @@
       colour: (part) => [data.sequential, Math.sqrt(part), part > 0.36],
     },
     asymmetry: {
-      hint: (most) => `Red errors are commoner than their reverse, by up to ${figure(100 * most)} points. A red column is an overused response.`,
+      hint: (most) => `Red errors are commoner than their reverse, by up to ${figure(100 * most)} points.`,
       colour: (part) => [data.diverging, (1 + Math.sign(part) * Math.sqrt(Math.abs(part))) / 2, Math.abs(part) > 0.36],
     },
     costs: {
@@ -183,6 +187,7 @@
       part(`[data-view=${side}] .in-brief`).textContent = data.inBrief
         .filter((column) => shown.numbers[column])
         .map((column) => `${data.numbers[column]} ${shown.numbers[column].split(" [")[0]}`).join(" \u00b7 ");
+      part(`[data-view=${side}] .block-note`).textContent = shown.note;
       const read = readers[index];
       const hint = read ? SCALES[kind].hint(most) : "This block has no such matrix.";
       const view = open(side, read, hint, `${kind} of ${nameOf(shown, 2)}`);
@@ -307,8 +312,8 @@
     const asked = [current.key, kind, wantedSystem, root.clientWidth].join();
     if (asked === shownAs) return;
     shownAs = asked;
-    const absent = wantedSystem === nameOf(current, 2) ? "" : `${wantedSystem} has no trials in this experiment. `;
-    part(".block-note").textContent = absent + current.note;
+    const absent = wantedSystem === nameOf(current, 2) ? "" : `${wantedSystem} has no trials in this experiment.`;
+    part(".absent").textContent = absent;
     drawSides(current, peer, kind);
     fillNumbers(peer ? [current, peer] : [current]);
     drawFrontier(current, peer);
@@ -333,6 +338,4 @@
   addEventListener("resize", () => show(address.state()));
   root.hidden = false;
   address.follow(show);
-  // The page has grown, so a shared address finds its place only now.
-  if (address.section() === root.closest("section").id) address.arrive();
-})();
+})());

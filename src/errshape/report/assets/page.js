@@ -17,9 +17,23 @@ const address = {
     const state = this.state();
     for (const [name, value] of Object.entries(changes)) state.set(name, value);
     const hash = `#${section}${`${state}` && `?${state}`}`;
+    this.remember();
     if (hash !== location.hash) history.pushState(null, "", hash);
     this.tell();
   },
+  // Each entry of the history keeps the reader's place: the open folds, and how far down.
+  folds: () => [...document.querySelectorAll("details")],
+  remember() {
+    history.replaceState({ open: this.folds().map((fold) => fold.open), top: scrollY }, "");
+  },
+  resume() {
+    if (!history.state) return this.arrive();
+    const { open, top } = history.state;
+    this.folds().forEach((fold, index) => { fold.open = open[index]; });
+    return scrollTo(0, top);
+  },
+  // What must be drawn before the page has its full height.
+  loading: [],
   arrive() {
     const place = document.getElementById(this.section());
     if (place?.matches("details")) place.open = true;
@@ -50,11 +64,10 @@ function unpacked(node) {
     const steady = systems.flatMap((system, place) => (system.fades ? [] : [place]));
     const isChosen = (node) => names.has(node.title || node.textContent);
     sheet.textContent = !places.length ? "" : `
-      .holds [data-s]:not(text, ${marks([...places, ...steady])}) { fill-opacity: 0.15 !important; stroke-opacity: 0.15 !important; }
-      .holds text[data-s]:not(${marks(places)}) { fill-opacity: 0.6; }
-      .holds text${marks(places)} { font-weight: 700 !important; }
-      .holds :not(text)${marks(places)} { fill-opacity: 1 !important; stroke-opacity: 1 !important; stroke-width: 1.6px !important; }`;
-    for (const svg of all(".picture svg")) {
+      .holds [data-s]:not(text, ${marks([...places, ...steady])}) { fill-opacity: 0.6 !important; stroke-opacity: 0.6 !important; }
+      .holds text${marks(places)} { font-weight: 700 !important; stroke: #ffe9a8; stroke-width: 4px; paint-order: stroke; }
+      .holds .curve${marks(places)} { stroke-width: 1.8px !important; }`;
+    for (const svg of all(".picture > svg")) {
       svg.classList.toggle("holds", places.length > 0 && svg.querySelector(marks(places)) !== null);
     }
     for (const node of all(".chosen")) node.classList.remove("chosen");
@@ -94,9 +107,9 @@ function unpacked(node) {
   async function saveFrom(figure, kind) {
     const name = `${figure.id.replace("figure-", "")}.${kind}`;
     if (kind === "csv") return save(name, await unpacked(figure.querySelector("script")).blob());
-    const svg = figure.querySelector("svg").cloneNode(true);
+    const svg = figure.querySelector(".picture > svg").cloneNode(true);
     // Editors know inline styles and xlink, and not every rule of CSS.
-    const drawn = all("[data-s]", figure);
+    const drawn = all(".picture > svg [data-s]", figure);
     all("[data-s]", svg).forEach((mark, index) => {
       const style = getComputedStyle(drawn[index]);
       for (const key of ["fillOpacity", "strokeOpacity", "strokeWidth", "fontWeight"]) mark.style[key] = style[key];
@@ -117,6 +130,26 @@ function unpacked(node) {
     } else if (menu && named) choose(named === menu.value ? "" : named);
   });
   for (const tools of all(".files")) tools.hidden = false;
+
+  // A drawing that is swiped keeps its row names: a copy of its left edge stays on top of it.
+  document.addEventListener("scroll", ({ target }) => {
+    const svg = target.querySelector?.(":scope > svg[data-names]");
+    if (!svg) return;
+    const present = target.querySelector(".row-names");
+    if (!target.scrollLeft) present?.remove();
+    if (present || !target.scrollLeft) return;
+    const [across, down] = svg.dataset.names.split(" ").map(Number);
+    const { width, height } = svg.getBoundingClientRect();
+    const copy = svg.cloneNode(true);
+    for (const node of [copy, ...all("[id]", copy)]) node.removeAttribute("id");
+    copy.removeAttribute("tabindex");
+    copy.style.cssText = `width: ${width}px; height: ${height}px; max-width: none`;
+    const edge = Object.assign(document.createElement("div"), { className: "row-names", ariaHidden: "true" });
+    const wide = Math.min(across * width, 0.6 * target.clientWidth);
+    edge.style.cssText = `width: ${wide}px; height: ${down * height}px; margin-right: ${-wide}px`;
+    edge.append(copy);
+    target.prepend(edge);
+  }, true);
 
   // A term's meaning, under the pointer or the focus.
   const tip = document.getElementById("meaning");
@@ -142,14 +175,21 @@ function unpacked(node) {
   });
   addEventListener("afterprint", () => { for (const each of folded) each.open = false; });
 
-  // Going back restores the scrolling by itself, which a typed address does not.
-  let section = address.section();
-  address.listeners.push(() => { section = address.section(); });
+  history.scrollRestoration = "manual";
   addEventListener("popstate", () => {
-    const moved = section !== address.section();
     address.tell();
-    if (moved) address.arrive();
+    address.resume();
   });
   addEventListener("pageshow", () => address.tell());
-  if (performance.getEntriesByType("navigation")[0]?.type === "navigate") address.arrive();
+  addEventListener("load", async () => {
+    await Promise.all(address.loading);
+    address.resume();
+    let waiting;
+    const soon = () => {
+      clearTimeout(waiting);
+      waiting = setTimeout(() => address.remember(), 150);
+    };
+    for (const name of ["scroll", "toggle"]) addEventListener(name, soon, true);
+    addEventListener("beforeunload", () => address.remember());
+  });
 })();

@@ -1,6 +1,7 @@
 """A drawing as a journal wants it: in errshape's style, with no bitmap."""
 
 import atexit
+import io
 import re
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from fontTools import subset
 from matplotlib import rc_context
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import findfont
@@ -20,13 +22,13 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from errshape.report.figures.panels import Drawing
-from errshape.report.figures.recording import POINTS, Canvas, Recording
 from errshape.report.figures.ticks import fix_ticks
 from errshape.report.highlight import Highlight
 from errshape.report.lettering import add_fonts, all_truetype, spell_out_missing
 from errshape.report.style import FONT, WIDTH, styled
 
 COMMON = {*map(chr, range(0x180)), *"κλ₀₁…→∞“”\N{MINUS SIGN}\N{EN DASH}\N{PRIME}"}
+POINTS = 72
 GRID = 2**13
 """The layout's last digits differ from run to run, so panels are rounded to so many steps."""
 _SHAPES = re.compile(rb'<path d="[^"]*|<use [^>]*')
@@ -38,6 +40,8 @@ class Files(NamedTuple):
     pdf: bytes
     even: bytes
     """The SVG with no system standing out, since the page lets its reader choose one."""
+    row_names: tuple[float, float]
+    """The shares of the width left of all panels, and of the height down to the lowest's foot."""
 
 
 @styled()
@@ -47,20 +51,26 @@ def svg_and_pdf(
     figure, complete = laid_out(drawing, width)
     # The viewer of an SVG supplies the characters that our fonts lack; that of a PDF cannot.
     printable = figure if complete else laid_out(drawing, width, spelled=True)[0]
-    drawn = Recording(figure)
-    svg = even = _svg(drawn)
+    svg = even = _svg(figure)
     if highlight is not None and highlight.chosen:
         for each in {figure, printable}:
             highlight.apply(each)
-        svg = _svg(drawn := Recording(figure))
+        svg = _svg(figure)
     with rc_context({} if all_truetype(printable) else {"pdf.fonttype": 3}):
-        pdf = (drawn if complete else Recording(printable)).saved("pdf", CreationDate=None)
-    return Files(svg, pdf, even)
+        pdf = _saved(printable, "pdf", CreationDate=None)
+    panels = Bbox.union([ax.bbox for ax in figure.axes if ax.get_label() != "<colorbar>"])
+    row_names = panels.x0 / figure.bbox.width, 1 - panels.y0 / figure.bbox.height
+    return Files(svg, pdf, even, row_names)
 
 
-def _svg(drawn: Recording) -> bytes:
+def _saved(figure: Figure, kind: str, **metadata: None) -> bytes:
+    figure.savefig(file := io.BytesIO(), format=kind, metadata=metadata)
+    return file.getvalue()
+
+
+def _svg(figure: Figure) -> bytes:
     # A hundredth of a point is as exact as shapes need be, and saves a third of the file.
-    return _SHAPES.sub(lambda shape: _NEEDLESS.sub(b"", shape[0]), drawn.saved("svg", Date=None))
+    return _SHAPES.sub(lambda shape: _NEEDLESS.sub(b"", shape[0]), _saved(figure, "svg", Date=None))
 
 
 def laid_out(
@@ -70,7 +80,7 @@ def laid_out(
     # The sides keep some room, since a browser may draw text a little wider.
     engine = ConstrainedLayoutEngine(rect=(0.008, 0, 0.988, 1))
     figure = Figure((width, width), POINTS, layout=engine)
-    Canvas(figure)
+    FigureCanvasSVG(figure)
     figure.set_figheight(drawing(figure))
     fix_ticks(figure.axes)
     missing = add_fonts(figure)

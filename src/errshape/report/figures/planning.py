@@ -14,7 +14,7 @@ USUAL_POWER = 0.8
 def precision(table: pd.DataFrame, difference: float, figure: AnyFigure) -> float:
     """Rows of ``plan``: a column of panels for each ``label``, and a line for each ``subjects``."""
     parts, sizes = list(table.groupby("label", sort=False)), table["images_per_class"].unique()
-    looks = palette(map(str, table["subjects"].unique()), in_turn=True)
+    looks = palette(map(str, table["subjects"].unique()))
     axes, _ = panels(figure, 2 * len(parts), len(parts))
     for (label, rows), above, below in zip(parts, axes, axes[len(parts) :], strict=False):
         for subjects, line in rows.groupby("subjects"):
