@@ -61,7 +61,7 @@ def thresholds(trials):
     for block in split_blocks(trials):
         if block.system in curves:
             curves[block.system][float(block.condition)] = estimate_accuracy(Sample.of(block))
-    people, network = (threshold(curve, 1 / 8, rising=False) for curve in curves.values())
+    people, network = (threshold(curve, 0.45, rising=False) for curve in curves.values())
     slope = trend(curves["humans"])
     return {
         "people's threshold": (people.value, people.low, people.high),

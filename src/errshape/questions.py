@@ -43,11 +43,17 @@ class Curves(_Tables):
     table
         As ``curves.csv``: a row for each condition, system and measure, with its ``level``.
     thresholds
-        As ``thresholds.csv``: where each system's accuracy is halfway to chance, that less the
+        As ``thresholds.csv``: where each system's accuracy passes the criterion, that less the
         reference's, and its trend. It is empty where the conditions have no order.
+    notes
+        What was left out, such as a condition whose name gives no level.
     """
 
     thresholds: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,6 +117,7 @@ def curves(
     *,
     reference: str | None = None,
     levels: LevelsLike | None = None,
+    criterion: float | None = None,
     experiment: str | None = None,
 ) -> Curves:
     """Each system's measures against the level of the condition, its threshold and its trend.
@@ -124,6 +131,8 @@ def curves(
     levels
         Each condition's level, as in ``{"easy": 1, "hard": 4}``, or the conditions in their order.
         By default the levels come from the names, such as ``c05``, ``-6db`` or ``inf``.
+    criterion
+        The accuracy at which every system's threshold is read. By default halfway from chance to 1.
     experiment
         Take only this one. By default, all.
 
@@ -138,15 +147,21 @@ def curves(
     ...         for noise, right in [("n0", 90), ("n10", 80), ("n20", 60)]
     ...         for truth in "ab" for response in "ab"]
     >>> counts = pd.DataFrame(rows, columns=["condition", "truth", "response", "count"])
-    >>> curves(counts).thresholds[["threshold", "criterion"]].round(1).to_numpy().tolist()
-    [[15.0, 0.7]]
+    >>> curves(counts).thresholds[["threshold", "criterion"]].round(2).to_numpy().tolist()
+    [[12.5, 0.75]]
     """
-    study = _study(trials, Settings(reference=reference, levels=levels, draws=19), experiment)
+    settings = Settings(reference=reference, levels=levels, criterion=criterion, draws=19)
+    study = _study(trials, settings, experiment)
     steps = measure_blocks, sampling_noise, explain_blocks, measure_statistics
-    tables = study.run(*steps, trace_curves, compare_pairs).tables
+    found = study.run(*steps, trace_curves, compare_pairs)
+    tables = found.tables
     if "curves" not in tables:
         raise InputError("A curve needs several conditions. Name their column with `condition=`.")
-    return Curves(tables["curves"].reset_index(drop=True), tables.get("thresholds", pd.DataFrame()))
+    return Curves(
+        tables["curves"].reset_index(drop=True),
+        tables.get("thresholds", pd.DataFrame()),
+        tuple(f"No {o.analysis}: {o.reason}." for o in found.omitted if "curves" in o.analysis),
+    )
 
 
 def pairwise(

@@ -9,7 +9,6 @@ from errshape.designs.levels import condition_levels, parse_levels
 from errshape.designs.thresholds import threshold
 from errshape.uncertainty import IMAGES, Deviations, Estimate
 from tests.laboratory import Laboratory
-from tests.report.studies import answers
 
 
 @pytest.mark.parametrize(
@@ -48,23 +47,27 @@ def points(accuracies, error=0.01):
 
 
 def test_a_threshold_on_a_line_has_the_closed_form():
-    found = threshold(points({0: 0.9, 1: 0.7, 2: 0.5, 3: 0.3}), 0.1, rising=False)
-    reach = 1.96 * 0.01 * math.sqrt(1 + 0.25) / 0.2
-    assert (found.value, found.criterion) == pytest.approx((2, 0.5))
-    assert (found.low, found.high) == pytest.approx((2 - reach, 2 + reach), abs=0.01)
+    found = threshold(points({0: 0.9, 1: 0.7, 2: 0.5, 3: 0.3}), 0.5, rising=False)
+    reach = 1.96 * 0.01 / 0.2
+    assert (found.low, found.value, found.high) == pytest.approx(
+        (2 - reach, 2, 2 + reach), abs=0.01
+    )
     assert found.less(found)[3] > 0.9
 
 
 def test_thresholds_at_the_ends_of_a_curve():
-    assert threshold(
-        points({1: 0.1, 2: 0.1, math.inf: 0.9}), 0.1, rising=True
-    ).value == pytest.approx(4)
-    assert threshold(points({0: 0.9, 1: 0.8, 2: 0.495}), 0.1, rising=False).high == math.inf
-    assert threshold(points({0: 0.9, 1: 0.8, 2: 0.7}), 0.1, rising=False).reason == "not_reached"
-    peaked, low = {0: 0.2, 1: 0.9, 2: 0.5, 3: 0.1}, {0: 0.14, 1: 0.11, 2: 0.1}
-    assert threshold(points(peaked), 0.1, rising=False).reason == "not_monotonic"
-    assert threshold(points(low), 0.1, rising=False).reason == "at_chance"
-    assert threshold(points({0: 0.1, 1: 0.1, 2: 0.0}), 0.1, rising=False).reason == "at_chance"
+    def falling(*accuracies):
+        return threshold(points(dict(enumerate(accuracies))), 0.5, rising=False)
+
+    endless = points({1: 0.1, 2: 0.1, math.inf: 0.9})
+    assert threshold(endless, 0.5, rising=True).value == pytest.approx(4)
+    assert falling(0.9, 0.8, 0.495).high == -falling(0.505, 0.3, 0.2).low == math.inf
+    assert falling(0.2, 0.9, 0.5, 0.1).reason == "not_monotonic"
+    high, middle, low = falling(0.9, 0.8, 0.7), falling(0.9, 0.6, 0.3), falling(0.4, 0.3, 0.1)
+    assert (high.reason, low.reason) == ("not_reached", "below_criterion")
+    for later, sooner in [(high, middle), (middle, low), (high, low)]:
+        assert later.less(sooner)[0] == -sooner.less(later)[0] == math.inf
+        assert later.less(sooner)[3] < 0.001
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +120,7 @@ def test_uniform_noise_undoes_resnet_sooner_than_people(gen_folder):
     assert found.thresholds.set_index("system")["against_reference"]["resnet152"] == "sooner"
 
 
-def study_of(**accuracies):
+def counts_of(**accuracies):
     """Counts of two classes at levels 0, 1, 2 and so on. None is a level that was not seen."""
     rows = [
         (system, level, truth, response, round(1000 * (right if truth == response else 1 - right)))
@@ -127,21 +130,43 @@ def study_of(**accuracies):
         for response in "ab"
         if right is not None
     ]
-    table = pd.DataFrame(rows, columns=["system", "condition", "truth", "response", "count"])
-    return analyze(table, draws=19, splits=2, jobs=1)
+    return pd.DataFrame(rows, columns=["system", "condition", "truth", "response", "count"])
 
 
 def test_a_threshold_that_is_not_reached_is_later_than_one_that_is():
-    results = study_of(humans=[0.95, 0.9, 0.9, 0.85], net=[0.95, 0.7, 0.55, 0.5])
-    assert results.tables["thresholds"].set_index("system")["against_reference"]["net"] == "sooner"
+    found = curves(counts_of(humans=[0.95, 0.9, 0.9, 0.85], net=[0.95, 0.7, 0.55, 0.5]))
+    assert found.thresholds.set_index("system")["against_reference"]["net"] == "sooner"
+
+
+def test_a_system_that_is_better_at_every_level_does_not_give_way_sooner():
+    counts = counts_of(humans=[0.8, 0.72, 0.68, 0.55], net=[0.99, 0.8, 0.7, 0.56])
+    found = curves(counts).thresholds.set_index("system")
+    assert found["criterion"].tolist() == [0.75, 0.75]
+    assert found["against_reference"]["net"] == "later"
+    assert curves(counts, criterion=0.7).thresholds["threshold"].tolist() == pytest.approx([1.5, 2])
+    with pytest.raises(InputError, match="criterion="):
+        curves(counts, criterion=75)
+
+
+def test_the_same_matrices_named_6_db_apart_are_shifted_by_6(data):
+    roles = ["condition=path:Miller-(.*)db", "system=path:(Miller)"]
+    table = read_trials(sorted((data / "series").glob("Miller*")), extract=roles).table
+    table = table[["condition", "truth", "response", "count"]].astype({"condition": int})
+    both = {"humans": table, "aided": table.assign(condition=table["condition"] - 6)}
+    row = curves(both).thresholds.set_index("system").loc["aided"]
+    assert (row["difference"], row["against_reference"]) == (pytest.approx(-6), "later")
+
+
+def test_a_condition_that_fits_no_series_is_named_and_can_be_placed():
+    counts = counts_of(net=[0.95, 0.9, 0.7, 0.6])
+    counts["condition"] = counts["condition"].map("n{}".format).replace("n0", "clean")
+    assert "No curves through 'clean'" in repr(curves(counts))
+    placed = curves(counts, levels="clean=0")
+    assert (placed.notes, set(placed.table["level"])) == ((), {0, 1, 2, 3})
+    with pytest.raises(InputError, match="the level of 'n1'"):
+        curves(counts, levels="clean=1")
 
 
 def test_a_curve_that_falls_and_recovers_is_not_said_to_rise():
-    verdicts = study_of(net=[0.9, 0.5, 0.5, 0.5, 0.9, 0.99]).verdicts
+    verdicts = analyze(counts_of(net=[0.9, 0.5, 0.5, 0.5, 0.9, 0.99]), draws=19, jobs=1).verdicts
     assert verdicts.query("topic == 'trend'")["code"].tolist() == ["mixed"]
-
-
-def test_thresholds_from_other_levels_do_not_stand_side_by_side():
-    falling = [0.99, 0.9, 0.8, 0.7, 0.6, 0.5]
-    said = answers(study_of(humans=falling, twin=[None, None, *falling[2:]]))
-    assert "for twin" not in said["Where does accuracy give way?"]

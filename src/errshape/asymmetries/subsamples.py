@@ -51,7 +51,7 @@ class Urn:
             chosen += np.arange(draws)[:, None] * size**2
             counts += np.bincount(chosen.ravel(), minlength=len(counts))
         counts = counts.reshape(draws, size, size)
-        return counts if (totals == self.available).all() else _drawn(counts, totals, rng)
+        return counts if (totals == self.available).all() else draw_from_rows(counts, totals, rng)
 
     def resample(self, totals: Integers, draws: int, rng: np.random.Generator) -> Integers:
         """Draws with replacement, of shape (draws, K, K)."""
@@ -86,14 +86,16 @@ def thinned(stack: Integers, most: Integers | int, rng: np.random.Generator) -> 
 def stack_measures(stack: Integers, off_list: Floats | float = 0.0) -> Floats:
     """The `STACK_MEASURES` of matrices of independent trials, of shape (draws, measures).
 
-    ``off_list`` is the squared excess of an off-list response, for the sink strength.
+    ``off_list`` is the squared excess of an off-list response, for the sink strength. A matrix that
+    lacks a class has zeros in its row and its column.
     """
     if len(stack) > 1 and stack.size > CHUNK:
         each = zip(stack[:, None], np.broadcast_to(off_list, len(stack)), strict=True)
         return np.vstack([stack_measures(matrix, square) for matrix, square in each])
-    size, totals = stack.shape[1], stack[0].sum(axis=1)
-    errors = stack / totals[:, None]
-    errors.reshape(len(stack), -1)[:, :: size + 1] = 0
+    totals = np.einsum("dij->di", stack)
+    size = np.maximum(np.count_nonzero(totals, axis=1), 2)
+    errors = stack / np.maximum(totals, 1)[:, :, None]
+    errors.reshape(len(stack), -1)[:, :: stack.shape[1] + 1] = 0
     gaps = np.abs(errors - errors.swapaxes(1, 2)).reshape(len(stack), -1)
     differing = (gaps > 1e-12).sum(axis=1)
     lost, squares = np.einsum("dij->di", errors), np.einsum("dij,dij->di", errors, errors)
@@ -114,7 +116,7 @@ def stack_measures(stack: Integers, off_list: Floats | float = 0.0) -> Floats:
     return np.array(measures).T
 
 
-def _drawn(counts: Integers, size: Integers, rng: np.random.Generator) -> Integers:
+def draw_from_rows(counts: Integers, size: Integers, rng: np.random.Generator) -> Integers:
     """Draw ``size`` without replacement along the last axis, by halving it again and again."""
     length = counts.shape[-1]
     padded = np.zeros((*counts.shape[:-1], 1 << (length - 1).bit_length()), np.int64)

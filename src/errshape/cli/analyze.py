@@ -54,6 +54,8 @@ class Analysis(Defaults):
         show in the report those on which a system departs from the reference.
     levels
         A=1,B=4: each condition's level; or A,B: their order. By default, from their names.
+    criterion
+        The accuracy at which every system's threshold is read. By default halfway from chance to 1.
     phases
         BEFORE,AFTER: two conditions, experiments or systems that hold the same subjects.
     """
@@ -65,6 +67,7 @@ class Analysis(Defaults):
     attributes: File = None
     images: File = None
     levels: Text = None
+    criterion: Annotated[float | None, Parameter(show_default=False)] = None
     phases: Text = None
 
 

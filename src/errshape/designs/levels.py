@@ -28,6 +28,7 @@ class Level(NamedTuple):
 
 def parse_levels(levels: LevelsLike) -> dict[str, float]:
     """The levels that a user gave. Conditions that are only listed count from 1."""
+    fewest = 1
     if isinstance(levels, Mapping):
         entries = [(label_text(name), label_text(value)) for name, value in levels.items()]
     else:
@@ -35,13 +36,13 @@ def parse_levels(levels: LevelsLike) -> dict[str, float]:
         if any("=" in text for text in texts):
             entries = [(text.rpartition("=")[0], text.rpartition("=")[2]) for text in texts]
         else:
-            entries = [(text, str(place)) for place, text in enumerate(texts, 1)]
+            entries, fewest = [(text, str(place)) for place, text in enumerate(texts, 1)], 2
     found = {name.strip(): _number(value.strip().lower()) for name, value in entries}
     distinct = {value for value in found.values() if not math.isnan(value)}
-    if "" in found or len(distinct) < max(len(entries), 2):
+    if "" in found or len(distinct) < max(len(entries), fewest):
         raise InputError(
-            "`levels=` needs two conditions or more, each once and with a number of its own, as in "
-            "easy=1,hard=4. Or list the conditions in their order: easy,hard."
+            "`levels=` needs each condition once and with a number of its own, as in "
+            "easy=1,hard=4. Or list two conditions or more in their order: easy,hard."
         )
     return found
 
@@ -52,7 +53,8 @@ def condition_levels(
     """The levels of one experiment's conditions: those ``given``, or else from their names.
 
     Names that differ only in their numbers are ordered by the number that takes the most values.
-    Each combination of the other numbers is a series.
+    Each combination of the other numbers is a series. Levels that are given only for names outside
+    the one series, such as ``clean=0``, are added to it.
 
     Examples
     --------
@@ -61,14 +63,18 @@ def condition_levels(
     >>> condition_levels(["1-0-10", "8-0-10", "1-3-10", "4-3-10"])["4-3-10"]
     Level(value=4.0, series='#-3-10')
     """
-    if given and given.keys() & conditions:
-        return {name: Level(given.get(name, math.nan)) for name in conditions}
     series = max((_series(conditions, pattern) for pattern in _NUMBERS), key=_tidiness)
     found = {
         name: Level(value, title if len(series) > 1 else "")
         for title, members in series.items()
         for name, value in members.items()
     }
+    if own := {name: Level(value) for name, value in (given or {}).items() if name in conditions}:
+        if len(series) != 1 or own.keys() & found.keys():
+            found = {}
+        if taken := [name for name, level in found.items() if level in own.values()]:
+            raise InputError(f"`levels=` gives another condition the level of '{taken[0]}'.")
+        found |= own
     return {name: found.get(name, Level()) for name in conditions}
 
 

@@ -2,15 +2,17 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from errshape.data import BLOCK_KEYS, Block
+from errshape.data import BLOCK_KEYS, Block, listed
 from errshape.designs.levels import Level, condition_levels, parse_levels
 from errshape.designs.thresholds import Curve, Threshold, threshold, trend
+from errshape.errors import option
 from errshape.registry import STATISTICS
-from errshape.study.step import Findings, Study
+from errshape.study.step import Findings, Omission, Study
 from errshape.uncertainty import LEVEL, Estimate, benjamini_hochberg
 
 TRACED = [
@@ -65,11 +67,24 @@ def trace_curves(study: Study) -> Findings:
     found = [
         {"experiment": experiment, "series": name, **row}
         for (experiment, name), own in series.items()
-        for row in _series_rows(own, accuracy, study.settings.reference)
+        for row in _series_rows(own, study)
     ]
     if found:
         tables["thresholds"] = _tested(pd.DataFrame(found, columns=[*THRESHOLD_COLUMNS, "rising"]))
-    return Findings(tables)
+    return Findings(tables, list(_unplaced(levels)))
+
+
+def _unplaced(levels: dict[str, dict[str, Level]]) -> Iterator[Omission]:
+    """Names the conditions that have no level, beside others that have one."""
+    for experiment, own in levels.items():
+        names = [name for name, level in own.items() if math.isnan(level.value)]
+        if 0 < len(names) < len(own):
+            where = f" of '{experiment}'" if experiment else ""
+            yield Omission(
+                f"curves through {listed(names)}{where}",
+                "the name fits no series of levels: give it one, as in "
+                + option("levels", f"{names[0]}=0"),
+            )
 
 
 def levels_of(conditions: list[str], study: Study) -> dict[str, Level]:
@@ -86,28 +101,28 @@ def with_levels(rows: pd.DataFrame, levels: dict[str, dict[str, Level]]) -> pd.D
     return rows.iloc[np.lexsort([rows["level"], *keys])]
 
 
-def _series_rows(
-    levels: dict[Block, float], accuracy: dict[Block, Estimate], reference: str | None
-) -> list[dict[str, object]]:
+def _series_rows(levels: dict[Block, float], study: Study) -> list[dict[str, object]]:
+    """Each system's row of ``thresholds``, for one series."""
     curves: dict[str, dict[float, Estimate]] = defaultdict(dict)
-    chance: dict[str, float] = {}
     for block, level in levels.items():
-        curves[block.system][level] = accuracy[block]
-        chance[block.system] = 1 / (2 if block.two_choice else block.classes + len(block.absent))
+        curves[block.system][level] = study.found.estimates["accuracy"][block]
+    chance, reference = _chance(list(levels), study), study.settings.reference
+    # One criterion for all. From each system's own baseline, the better one would give way sooner.
+    criteria = {name: study.settings.criterion or (1 + own) / 2 for name, own in chance.items()}
     trends = {system: trend(curve) for system, curve in curves.items() if len(curve) > 1}
     # One end is the easy one for all the systems, or their thresholds would mean different things.
     rising = bool(sum(each.value for each in trends.values()) > 0)
-    found = {name: threshold(curves[name], chance[name], rising=rising) for name in trends}
+    found = {name: threshold(curves[name], criteria[name], rising=rising) for name in trends}
 
     def on(system: str, common: Curve) -> Threshold:
         if len(common) == len(curves[system]):
             return found[system]
-        return threshold({at: curves[system][at] for at in common}, chance[system], rising=rising)
+        return threshold({at: curves[system][at] for at in common}, criteria[system], rising=rising)
 
     rows = []
     for system, own in found.items():
         row = {"system": system, "threshold": own.value, "low": own.low, "high": own.high}
-        row |= {"criterion": own.criterion, "reason": own.reason, "rising": rising}
+        row |= {"criterion": criteria[system], "reason": own.reason, "rising": rising}
         change = trends[system]
         row |= {"trend": change.value, "trend_p": change.p}
         row |= dict(zip(("trend_low", "trend_high"), change.interval, strict=True))
@@ -118,6 +133,17 @@ def _series_rows(
             )
         rows.append(row)
     return rows
+
+
+def _chance(blocks: list[Block], study: Study) -> dict[str, float]:
+    """Each system's accuracy from guessing evenly. Free text cannot be guessed."""
+    trials, chance = study.trials, 0.0
+    if trials is None or trials.answers in ("classes", "options"):
+        chance = 1 / max(block.classes + len(block.absent) for block in blocks)
+    if trials is not None and trials.answers == "options":
+        offered = trials.table["options"].to_numpy()[np.concatenate([b.rows for b in blocks])]
+        chance = float(np.mean(1 / np.where(offered > 0, offered, 1 / chance)))
+    return {block.system: 0.5 if block.two_choice else chance for block in blocks}
 
 
 def _tested(table: pd.DataFrame) -> pd.DataFrame:

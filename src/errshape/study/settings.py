@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 
 import pandas as pd
@@ -57,6 +57,8 @@ class Settings(Defaults):
         show those on which a system departs from the reference.
     levels
         Each condition's level, or the conditions in their order. By default, from their names.
+    criterion
+        The accuracy at which every system's threshold is read. By default halfway from chance to 1.
     phases
         Two conditions, experiments or systems that hold the same subjects, the earlier first.
 
@@ -75,6 +77,7 @@ class Settings(Defaults):
     attributes: pd.DataFrame | None = None
     images: Path | None = None
     levels: LevelsLike | None = None
+    criterion: float | None = None
     phases: Sequence[str] | str | None = None
 
     def __post_init__(self) -> None:
@@ -88,6 +91,12 @@ class Settings(Defaults):
         object.__setattr__(self, "highlight", tuple(names))
         if self.levels is not None:
             object.__setattr__(self, "levels", parse_levels(self.levels))
+        if self.criterion is not None:
+            if not (isinstance(self.criterion, Real) and 0 < self.criterion < 1):
+                raise InputError(
+                    f"`criterion=` is an accuracy between 0 and 1, not {self.criterion!r}."
+                )
+            object.__setattr__(self, "criterion", float(self.criterion))
         if self.phases is not None:
             phases = self.phases.split(",") if isinstance(self.phases, str) else self.phases
             object.__setattr__(self, "phases", [label_text(name) for name in phases])

@@ -36,7 +36,8 @@ SERIES = ["experiment", "series"]
 NO_THRESHOLD = {
     "few_levels": "under three levels",
     "at_chance": "at chance throughout",
-    "not_reached": "not reached",
+    "not_reached": "above it throughout",
+    "below_criterion": "below it throughout",
     "not_monotonic": "rises and falls",
 }
 AGAINST = {"sooner": "sooner", "later": "later", "not_shown": "not shown to differ", "": UNDEFINED}
@@ -51,12 +52,10 @@ def _answers(view: View) -> Answers:
     if len(reached) and not several:
         first, *rest = (name for name in view.systems if name in reached.index)
         level = _level(reached.loc[first])
-        parts.append(
-            say("Accuracy is halfway to chance at level {} for {}", level, view.name(first))
-        )
-        # Halfway is from the easiest level that a system saw, so others may mean something else.
-        seen = view.results.tables["curves"].dropna(subset="level").groupby("system")["level"]
-        rest = [name for name in rest if {*seen.get_group(name)} == {*seen.get_group(first)}]
+        criterion = reached["criterion"][first]
+        text = "Accuracy passes {} at level {} for {}"
+        parts.append(say(text, percent(criterion), level, view.name(first)))
+        rest = [name for name in rest if reached["criterion"][name] == criterion]
         if len(rest) == 1:
             parts[0] += say(", and at {} for {}", _level(reached.loc[rest[0]]), view.name(rest[0]))
         elif rest:
@@ -88,10 +87,10 @@ def _against_reference(view: View, verdicts: pd.DataFrame, several: bool) -> str
         if (names := list(verdicts["system"][verdicts["code"] == code]))
     ]
     if not parts:
-        text = "No system is shown to fall halfway to chance sooner or later than {}."
+        text = "No system is shown to fall below the criterion sooner or later than {}."
         return say(text, view.name(view.reference))
     return paragraph(
-        say("Compared with {}, it falls halfway to chance ", view.name(view.reference))
+        say("Compared with {}, it falls below the criterion ", view.name(view.reference))
         + Markup("; ").join(parts)
         + ".",
         aside("Sooner or later: in at least one series, and in none the reverse." * several),
@@ -176,16 +175,16 @@ def _threshold_table(view: View, table: pd.DataFrame) -> Table:
     columns = {name.capitalize(): list(table[name]) for name in SERIES if table[name].nunique() > 1}
     columns |= {
         "System": [view.name(name) for name in table["system"]],
-        "Halfway to chance at": [NO_THRESHOLD.get(row["reason"]) or _level(row) for row in rows],
-        "Which is": [percent(v) if v > 0 else UNDEFINED for v in table["criterion"]],
+        "Threshold": [NO_THRESHOLD.get(row["reason"]) or _level(row) for row in rows],
+        "Criterion": [percent(v) if v > 0 else UNDEFINED for v in table["criterion"]],
         "Against the reference": [AGAINST[code] for code in table["against_reference"]],
         "Trend": [_trend(row) for row in rows],
     }
     if (table["against_reference"] == "").all():
         del columns["Against the reference"]
     caption = (
-        "Halfway is from the system's own accuracy at the easiest level. The trend is the change "
-        "in accuracy from one level to the next, along a straight line."
+        "The threshold is the level at which accuracy passes the criterion. The trend is the "
+        "change in accuracy from one level to the next, along a straight line."
     )
     return Table(columns, caption)
 
@@ -201,7 +200,7 @@ def _methods(view: View) -> Iterator[str]:
     if view.table("thresholds", "threshold") is not None:
         yield (
             "A threshold is the level at which accuracy, made monotonic and interpolated between "
-            "levels, is halfway from that at the easiest level to chance."
+            "levels, passes one criterion for all systems."
         )
 
 
