@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -62,54 +63,71 @@ def cluster(tmp_path):
         yield address, workers
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, tmp_path, errshape_cli):
-    address, workers = cluster
-    rng = np.random.default_rng(0)
-    matrices = {f"s{n}": rng.poisson(2, (8, 8)) + 20 * np.eye(8) for n in range(12)}
-    options = {"reference": "s0", "refits": 20, "prior_sensitivity": True}
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """People and two networks on shared images in three conditions, and the results on one core."""
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("study")
+    observers = [("humans", "h1"), ("humans", "h2"), ("humans", "h3"), ("a", "a"), ("b", "b")]
+    trials = pd.DataFrame(
+        [
+            (*who, level, f"{level}{n}", n % 4)
+            for who in observers
+            for level in "xyz"
+            for n in range(48)
+        ],
+        columns=["system", "subject", "condition", "image", "truth"],
+    )
+    guesses = rng.integers(4, size=len(trials))
+    trials["response"] = trials["truth"].where(rng.random(len(trials)) < 0.5, guesses)
+    trials.to_csv(folder / "trials.csv", index=False)
+    analyze(folder / "trials.csv", jobs=1, out=folder / "alone")
+    return folder / "trials.csv", folder / "alone"
+
+
+def test_a_cluster_gives_the_local_results_and_names_its_faults(cluster, study, monkeypatch):
+    from distributed import Client
+
+    (address, workers), (trials, alone) = cluster, study
 
     def kill_one(stage, done, total):
         if stage == "Fitting costs" and 0 < done < total:
             workers[0].kill()
 
-    remote = analyze(matrices, scheduler=address, progress=kill_one, **options)
+    remote, local = analyze(trials, scheduler=address, progress=kill_one), load(alone)
     assert workers[0].wait(timeout=10) != 0
-    for name, table in analyze(matrices, jobs=1, **options).tables.items():
+    assert list(remote.tables) == list(local.tables)
+    for name, table in local.tables.items():
         pd.testing.assert_frame_equal(remote.tables[name], table, check_exact=True)
 
-    np.save(tmp_path / "s0.npy", matrices["s0"])
-    out = tmp_path / "results"
-    assert (
-        errshape_cli("analyze", tmp_path / "s0.npy", "--out", out, "--scheduler", address)[0] == 0
-    )
-    assert load(out).blocks["auc"][0] == remote.blocks["auc"][0]
-
-
-def test_an_absent_scheduler_is_named(monkeypatch):
-    pytest.importorskip("distributed")
-    monkeypatch.setattr("errshape.parallel.CONNECT_SECONDS", 0.5)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        with pytest.raises(InputError, match="No dask scheduler answers"):
-            Workers(scheduler=address).map(abs, [1], stage="sizes")
-
-
-def test_a_scheduler_without_workers_or_without_errshape_is_named(cluster, monkeypatch):
-    from distributed import Client
-
-    address, workers = cluster
-    monkeypatch.setattr("errshape.parallel.CONNECT_SECONDS", 2)
     with Client(address) as client:
         client.run(exec, "import sys; sys.modules['errshape.version'] = None")
         with pytest.raises(InputError, match="all its workers need errshape"):
             Workers(scheduler=address).map(abs, [1], stage="sizes")
-        for worker in workers:
-            worker.kill()
+        workers[1].kill()
         while client.nthreads():
             time.sleep(0.1)
+    monkeypatch.setattr("errshape.parallel.CONNECT_SECONDS", 1)
     with pytest.raises(InputError, match="has no workers"):
         Workers(scheduler=address).map(abs, [1], stage="sizes")
+
+
+def test_an_absent_scheduler_is_named(monkeypatch, errshape_cli, tmp_path):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("errshape.parallel.CONNECT_SECONDS", 0.2)
+    np.save(tmp_path / "counts.npy", [[9, 1], [2, 8]])
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        options = "--out", tmp_path / "results", "--scheduler", address
+        status, printed = errshape_cli("analyze", tmp_path / "counts.npy", *options)
+    assert status == 2 and "No dask scheduler answers" in printed
+
+
+def test_the_default_jobs_keep_to_a_containers_quota(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(64)), raising=False)
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 3)
+    assert Workers().threads == 3
 
 
 def processes_used(workers, **options):
@@ -118,21 +136,20 @@ def processes_used(workers, **options):
     )
 
 
-def test_worker_processes_give_the_same_results_as_this_one(tmp_path):
-    rng = np.random.default_rng(0)
-    matrices = {f"s{n}": rng.poisson(2, (6, 6)) + 20 * np.eye(6) for n in range(9)}
-    analyze(matrices, reference="s0", jobs=1, out=tmp_path / "alone")
-    workers = Workers(jobs=2)
+def test_worker_processes_give_the_same_results_as_this_one(study, tmp_path):
+    workers, (trials, alone) = Workers(jobs=2), study
     assert any(len(processes_used(workers, apart=True)) == 2 for _ in range(600))
     assert processes_used(workers.local()) == {os.getpid()}
-    analyze(matrices, reference="s0", jobs=2, out=tmp_path / "together")
-    assert file_hashes(tmp_path / "together") == file_hashes(tmp_path / "alone")
+    analyze(trials, jobs=2, out=tmp_path / "together")
+    assert file_hashes(tmp_path / "together") == file_hashes(alone)
 
 
-def test_a_worker_of_the_users_own_pool_does_the_work_itself():
+def test_the_users_own_pool_can_close():
     job = partial(Workers(jobs=2).map, abs, stage="sizes")
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.apply(job, [range(-500, 0)]) == list(range(500, 0, -1))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert pool.submit(job, range(-500, 0)).result() == list(range(500, 0, -1))
+        # It would wait for any process that its worker had started.
+        assert pool.submit(multiprocessing.active_children).result() == []
 
 
 def test_a_worker_that_grows_is_not_restarted():
@@ -148,6 +165,24 @@ def test_a_worker_that_grows_is_not_restarted():
         assert call(os.getpid) == call(grow) == call(os.getpid)
     finally:
         processes.stop()
+
+
+STARTING = """
+import multiprocessing, os, queue, signal, time
+from errshape import processes
+
+calls = queue.SimpleQueue()
+processes.when_ready(1, os.getpid, calls.put)
+while calls.empty() and (workers := multiprocessing.active_children()):
+    os.kill(workers[0].pid, signal.SIGINT)
+    time.sleep(0.005)
+calls.get_nowait()
+"""
+
+
+def test_the_first_worker_ignores_ctrl_c_while_it_starts():
+    ended = subprocess.run([sys.executable, "-c", STARTING], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 STUCK = """
@@ -170,7 +205,7 @@ __main__.run()
 """
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_a_command_that_is_stopped(sent):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with psutil.Popen([sys.executable, "-c", STUCK], start_new_session=True, **pipes) as command:

@@ -1,12 +1,11 @@
 """Run independent tasks on this machine's cores or on a dask cluster, and report progress."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from multiprocessing import current_process
+from multiprocessing import parent_process
 from numbers import Integral
 from pkgutil import resolve_name
 from queue import SimpleQueue
@@ -52,7 +51,7 @@ class Workers:
     Parameters
     ----------
     jobs
-        Cores to use; every available one by default.
+        Cores to use; by default all that a container's or a batch job's limits allow.
     scheduler
         Address of a dask.distributed scheduler to use instead (the ``cluster`` extra).
     progress
@@ -74,9 +73,7 @@ class Workers:
     def threads(self) -> int:
         if self.jobs is not None:
             return self.jobs
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return processes.available_cores()
 
     def local(self) -> "Workers":
         """The same cores as threads, for tasks that need this process's memory or files."""
@@ -115,8 +112,8 @@ class Workers:
         self, apart: bool, run: Callable[[Task], Answer], batches: list[Task]
     ) -> Iterator[Answer]:
         others = min(self.threads, len(batches) // BATCHES_A_PROCESS) - 1
-        # A worker of the user's own pool may have no children.
-        if self.threads_only or current_process().daemon:
+        # A worker of the user's own pool starts no children: it could not exit until they did.
+        if self.threads_only or parent_process() is not None:
             others = 0
         here = 1 if apart or others > 0 else min(self.threads, len(batches))
         with _serial_blas():

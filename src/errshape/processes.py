@@ -3,10 +3,10 @@
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
-from multiprocessing import Pipe
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe, resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -20,6 +20,13 @@ Call = Callable[..., Any]
 _workers: list["_Worker"] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.clear)
+
+
+def available_cores() -> int:
+    """The machine's cores, within this process's affinity and its container's CPU quota."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 def when_ready(count: int, function: Call, join: Callable[[Call], None]) -> None:
@@ -55,16 +62,11 @@ class _Worker:
             if not future.exception():
                 join(self.call)
 
-        # Ctrl-C reaches every process of the terminal. A worker inherits this mask, and so is
-        # deaf to it from its first import on.
-        mask = getattr(signal, "pthread_sigmask", lambda *_: ())
-        before = mask(getattr(signal, "SIG_BLOCK", 0), [signal.SIGINT])
         try:
-            self.executor.submit(callable, function).add_done_callback(ready)
+            with _interrupts_held():
+                self.executor.submit(callable, function).add_done_callback(ready)
         except BrokenExecutor:
             _workers.remove(self)
-        finally:
-            mask(getattr(signal, "SIG_SETMASK", 0), before)
 
     def call(self, function: Call, *arguments: object) -> Any:
         try:
@@ -74,6 +76,23 @@ class _Worker:
                 "A worker process was ended from outside, most likely for want of memory. "
                 "Try again with fewer `jobs=`."
             ) from error
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Block Ctrl-C, which reaches every process of the terminal.
+
+    A worker that starts meanwhile inherits the mask, and so ignores it from its first import on.
+    """
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    resource_tracker.ensure_running()  # Its start, with the first worker, would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow(lifeline: Connection) -> None:

@@ -3,11 +3,13 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from errshape import InputError, analyze, load
-from errshape.results.folder import amending, current, publishing
+from errshape.results.folder import amending, check_target, current, publishing
 from errshape.results.manifest import read_run, write_run
 
 PUBLISH = """
@@ -72,6 +74,46 @@ def test_a_failed_run_leaves_earlier_results_whole(out, fate):
     publish(out, "newer")
     assert contents(out) == ["newer", "newer"]
     assert list(out.parent.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("mine", [[], ["notes.txt"]], ids=["empty", "with a file"])
+def test_results_set_aside_by_a_kill_outlive_a_new_folder_and_a_refused_run(out, mine):
+    start(out, "new", "killed moving").communicate()
+    out.mkdir()
+    for name in mine:
+        (out / name).write_text("mine")
+    assert contents(out) == ["old", "old"]
+    with pytest.raises(InputError, match="interrupted run" if mine else "replace the input"):
+        publish(out, "newer", inputs=[out / "first.csv"])
+    assert contents(out) == ["old", "old"]
+    assert all((out / name).exists() for name in mine)
+
+
+@pytest.mark.parametrize("moves", range(4))
+def test_a_kill_while_amending_does_not_make_our_files_the_users(out, moves, monkeypatch):
+    replace = Path.replace
+
+    def amend(text, most):
+        left = iter(range(most))
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(
+                Path,
+                "replace",
+                lambda *ends: interrupt() if next(left, None) is None else replace(*ends),
+            )
+            with amending(out) as staging:
+                for name in ("first.csv", "second.csv", "third.csv"):
+                    (staging / name).write_text(text)
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    amend("one", moves + 1)
+    amend("two", moves)
+    check_target(out)
+    amend("three", 5)
+    assert contents(out) == ["three", "three"]
+    assert "pending_files" not in read_run(out)
 
 
 def test_two_runs_at_once_leave_one_runs_results(out):

@@ -1,4 +1,6 @@
 import csv
+import json
+import shutil
 from dataclasses import fields
 
 import numpy as np
@@ -35,6 +37,16 @@ def test_load_gives_everything_back_exactly(stored):
         before, after = (getattr(each.block("+SUM(A1)"), part) for each in (results, loaded))
         for field in fields(before):
             np.testing.assert_equal(getattr(after, field.name), getattr(before, field.name))
+
+
+@pytest.mark.parametrize("entry", ["options", "tables", "inputs", "command", "files"])
+def test_a_record_that_lacks_an_entry_is_named(stored, entry, tmp_path, errshape_cli):
+    out = shutil.copytree(stored[1], tmp_path / "results")
+    run = json.loads((out / "run.json").read_text())
+    for damaged in (run | {entry: None}, {name: run[name] for name in run if name != entry}):
+        (out / "run.json").write_text(json.dumps(damaged))
+        status, printed = errshape_cli("report", out)
+        assert status == 2 and "run.json" in printed
 
 
 def test_no_cell_is_a_formula_and_numbers_stay_numbers(stored):

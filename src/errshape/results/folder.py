@@ -11,13 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from filelock import lock_descriptor
 
 from errshape.data import listed
 from errshape.errors import InputError
 from errshape.hashing import file_hash
-from errshape.results.manifest import RUN, file_hashes, read_run, write_json
+from errshape.results.manifest import PENDING, RUN, file_hashes, read_run, write_json
 
 LITTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini", "~$*", ".~lock.*#", ".ipynb_checkpoints")
 """What file browsers, Excel, LibreOffice and Jupyter leave where they merely show a file."""
@@ -65,7 +66,7 @@ def amending(folder: Location) -> Iterator[Path]:
         staging = _beside(target, "writing")
         staging.mkdir()
         yield staging
-        fresh, known = file_hashes(staging), run.get("files", {})
+        fresh, known = file_hashes(staging), _written(target, run)
         taken = [
             name
             for name, digest in fresh.items()
@@ -77,18 +78,37 @@ def amending(folder: Location) -> Iterator[Path]:
                 f"{target} holds {listed(taken)}, changed since errshape wrote it. "
                 "Move or delete that first."
             )
-        write_json(staging / RUN, run | {"files": known | fresh})
+        # A write-ahead record: wherever a kill falls, each file has a hash that run.json lists.
+        run.pop(PENDING, None)
         _flush(staging)
-        for name in [*fresh, RUN]:
+        _replace_run(target, staging, run | {"files": known, PENDING: fresh})
+        for name in fresh:
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(target / name)
+        _replace_run(target, staging, run | {"files": known | fresh})
 
 
 def current(folder: Location) -> Path:
     """Where the folder's results are: set aside, if a run was killed between its two moves."""
     target = Path(folder).resolve()
     previous = _beside(target, "previous")
-    return previous if not target.exists() and previous.exists() else Path(folder)
+    return previous if previous.exists() and not (target / RUN).exists() else Path(folder)
+
+
+def _replace_run(target: Path, staging: Path, run: dict[str, Any]) -> None:
+    write_json(staging / RUN, run)
+    _flush_file(staging / RUN)
+    (staging / RUN).replace(target / RUN)
+
+
+def _written(target: Path, run: dict[str, Any]) -> dict[str, str]:
+    """The hash of each file as errshape last wrote it, even if `amending` was killed midway."""
+    arrived = {
+        name: digest
+        for name, digest in run.get(PENDING, {}).items()
+        if (target / name).is_file() and file_hash(target / name) == digest
+    }
+    return run.get("files", {}) | arrived
 
 
 @contextmanager
@@ -133,12 +153,21 @@ def _beside(target: Path, purpose: str) -> Path:
 
 
 def _tidy(target: Path) -> None:
+    """Clear up after a run, killed or not. Earlier results go only if new ones took their place."""
     previous, staging = _beside(target, "previous"), _beside(target, "writing")
-    if previous.exists() and not target.exists():
+    if previous.exists() and (target / RUN).exists() and not staging.exists():
+        previous.rename(staging)  # So that a half-deleted folder never passes for results.
+    elif previous.exists():
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise InputError(
+                f"An interrupted run left the earlier results of {target} in {previous}, and "
+                "other files have taken their place. Rename or delete one of the two."
+            )
+        if target.exists():
+            target.rmdir()
         previous.rename(target)
-    for abandoned in (previous, staging):
-        if abandoned.exists():
-            shutil.rmtree(abandoned)
+    if staging.exists():
+        shutil.rmtree(staging)
 
 
 def _check(target: Path, inputs: Iterable[Location]) -> None:
@@ -178,7 +207,7 @@ def _foreign_files(target: Path) -> list[str]:
         json.loads(entries[RUN].read_bytes())
     except ValueError:  # Without its list of files, ours cannot be told from the user's.
         return list(entries)
-    ours = read_run(target).get("files", {})
+    ours = _written(target, read_run(target))
     del entries[RUN]
     # People edit tables and figures. A change to the exact copies in data/ is damage.
     return [
@@ -194,5 +223,9 @@ def _flush(folder: Path) -> None:
     """A full disk may show only when data reach it, which must be before old results go."""
     for path in folder.rglob("*"):
         if path.is_file():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+            _flush_file(path)
+
+
+def _flush_file(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

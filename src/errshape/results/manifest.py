@@ -11,6 +11,8 @@ from errshape.version import __version__
 
 FORMAT = 2
 RUN = "run.json"
+PENDING = "pending_files"
+"""The entry that lists files on their way into the folder, while it is being redrawn."""
 
 
 def write_run(folder: Path, command: str, run: Mapping[str, Any]) -> None:
@@ -32,7 +34,18 @@ def read_run(folder: Path) -> dict[str, Any]:
             f"{folder} holds results in format {written}, from errshape {run.get('version')}. "
             f"This is errshape {__version__}, which reads up to format {FORMAT}: upgrade it."
         )
+    require_entries(folder, run, {name: dict for name in ("files", PENDING) if name in run})
     return run
+
+
+def require_entries(folder: Path, record: Mapping[str, Any], kinds: Mapping[str, type]) -> None:
+    """Raise unless this part of ``run.json`` has each entry, as that kind of value."""
+    for name, kind in kinds.items():
+        if name not in record or not isinstance(record[name], kind):
+            raise InputError(
+                f"{folder / RUN} has lost its entry '{name}'. Restore the file, or run the "
+                "command again."
+            )
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

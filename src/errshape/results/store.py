@@ -15,7 +15,7 @@ from errshape.errors import InputError
 from errshape.hashing import file_hash
 from errshape.ratedistortion import CostFit, Frontier
 from errshape.results.folder import Location, current
-from errshape.results.manifest import RUN, read_run, write_run
+from errshape.results.manifest import PENDING, RUN, read_run, require_entries, write_run
 from errshape.results.model import BlockResult, Results, Run
 from errshape.results.spreadsheet import read_csv, write_csv
 
@@ -23,6 +23,12 @@ ARRAYS = "data/arrays.parquet"
 PICTURES = {"thumbnails"}
 MATRICES = {"counts", "cost", "channel"}
 PARTS: dict[str, type] = {"confusion": Confusion, "fit": CostFit, "frontier": Frontier}
+ENTRIES: dict[str, dict[str, type]] = {
+    "analyze": {"version": str, "options": dict, "accounting": dict}
+    | dict.fromkeys(["inputs", "notes", "omitted", "tables"], list),
+    "simulate": {"options": dict},
+}
+"""What the ``run.json`` of each command must hold."""
 
 
 def save(results: Results, folder: Path) -> None:
@@ -46,10 +52,12 @@ def read_stored(folder: Location) -> tuple[Results, int]:
     """The results as `save` stored them, and the format that they are in."""
     folder = current(folder)
     run = read_run(folder)
-    storage = {"errshape_format", "files", *["command", "tables"] * ("tables" in run)}
+    storage = {"errshape_format", "files", PENDING, *["command", "tables"] * ("tables" in run)}
     record = cast(Run, {key: run[key] for key in run if key not in storage})
-    if "tables" not in run:
+    require_entries(folder, run, ENTRIES.get(str(run.get("command")), {}) | {"command": str})
+    if run["command"] != "analyze":
         return Results(_other_tables(folder, run), (), record), int(run["errshape_format"])
+    require_entries(folder, run["options"], {"reference": object})
     tables = {
         name: pd.read_parquet(_verify(folder, _table_file(name), run)) for name in run["tables"]
     }
