@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from errshape import compare_groups, compare_phases
 from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.data import Trials, split_blocks
 from errshape.designs.agreement import condition_counts, error_consistencies, same_wrong_answers
@@ -18,7 +19,6 @@ from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.statistics import measure_statistics
 from errshape.study.step import Study
-from errshape.study.subject_tests import group_tests, phase_tests
 from errshape.uncertainty import Sample
 from tests.laboratory import Laboratory
 
@@ -108,13 +108,8 @@ def subjects(design, name, runs):
         groups = Trials(frame.assign(system=second)[kept])
         late = rng.random(len(frame)) < 1 / 3
         phases = Trials(frame.assign(condition=np.where(late, "after", "before")))
-        names = groups.table["subject"].cat.categories
-        ((unpaired, _),) = group_tests(
-            {block.system: [block] for block in split_blocks(groups)}, names
-        )
-        paired, _ = phase_tests(
-            split_blocks(phases), phases.table["subject"].cat.categories, ["before", "after"]
-        )
+        unpaired = compare_groups(groups, *groups.systems).table
+        paired = compare_phases(phases, "before", "after").table
         covered.append(pd.concat([unpaired, paired]).dropna(subset="p"))
     table = pd.concat(covered)
     rates = (

@@ -18,6 +18,7 @@ from errshape.errors import InputError
 from errshape.parallel import Progress, Workers
 from errshape.ratedistortion import Prior
 from errshape.reading import read_trials
+from errshape.reading.options import several
 from errshape.reading.side_tables import read_attributes, read_class_map
 from errshape.results import Results, read_stored, save
 from errshape.results.folder import Location, check_target, publishing
@@ -93,6 +94,8 @@ def analyze(
 
     if isinstance(inputs, Trials) and reading:
         raise InputError(f"These trials are already read, so {', '.join(reading)} cannot apply.")
+    if settings.covariates and not isinstance(inputs, Trials):
+        reading["keep"] = [*several(reading.get("keep")), *settings.covariates]
     if out is not None:
         check_target(out)
     trials = (

@@ -1,26 +1,35 @@
 """The questions of a study, one call each. They run the steps of `analyze` that they need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from errshape.data import Block, TrialsLike, listed
+from errshape.data import Block, Trials, TrialsLike, listed
 from errshape.data.spelling import find_name
 from errshape.designs.levels import LevelsLike
 from errshape.designs.screening import screen_subjects
 from errshape.errors import InputError
 from errshape.inputs import as_trials, select
 from errshape.parallel import Workers
+from errshape.reading import read_trials
 from errshape.study.all_pairs import compare_pairs
 from errshape.study.bias import explain_asymmetry, explain_blocks
 from errshape.study.block_measures import measure_blocks
 from errshape.study.curves import trace_curves
+from errshape.study.groups_and_phases import (
+    Comparison,
+    between_changes,
+    between_groups,
+    between_phases,
+    with_verdicts,
+)
+from errshape.study.ordered_errors import measure_ordered_errors
 from errshape.study.pipeline import prepared
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.statistics import measure_statistics
 from errshape.study.step import Study
-from errshape.study.subject_tests import Tables, group_tests, phase_tests, stacked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +95,8 @@ class SubjectComparison(_Tables):
     ----------
     table
         As ``subject_tests.csv``: for each measure, the ``difference`` of ``first`` less ``second``
-        with its 95% interval, ``p``, and ``q`` for the table's rows together.
+        with its 95% interval, each side's mean and SD, ``t``, ``dof``, ``effect_size``, ``p``,
+        ``q`` for the table's rows together, and all that as a ``sentence``.
     scores
         Each subject's value on each measure.
     flagged
@@ -96,14 +106,20 @@ class SubjectComparison(_Tables):
     scores: pd.DataFrame
     flagged: pd.DataFrame
 
+    @property
+    def sentences(self) -> list[str]:
+        """Each test in words, as a paper would report it."""
+        return list(filter(None, self.table["sentence"]))
+
     def __repr__(self) -> str:
-        lines, numbers = [], ["difference", "low", "high", "p", "q"]
+        lines, numbers = [], ["difference", "low", "high", "t", "dof", "p", "q"]
         for keys, rows in self.table.groupby(["system", "first", "second", "design"], sort=False):
             system, first, second, design = keys
             lines.append(f"{first} less {second}{f' in {system}' * bool(system)}, {design}")
-            shown = rows.set_index("measure")[numbers].rename_axis(None)
+            shown = rows.set_index("measure").rename_axis(None)
+            shown = shown[numbers + ["adjusted_for"] * any(rows["adjusted_for"])]
             lines += [
-                shown.to_string(float_format="{:.3f}".format),
+                shown.to_string(float_format="{:.3f}".format, formatters={"dof": "{:.1f}".format}),
                 *filter(None, rows["note"].unique()),
             ]
         for flag, rows in self.flagged.groupby("flag"):
@@ -152,7 +168,13 @@ def curves(
     """
     settings = Settings(reference=reference, levels=levels, criterion=criterion, draws=19)
     study = _study(trials, settings, experiment)
-    steps = measure_blocks, sampling_noise, explain_blocks, measure_statistics
+    steps = (
+        measure_blocks,
+        sampling_noise,
+        explain_blocks,
+        measure_statistics,
+        measure_ordered_errors,
+    )
     found = study.run(*steps, trace_curves, compare_pairs)
     tables = found.tables
     if "curves" not in tables:
@@ -205,6 +227,8 @@ def compare_groups(
     first: str,
     second: str,
     *,
+    phases: Sequence[str] | None = None,
+    covariates: Sequence[str] = (),
     experiment: str | None = None,
     condition: str | float | None = None,
 ) -> SubjectComparison:
@@ -217,13 +241,18 @@ def compare_groups(
     first, second
         Two systems, two groups of systems, or two conditions that different subjects were in.
         Subjects are never paired, even where both groups number theirs from 1.
+    phases
+        Two conditions or experiments, the earlier first. The test is then whether the two groups
+        changed differently between them.
+    covariates
+        Columns with one value for each subject, such as age or sex, to hold equal.
     experiment, condition
         Take only this one. By default, all that both groups saw.
 
     Returns
     -------
     SubjectComparison
-        ``first`` less ``second`` in accuracy, information, asymmetry and sink strength.
+        ``first`` less ``second`` on each measure. Asymmetry and sinks are at equal accuracy.
 
     Examples
     --------
@@ -237,18 +266,27 @@ def compare_groups(
     >>> found.loc[0, ["difference", "low", "high"]].astype(float).round(2).tolist()
     [-0.2, -0.29, -0.11]
     """
-    study = _study(trials, Settings(), experiment, condition)
+    study = _study(trials, Settings(phases=phases, covariates=covariates), experiment, condition)
+    assert study.trials is not None
     role, groups = _members(study.blocks, [first, second])
-    if not (found := group_tests(groups, _subjects(study), role)):
+    phases, covariates = study.settings.phases, study.settings.covariates
+    if phases is not None:
+        found = [between_changes(groups, study.trials, phases, covariates)]
+    elif not (found := between_groups(groups, study.trials, role, covariates)):
         raise InputError(
             f"'{first}' and '{second}' have no condition in which both have subjects. Give the "
             "subjects' column with `subject=`."
         )
-    return _comparison(stacked(found), [block for own in groups.values() for block in own], study)
+    return _comparison(found, [block for own in groups.values() for block in own], study.trials)
 
 
 def compare_phases(
-    trials: TrialsLike, before: str, after: str, *, experiment: str | None = None
+    trials: TrialsLike,
+    before: str,
+    after: str,
+    *,
+    covariates: Sequence[str] = (),
+    experiment: str | None = None,
 ) -> SubjectComparison:
     """Compare two phases of the same subjects, such as before and after training, in pairs.
 
@@ -259,13 +297,15 @@ def compare_phases(
     before, after
         Two conditions, two experiments or two systems. Subjects are paired by their names, within
         each system unless the phases are the systems.
+    covariates
+        Columns with one value for each subject. The change is then that of the average subject.
     experiment
         Take only this one. By default, all.
 
     Returns
     -------
     SubjectComparison
-        ``after`` less ``before`` in accuracy, information, asymmetry and sink strength.
+        ``after`` less ``before`` on each measure. Asymmetry and sinks are at equal accuracy.
 
     Examples
     --------
@@ -279,10 +319,12 @@ def compare_phases(
     >>> found.loc[0, ["difference", "low", "high"]].astype(float).round(2).tolist()
     [0.05, 0.03, 0.07]
     """
-    study = _study(trials, Settings(phases=[before, after]), experiment)
+    study = _study(trials, Settings(phases=[before, after], covariates=covariates), experiment)
+    assert study.trials is not None
     phases = study.settings.phases or ()
     blocks = [block for block in study.blocks if {*block.key} & {*phases}]
-    return _comparison(phase_tests(blocks, _subjects(study), phases), blocks, study)
+    found = between_phases(blocks, study.trials, phases, study.settings.covariates)
+    return _comparison(found, blocks, study.trials)
 
 
 def _study(
@@ -291,6 +333,8 @@ def _study(
     experiment: str | None,
     condition: str | float | None = None,
 ) -> Study:
+    if settings.covariates and not isinstance(data, Trials):
+        data = read_trials(data, keep=settings.covariates)
     trials = as_trials(data)
     for role, name in {"experiment": experiment, "condition": condition}.items():
         trials = trials if name is None else select(trials, role, name)
@@ -310,11 +354,7 @@ def _members(blocks: list[Block], names: list[str]) -> tuple[str, dict[str, list
     return role, groups
 
 
-def _subjects(study: Study) -> pd.Index:
-    assert study.trials is not None
-    return study.trials.table["subject"].cat.categories
-
-
-def _comparison(tables: Tables, blocks: list[Block], study: Study) -> SubjectComparison:
-    checks = screen_subjects(blocks, _subjects(study))
-    return SubjectComparison(*tables, checks[checks["flag"] != ""].reset_index(drop=True))
+def _comparison(found: list[Comparison], blocks: list[Block], trials: Trials) -> SubjectComparison:
+    checks = screen_subjects(blocks, trials.table["subject"].cat.categories)
+    flagged = checks[checks["flag"] != ""].reset_index(drop=True)
+    return SubjectComparison(*with_verdicts(found), flagged)

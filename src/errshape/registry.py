@@ -282,6 +282,23 @@ _DECLARED = [
         sources=(HAUTUS,),
     ),
     Measure("criterion", "Criterion", "Below 0, the signal is the favoured answer.", ANY),
+    Measure(
+        "signed_error",
+        "Mean signed error",
+        "The answer less the truth, on an ordered scale: below 0, answers are too low.",
+        ANY,
+        unit="steps",
+        summary=True,
+        methods="The mean signed error is the response less the true class, in steps of the scale, "
+        "over all answered trials. The mean absolute error is the mean of its size.",
+    ),
+    Measure(
+        "absolute_error",
+        "Mean absolute error",
+        "How far an answer lies from the truth, on an ordered scale.",
+        unit="steps",
+        summary=True,
+    ),
     Measure("log_posterior", "Log posterior", "How well the costs of errors fit the counts.", ANY),
     Measure(
         "auc",

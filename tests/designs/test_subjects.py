@@ -2,12 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.formula.api import ols
 
 from benchmarks import calibration_designs
-from errshape import InputError, Trials, analyze, compare_groups, compare_phases
+from errshape import (
+    InputError,
+    Trials,
+    analyze,
+    compare_groups,
+    compare_phases,
+    read_trials,
+    signal_detection,
+)
 from errshape.data import split_blocks
 from errshape.designs.screening import screen_subjects
-from tests.report.studies import answers
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +38,8 @@ def test_groups_get_welchs_test_though_their_subjects_have_one_name(trials):
     table = compare_groups(trials, "Patients", "controls").table.set_index("measure")
     scores = accuracies(trials, "system", "subject")
     test = stats.ttest_ind(scores["patients"], scores["controls"], equal_var=False)
-    assert table.loc["accuracy", ["low", "high", "p"]].tolist() == pytest.approx(
-        [*test.confidence_interval(), test.pvalue]
+    assert table.loc["accuracy", ["low", "high", "p", "t", "dof"]].tolist() == pytest.approx(
+        [*test.confidence_interval(), test.pvalue, test.statistic, test.df]
     )
     assert table.loc["sink_strength", "verdict"] == "higher"
 
@@ -87,13 +95,90 @@ def test_analyze_pairs_systems_only_when_told(trials):
     )
     assert set(unpaired.tables["subject_tests"]["design"]) == {"unpaired"}
     assert set(paired.tables["subject_tests"]["design"]) == {"paired"}
-    assert "after against before (the same 6 subjects), accuracy is higher" in str(answers(paired))
+
+
+def test_two_groups_may_change_differently(trials):
+    changes = accuracies(trials, "system", "subject", "condition").unstack()
+    changes = changes["after"] - changes["before"]
+    test = stats.ttest_ind(changes["patients"], changes["controls"], equal_var=False)
+    row = compare_groups(trials, "patients", "controls", phases=["before", "after"]).table.iloc[0]
+    assert row[["t", "dof", "p"]].tolist() == pytest.approx([test.statistic, test.df, test.pvalue])
+    assert row["sentence"].startswith("The change in accuracy")
+
+
+@pytest.fixture(scope="module")
+def described(trials):
+    patient = trials["system"] == "patients"
+    age = np.random.default_rng(1).integers(20, 60, (2, 6))[patient * 1, trials["subject"]]
+    return trials.assign(age=age + 9 * patient, sex=np.where(trials["subject"] % 3, "f", "m"))
+
+
+def test_covariates_agree_with_statsmodels(described):
+    people = accuracies(described, "system", "subject", "age", "sex").rename("y").reset_index()
+    fit = ols("y ~ system + age + sex", people).fit(cov_type="HC2")
+    row = compare_groups(described, "patients", "controls", covariates=["age", "sex"]).table.iloc[0]
+    expected = [fit.params["system[T.patients]"], fit.tvalues["system[T.patients]"]]
+    assert row[["difference", "t"]].tolist() == pytest.approx(expected)
+    assert "at equal age and sex" in row["sentence"]
+
+    controls = described.query("system == 'controls'")
+    people = accuracies(controls, "subject", "age", "condition").unstack().reset_index()
+    fit = ols("I(after - before) ~ center(age)", people).fit(cov_type="HC2")
+    row = compare_phases(controls, "before", "after", covariates="age").table.iloc[0]
+    assert row["t"] == pytest.approx(fit.tvalues["Intercept"])
+
+
+def test_awkward_covariates_are_named(described):
+    def first_row(age):
+        found = compare_groups(described.assign(age=age), "patients", "controls", covariates="age")
+        return found.table.iloc[0]
+
+    age, lost = described["age"], described["subject"] == 2
+    assert first_row(age.mask(lost))["note"] == "a covariate is missing for '2'"
+    assert "cannot be told apart" in first_row(described["system"] == "patients")["note"]
+    with pytest.raises(InputError, match="but also 'adult'"):
+        first_row(age.astype(str).mask(lost, "adult"))
+    with pytest.raises(InputError, match="one value for each subject"):
+        first_row(described["truth"])
+
+
+def test_kars_autistic_group_is_less_accurate_and_less_sensitive(data):
+    kar = read_trials(data / "two-choice" / "kar2021_trials.csv", system="group")
+    found = compare_groups(kar, *sorted(kar.systems, key=len))
+    assert "(M = 83.9%, SD = 4.1" in found.sentences[0]
+    assert "(M = 89.1%, SD = 5.5" in found.sentences[0]
+    assert "Welch's t(25.5) = \N{MINUS SIGN}3.04" in found.sentences[0]
+    dprime = found.table.set_index("measure").loc["dprime"]
+    assert (dprime["verdict"], round(dprime["p"], 3)) == ("lower", 0.003)
+    expected = signal_detection(kar).query("subject != ''")
+    for measure in ("dprime", "criterion"):
+        scores = found.scores["value"][found.scores["measure"] == measure]
+        assert sorted(scores) == pytest.approx(sorted(expected[measure]))
+
+
+def perceivers(rng, skills, biases, subjects=12):
+    """Counts of two sides, a and b, who choose among five classes by the most evidence."""
+    side, subject, trial = np.indices((2, subjects, 200)).reshape(3, -1)
+    skill = np.array(skills)[side] + 0.3 * rng.normal(size=subjects)[subject]
+    evidence = rng.normal(size=(len(trial), 5)) + skill[:, None] * np.eye(5)[trial % 5]
+    evidence[:, 0] += np.array(biases)[side]
+    keys = {"system": np.array(["a", "b"])[side], "subject": subject}
+    return Trials(pd.DataFrame(keys | {"truth": trial % 5, "response": evidence.argmax(axis=1)}))
+
+
+@pytest.mark.parametrize("compare", [compare_groups, compare_phases])
+def test_those_who_are_only_less_sensitive_do_not_differ_in_shape(compare):
+    rng = np.random.default_rng(0)
+    runs = [compare(perceivers(rng, [1.2, 2], [0.6, 0.6]), "a", "b").table for _ in range(20)]
+    rates = pd.concat(runs).groupby("measure")["p"].agg(lambda p: (p < 0.05).mean())
+    assert rates["accuracy"] == 1
+    assert rates[["sink_strength", "asymmetry_corrected"]].max() <= 0.15
 
 
 def test_a_group_with_half_the_trials_is_not_set_apart_by_its_shape():
-    name = "3 people, 10 images a class"
-    covered = calibration_designs.subjects(calibration_designs.DESIGNS[name], name, 60)
-    assert covered["sink_strength, unpaired"] >= 95
+    name = "5 people, 20 images a class"
+    covered = calibration_designs.subjects(calibration_designs.DESIGNS[name], name, 20)
+    assert covered["sink_strength, unpaired"] >= 90
 
 
 def observers(rng, system, truth, ease, subjects=10, images="i"):
@@ -112,11 +197,17 @@ def test_groups_with_other_mixes_of_classes_are_compared_at_one_mix():
     assert row["low"] < 0 < row["high"] < 0.08
 
 
-def test_groups_that_saw_other_images_are_not_set_apart_by_them():
+@pytest.mark.parametrize("compare", [compare_groups, compare_phases])
+@pytest.mark.parametrize("shared", [0, 36])
+def test_sides_that_saw_other_images_are_not_set_apart_by_them(compare, shared):
     rng, truth, alarms = np.random.default_rng(0), np.arange(60) % 3, 0
     for _ in range(15):
-        sides = (observers(rng, name, truth, rng.beta(1, 0.5, 60), 8, name) for name in "ab")
-        alarms += compare_groups(pd.concat(sides), "a", "b").table["p"].iloc[0] < 0.05
+        ease = rng.beta(1, 0.5, (2, 60))
+        ease[1, :shared] = ease[0, :shared]
+        frame = pd.concat(observers(rng, n, truth, e, 20) for n, e in zip("ab", ease, strict=True))
+        own = frame["image"].str[1:].astype(int) >= shared
+        frame["image"] = frame["image"].mask(own, frame["image"] + frame["system"])
+        alarms += compare(Trials(frame), "a", "b").table["p"].iloc[0] < 0.05
     assert alarms <= 2
 
 

@@ -58,6 +58,8 @@ class Analysis(Defaults):
         The accuracy at which every system's threshold is read. By default halfway from chance to 1.
     phases
         BEFORE,AFTER: two conditions, experiments or systems that hold the same subjects.
+    covariates
+        A column such as age, which tests of groups and phases allow for. Repeatable.
     """
 
     highlight: Repeated = ()
@@ -69,6 +71,7 @@ class Analysis(Defaults):
     levels: Text = None
     criterion: Annotated[float | None, Parameter(show_default=False)] = None
     phases: Text = None
+    covariates: Repeated = ()
 
 
 def analyze(

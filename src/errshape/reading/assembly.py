@@ -95,7 +95,10 @@ def assemble(parts: Sequence[ParsedInput], options: Options) -> Assembly:
     table["truth"] = _categorical(truth, classes)
     if answers == "options":  # A position is one even if it is never the true answer.
         classes = list(parts[0].order)
-        table["truth"] = table["truth"].set_categories(pd.Index(classes, dtype=str))
+    elif options.ordered or (options.ordered is None and any(part.ordered for part in parts)):
+        # So is a step of a scale, and the distance between two others counts it.
+        classes = next((list(order) for order in orders if {*classes} <= {*order}), classes)
+    table["truth"] = table["truth"].set_categories(pd.Index(classes, dtype=str))
 
     response, distractor = joined("response"), joined("distractor")
     columns = [label for parsed in parts for label in parsed.labels]

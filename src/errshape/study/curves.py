@@ -17,6 +17,8 @@ from errshape.uncertainty import LEVEL, Estimate, benjamini_hochberg
 
 TRACED = [
     "accuracy",
+    "signed_error",
+    "absolute_error",
     *STATISTICS,
     "sink_strength",
     "asymmetry",

@@ -20,8 +20,10 @@ from errshape.study.comparisons import compare_groups
 from errshape.study.curves import trace_curves
 from errshape.study.debiasing import measure_debiasing, with_debiased
 from errshape.study.differences import block_differences
+from errshape.study.groups_and_phases import compare_subjects, find_phases
 from errshape.study.leaderboard import score_leaderboard, with_exclusions
 from errshape.study.likeness import rank_by_confusions
+from errshape.study.ordered_errors import measure_ordered_errors
 from errshape.study.prior_sensitivity import prior_sensitivity
 from errshape.study.refits import auc_intervals
 from errshape.study.sampling_noise import sampling_noise
@@ -29,7 +31,6 @@ from errshape.study.settings import Settings
 from errshape.study.single_images import find_departures
 from errshape.study.statistics import measure_statistics
 from errshape.study.step import Step, Study
-from errshape.study.subject_tests import compare_subjects, find_phases
 from errshape.study.subjects import measure_subjects
 from errshape.study.support import reference_of
 from errshape.study.verdicts import draw_verdicts
@@ -41,6 +42,7 @@ STEPS: tuple[Step, ...] = (
     explain_asymmetry,
     measure_detection,
     measure_statistics,
+    measure_ordered_errors,
     auc_intervals,
     compare_groups,
     rank_by_confusions,
@@ -78,6 +80,8 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
         given = parse_levels(settings.levels).items()
         levels = {find_name(name, conditions, "condition"): level for name, level in given}
         settings = replace(settings, levels=levels)
+    for name in settings.covariates:
+        trials.column(name)
     if settings.phases is not None:
         settings = replace(settings, phases=find_phases(blocks, settings.phases)[1])
     return Study(blocks, settings, workers, trials)
@@ -100,6 +104,7 @@ def run_study(
             "accounting": {
                 name: sum(getattr(source, name) for source in trials.sources) for name in ACCOUNTS
             },
+            "ordered": trials.ordered,
             "notes": list(trials.notes),
             "omitted": [asdict(omission) for omission in found.omitted],
         },

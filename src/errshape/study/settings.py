@@ -61,6 +61,8 @@ class Settings(Defaults):
         The accuracy at which every system's threshold is read. By default halfway from chance to 1.
     phases
         Two conditions, experiments or systems that hold the same subjects, the earlier first.
+    covariates
+        Columns with a value for each subject, such as age, to hold equal in tests of subjects.
 
     Examples
     --------
@@ -79,6 +81,7 @@ class Settings(Defaults):
     levels: LevelsLike | None = None
     criterion: float | None = None
     phases: Sequence[str] | str | None = None
+    covariates: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name, least in {"seed": 0, "draws": 19, "refits": 0}.items():
@@ -89,6 +92,8 @@ class Settings(Defaults):
         check_margin(self.margin)
         names = [self.highlight] if isinstance(self.highlight, str) else self.highlight
         object.__setattr__(self, "highlight", tuple(names))
+        columns = [self.covariates] if isinstance(self.covariates, str) else self.covariates
+        object.__setattr__(self, "covariates", tuple(dict.fromkeys(map(str, columns))))
         if self.levels is not None:
             object.__setattr__(self, "levels", parse_levels(self.levels))
         if self.criterion is not None:
@@ -118,6 +123,7 @@ class Settings(Defaults):
         levels = parse_levels(self.levels) if self.levels else {}
         return vars(self) | {
             "highlight": list(self.highlight),
+            "covariates": list(self.covariates),
             "prior": asdict(self.prior),
             "class_map": None if self.class_map is None else dict(self.class_map),
             "attributes": None if self.attributes is None else list(map(str, self.attributes)),

@@ -1,0 +1,313 @@
+"""Each subject's score on each measure, with the two sides of a comparison matched.
+
+Means over trials are taken at one mix of classes. Measures of a matrix move with its number of
+trials, so each subject's is drawn down to the trials of a partner on the other side.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from errshape.asymmetries.subsamples import STACK_MEASURES, draw_from_rows, stack_measures
+from errshape.data import UNKNOWN, Floats, Integers, Trials
+from errshape.parallel import stream
+from errshape.registry import STATISTICS
+from errshape.study.groups_and_phases.sides import Answers, Condition, Side
+from errshape.uncertainty.sample import sums_by
+
+OF_TRIALS = ["accuracy", "signed_error", "absolute_error"]
+DETECTION = ["dprime", "criterion"]
+SHAPES = ["asymmetry_corrected", "sink_strength"]
+OF_MATRICES = [*STATISTICS, *SHAPES]
+MEASURES = [*OF_TRIALS, *DETECTION, *OF_MATRICES]
+FOLDS = 20
+# An image belongs to one side if the other saw it less than this share as often.
+RARELY = 0.25
+# Matrix cells to draw for a side in a condition, and to hold in memory at once.
+DRAWN_CELLS, HELD_CELLS = 50_000, 2_000_000
+MOST_DRAWS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One side's subjects.
+
+    Attributes
+    ----------
+    values
+        Of shape (subjects, measures); NaN where a measure is undefined.
+    by_fold
+        Of shape (folds, subjects, measures): the jackknife deviations, from leaving out each fold
+        of the images that only one side saw. They are zero where both saw the same.
+    """
+
+    subjects: pd.Index
+    values: Floats
+    by_fold: Floats
+
+    def of(self, subjects: pd.Index) -> "Scores":
+        at = self.subjects.get_indexer(subjects)
+        return Scores(subjects, self.values[at], self.by_fold[:, at])
+
+    def __sub__(self, other: "Scores") -> "Scores":
+        return Scores(self.subjects, self.values - other.values, self.by_fold - other.by_fold)
+
+
+def score_sides(sides: Sequence[Side], trials: Trials, *, paired: bool) -> list[Scores]:
+    """Means over the conditions that both sides saw. Paired sides keep the subjects of both."""
+    names = [side.subjects for side in sides]
+    if paired:
+        names = [names[0].intersection(names[1], sort=False)] * 2
+    places = [own.get_indexer(side.subjects) for own, side in zip(names, sides, strict=True)]
+    # The sums of the values and of each fold's deviations, and the number of conditions in them.
+    sums = [np.zeros((1 + FOLDS, len(own), len(MEASURES))) for own in names]
+    numbers = [np.zeros((len(own), len(MEASURES))) for own in names]
+    seen, centres = [np.zeros(len(own), bool) for own in names], []
+    for key in sorted(sides[0].conditions.keys() & sides[1].conditions.keys()):
+        both = [side.conditions[key] for side in sides]
+        both = [replace(a, subject=at[a.subject]) for a, at in zip(both, places, strict=True)]
+        present = [np.unique(each.subject[each.subject != UNKNOWN]) for each in both]
+        if paired:
+            present = [np.intersect1d(*present)] * 2
+        if not len(present[0]):
+            continue
+        found = _Condition(both, present, key, trials, paired).scores()
+        # A subject who missed a condition is neither helped nor harmed by how hard it was.
+        centres.append(centre := np.mean([_mean(each[0]) for each in found], axis=0))
+        for side, (at, each) in enumerate(zip(present, found, strict=True)):
+            each[0] -= centre
+            defined = np.isfinite(each[0]) & np.isfinite(found[1 - side][0] if paired else 0)
+            sums[side][: len(each), at] += np.nan_to_num(each) * defined
+            numbers[side][at] += defined
+            seen[side][at] = True
+    usual = _mean(np.reshape(centres, (-1, len(MEASURES))))
+    means = (total / np.where(n, n, np.nan) for total, n in zip(sums, numbers, strict=True))
+    return [
+        Scores(own[kept], mean[0, kept] + usual, mean[1:, kept])
+        for own, kept, mean in zip(names, seen, means, strict=True)
+    ]
+
+
+class _Condition:
+    """Both sides' answers in one condition, with the subjects and classes that it has."""
+
+    def __init__(
+        self,
+        both: list[Answers],
+        present: list[Integers],
+        key: Condition,
+        trials: Trials,
+        paired: bool,
+    ) -> None:
+        self.key, self.paired, self.sizes = key, paired, [len(each) for each in present]
+        both = [a.where(np.isin(a.subject, at)) for a, at in zip(both, present, strict=True)]
+        self.trial_values = [_trial_values(each, trials.ordered) for each in both]
+        classes = np.unique(np.concatenate([each.truth for each in both]))
+        recode = np.full(len(trials.table["truth"].cat.categories) + 1, UNKNOWN)
+        has_classes = trials.answers == "classes"
+        recode[classes] = np.arange(len(classes)) * has_classes
+        self.classes = len(classes) if has_classes else 1
+        self.sides = [
+            replace(
+                each,
+                subject=np.searchsorted(at, each.subject),
+                truth=recode[each.truth],
+                response=recode[each.response],
+            )
+            for each, at in zip(both, present, strict=True)
+        ]
+
+    def scores(self) -> list[Floats]:
+        """For each side, the values and under them any folds' deviations, on a first axis."""
+        values = self._measured([each.count for each in self.sides], matched=True)
+        folds = self._folds()
+        if max(each.max() for each in folds) == UNKNOWN:
+            return [each[None] for each in values]
+        # The replicates are not drawn down, or the draws' noise would pass for the images'.
+        replicates = [
+            self._measured(
+                [a.count * (own != fold) for a, own in zip(self.sides, folds, strict=True)],
+                matched=False,
+            )
+            for fold in range(FOLDS)
+        ]
+        moves = (_mean(np.array(own)) - own for own in zip(*replicates, strict=True))
+        return [
+            np.concatenate([value[None], move * np.sqrt(1 - 1 / FOLDS)])
+            for value, move in zip(values, moves, strict=True)
+        ]
+
+    def _folds(self) -> list[Integers]:
+        """Each entry's fold, if its image belongs to one side and several trials share it."""
+        size = max(each.image.max() for each in self.sides) + 2
+        times = np.array([sums_by(each.image + 1, each.count, size) for each in self.sides])
+        shares = times / times.sum(axis=1, keepdims=True)
+        one_sided = (shares.min(axis=0) < RARELY * shares.max(axis=0)) & (times.max(axis=0) > 1)
+        one_sided[UNKNOWN + 1] = False
+        # By code alone, so that an image has one fold in every condition and group. The golden
+        # ratio fills the folds evenly, and follows no period in the images' names.
+        fold = (np.arange(size) * 0.6180339887 % 1 * FOLDS).astype(int)
+        return [np.where(one_sided, fold, UNKNOWN)[each.image + 1] for each in self.sides]
+
+    def _measured(self, counts: list[Floats], *, matched: bool) -> list[Floats]:
+        """The `MEASURES` of each side's subjects, with these counts for the entries."""
+        sides = [replace(a, count=count) for a, count in zip(self.sides, counts, strict=True)]
+        found = [np.full((size, len(MEASURES)), np.nan) for size in self.sizes]
+        for own, means in zip(found, self._trial_means(sides), strict=True):
+            own[:, : means.shape[1]] = means
+        if self.classes == 2:
+            for own, each in zip(found, sides, strict=True):
+                own[:, len(OF_TRIALS) :][:, : len(DETECTION)] = _detection(each, len(own))
+        if self.classes > 1 and not self.key[2]:
+            urns = [
+                _Matrices(each, size, self.classes, one_trial_an_image=matched)
+                for each, size in zip(sides, self.sizes, strict=True)
+            ]
+            totals = [urn.available for urn in urns]
+            totals = _matched_totals(totals, self.paired) if matched else totals
+            for side, (own, urn) in enumerate(zip(found, urns, strict=True)):
+                own[:, -len(OF_MATRICES) :] = urn.measures(
+                    totals[side], stream(0, "subjects", *self.key[:2], side)
+                )
+        return found
+
+    def _trial_means(self, sides: list[Answers]) -> Iterator[Floats]:
+        """With trials weighted so that both sides have one mix of classes."""
+        cells = [each.subject * self.classes + each.truth for each in sides]
+        trials = [
+            sums_by(cell, each.count, size * self.classes).reshape(size, -1)
+            for cell, each, size in zip(cells, sides, self.sizes, strict=True)
+        ]
+        mixes = np.array([each if self.paired else each.sum(0, keepdims=True) for each in trials])
+        mixes = _ratio(mixes, mixes.sum(axis=-1, keepdims=True))
+        weights = np.nan_to_num(_ratio(mixes.min(axis=0), mixes))
+        for side, (each, size) in enumerate(zip(sides, self.sizes, strict=True)):
+            weight = np.broadcast_to(weights[side], trials[side].shape).ravel()[cells[side]]
+            weight = weight * each.count
+            yield np.column_stack(
+                [
+                    _ratio(
+                        sums_by(each.subject, weight * np.nan_to_num(values), size),
+                        sums_by(each.subject, weight * np.isfinite(values), size),
+                    )
+                    for values in self.trial_values[side]
+                ]
+            )
+
+
+def _trial_values(answers: Answers, ordered: bool) -> list[Floats]:
+    """Each entry's value on the first, or for ordered classes on all, of `OF_TRIALS`."""
+    values = [(answers.truth == answers.response).astype(float)]
+    if ordered:
+        steps = np.where(answers.response == UNKNOWN, np.nan, answers.response - answers.truth)
+        values += [steps, np.abs(steps)]
+    return values
+
+
+def _detection(answers: Answers, subjects: int) -> Floats:
+    """d' and criterion as `signal_detection` has them, with the second class as the signal."""
+    cell = 2 * answers.subject + answers.truth
+    trials, yes = (
+        sums_by(cell, answers.count * chosen, 2 * subjects).reshape(-1, 2)
+        for chosen in (answers.response != UNKNOWN, answers.response == 1)
+    )
+    false_alarms, hits = ndtri(np.where(trials > 0, (yes + 0.5) / (trials + 1), np.nan)).T
+    return np.column_stack([hits - false_alarms, -(hits + false_alarms) / 2])
+
+
+class _Matrices:
+    """Every subject's confusion matrix, ready to be drawn from.
+
+    The measures take trials as independent, and two trials of one image are not. So a draw can have
+    ``one_trial_an_image``, unless a class has only one image.
+    """
+
+    def __init__(
+        self, answers: Answers, subjects: int, classes: int, *, one_trial_an_image: bool
+    ) -> None:
+        self.shape = subjects, classes, classes
+        answers = answers.where((answers.response != UNKNOWN) & (answers.count > 0))
+        cell = (answers.subject * classes + answers.truth) * classes + answers.response
+        repeated, unit = np.zeros(len(cell), bool), np.zeros(len(cell), int)
+        if one_trial_an_image and (known := answers.image != UNKNOWN).any():
+            images = np.unique(answers.image[known] * np.int64(classes) + answers.truth[known])
+            known &= np.bincount(images % classes, minlength=classes)[answers.truth] > 1
+            keys = answers.image * np.int64(subjects) + answers.subject
+            unit = np.unique(keys, return_inverse=True)[1]
+            repeated = known & (sums_by(unit, answers.count)[unit] > 1)
+        self.cells, self.counts = cell[~repeated], np.round(answers.count[~repeated])
+        order = np.flatnonzero(repeated)[np.lexsort((cell[repeated], unit[repeated]))]
+        first = np.flatnonzero(np.diff(unit[order], prepend=-1))
+        self.repeats, self.ends = cell[order], np.cumsum(answers.count[order])
+        self.edges = np.append(0, self.ends)[np.append(first, len(order))]
+        rows = sums_by(self.cells // classes, self.counts, subjects * classes)
+        rows += np.bincount(self.repeats[first] // classes, minlength=len(rows))
+        self.available = rows.astype(np.int64).reshape(subjects, classes)
+        """The most trials that a draw can have, by subject and class."""
+
+    def measures(self, totals: Integers, rng: np.random.Generator) -> Floats:
+        """Each subject's `OF_MATRICES`, as means over draws with these row totals."""
+        whole = bool((totals == self.available).all())
+        draws = int(np.clip(DRAWN_CELLS // np.prod(self.shape), 1, MOST_DRAWS))
+        draws = 1 if whole and not len(self.repeats) else draws
+        found = []
+        for start, stack in self._stacks(draws, rng):
+            own = totals[start : start + stack.shape[1]]
+            drawn = stack if whole else draw_from_rows(stack, own, rng)
+            # Answers with a class that a subject was not shown are outside that subject's matrix.
+            flat = (drawn * (own > 0)[:, None, :]).reshape(-1, *self.shape[1:])
+            values = np.full((len(flat), len(OF_MATRICES)), np.nan)
+            for at, statistic in enumerate(STATISTICS.values()):
+                values[:, at] = statistic(flat.astype(float))
+            if self.shape[1] > 2:  # Of two classes, the criterion says all that these would.
+                wanted = [STACK_MEASURES.index(name) for name in SHAPES]
+                values[:, -len(SHAPES) :] = stack_measures(flat)[:, wanted]
+            enough = (np.count_nonzero(own, axis=1) > 1) & (own.max(axis=1) > 1)
+            means = _mean(values.reshape(draws, len(own), -1))
+            found.append(np.where(enough[:, None], means, np.nan))
+        return np.vstack(found)
+
+    def _stacks(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[int, Integers]]:
+        """The first subject's place, and counts (draws, subjects, K, K), for a few at a time."""
+        subjects, classes, _ = self.shape
+        spots = self.edges[:-1] + np.diff(self.edges) * rng.random((draws, len(self.edges) - 1))
+        picked = self.repeats[np.searchsorted(self.ends[:-1], spots, "right")]
+        step = max(HELD_CELLS // classes**2, 1)
+        for start in range(0, subjects, step):
+            low, size = start * classes**2, min(step, subjects - start) * classes**2
+            inside = (self.cells >= low) & (self.cells < low + size)
+            stack = np.tile(
+                sums_by(self.cells[inside] - low, self.counts[inside], size), (draws, 1)
+            )
+            for counts, cells in zip(stack, picked - low, strict=True):
+                counts += np.bincount(cells[(cells >= 0) & (cells < size)], minlength=size)
+            yield start, stack.astype(np.int64).reshape(draws, -1, classes, classes)
+
+
+def _matched_totals(available: list[Integers], paired: bool) -> list[Integers]:
+    """The trials of each class that both a subject and their partner have.
+
+    The partner is the subject's own other phase, or whoever has their rank by trials in the other
+    group. So both sides have one spread of trial counts, and one short session harms no others.
+    """
+    if paired:
+        return [np.minimum(*available)] * 2
+    orders = [np.argsort(each.sum(axis=1), kind="stable") for each in available]
+    totals = []
+    for own, theirs in ((0, 1), (1, 0)):
+        quantile = (np.argsort(orders[own]) + 0.5) / len(orders[own])
+        partner = orders[theirs][(quantile * len(orders[theirs])).astype(int)]
+        totals.append(np.minimum(available[own], available[theirs][partner]))
+    return totals
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def _mean(rows: Floats) -> Floats:
+    """Over the first axis, of the values that are defined."""
+    return _ratio(np.nansum(rows, axis=0), np.isfinite(rows).sum(axis=0))
