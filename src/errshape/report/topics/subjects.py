@@ -115,6 +115,7 @@ def _items(view: View) -> Iterator[Item]:
 def _methods(view: View) -> Iterator[str]:
     if (tests := _tests(view)) is not None:
         ways = {"unpaired": "groups by Welch's test", "paired": "phases by the paired t test"}
+        ways["change"] = "the groups' changes by Welch's test"
         how = joined(ways[design] for design in tests["design"].unique())
         yield f"With the subject as the unit and equal trial counts, we compared {how}."
 

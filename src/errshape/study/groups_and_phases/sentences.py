@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from errshape.registry import MEASURES
+from errshape.uncertainty import LEVEL
 
 
 def paper_sentence(row: pd.Series) -> str:
@@ -35,6 +36,8 @@ def paper_sentence(row: pd.Series) -> str:
         claim = f"{what} was {row['verdict']} for {side('first')} than for {side('second')}"
     if row["adjusted_for"]:
         claim += f" at equal {' and '.join(row['adjusted_for'].rsplit(', ', 1))}"
+    if row["verdict"] == "not_shown" and row["p"] < LEVEL:
+        claim += " after correction for multiple tests"
     test = "paired t" if paired else "Welch's t"
     test = "t" if row["adjusted_for"] or row["other_images"] else test
     dof = f"{row['dof']:.1f}".removesuffix(".0")
