@@ -11,6 +11,7 @@ from cyclopts import Group, Parameter
 from errshape.errors import Advice, InputError, command_text, flags
 
 MOST_STEPS = 4
+SWITCHES = {"votes", "no_header"}
 CUMULATIVE = {"where", "recode", "extract"}
 
 Text = Annotated[str | None, Parameter(allow_leading_hyphen=True, show_default=False)]
@@ -64,6 +65,8 @@ class Reading:
     correct
         Column that says whether a response was right. Without --truth, and with two classes, it
         gives the truth. --correct '' ignores such columns.
+    true_class
+        The true class of every row, as where the first option is always the right one.
     votes
         A row is a stimulus, with a column of counts for each class.
     key
@@ -80,6 +83,8 @@ class Reading:
         What the rows of a matrix are, whatever its own labels say.
     trials_per_class
         Trials behind each row of a matrix of proportions.
+    no_header
+        The tables have no header. Name their columns by number, from 1: --truth 2.
     sheet
         Read only this sheet of a workbook, or variable of a MATLAB or JSON file.
     encoding
@@ -105,6 +110,7 @@ class Reading:
     recode: Repeated = ()
     extract: Repeated = ()
     correct: Text = None
+    true_class: Text = None
     votes: Annotated[bool, Parameter(show_default=False)] = False
     key: File = None
     where: Repeated = ()
@@ -113,6 +119,7 @@ class Reading:
     labels: Text = None
     rows: Annotated[Literal["truth", "response"] | None, Parameter(show_default=False)] = None
     trials_per_class: Annotated[int | None, Parameter(show_default=False)] = None
+    no_header: Annotated[bool, Parameter(show_default=False)] = False
     sheet: Text = None
     encoding: Text = None
 
@@ -123,7 +130,7 @@ def given_options(*groups: object) -> dict[str, Any]:
     return {
         name: value[0] if name == "response" and len(value) == 1 else value
         for name, value in fields
-        if value not in (None, ()) and (name, value) != ("votes", False)
+        if value not in (None, ()) and not (value is False and name in SWITCHES)
     }
 
 

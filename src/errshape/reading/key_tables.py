@@ -18,6 +18,7 @@ from errshape.reading.layouts.columns import candidates_of, columns_called, like
 from errshape.reading.listing import blaming
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Key, Origin
+from errshape.reading.refusals import NoSuchSheetError
 from errshape.reading.side_tables import first_sheet
 
 
@@ -31,8 +32,11 @@ def read_key(given: str | os.PathLike[str] | pd.DataFrame, options: Options) -> 
         raise InputError(f"`key=` is a file or a data frame, not this {type(given).__name__}.")
     origin.layout = "key"
     with blaming(origin):
-        sheet = first_sheet(origin, Options(encoding=options.encoding)).as_one_column()
-        return _key(sheet, origin, options)
+        try:
+            sheet = first_sheet(origin, Options(encoding=options.encoding, sheet=options.sheet))
+        except NoSuchSheetError:  # The sheet is that of the inputs.
+            sheet = first_sheet(origin, Options(encoding=options.encoding))
+        return _key(sheet.as_one_column(), origin, options)
 
 
 def _key(sheet: Sheet, origin: Origin, options: Options) -> Key:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from errshape.data import listed
@@ -18,6 +19,10 @@ def doubts(table: pd.DataFrame, origins: Sequence[Origin], stated: Sequence[str]
             f"{listed(odd)} is read as a true class. If it marks rows that are no trials, "
             f"leave them out with {option('where', 'truth!=' + odd[0])}."
         )
+    if unused := [
+        n for n in stated if not any(n in table[r].cat.categories for r in ("truth", "response"))
+    ]:
+        yield f"`labels=` lists {listed(unused)}, which no trial has, so no result shows it."
     copies = defaultdict(list)
     for origin in origins:
         if origin.sha256 and origin.layout not in ("skipped", "duplicate"):
@@ -26,6 +31,30 @@ def doubts(table: pd.DataFrame, origins: Sequence[Origin], stated: Sequence[str]
         yield f"{listed(same, 3)} hold the same bytes, and each is counted."
     if tried := [origin.path for origin in origins if origin.layout == "skipped" and origin.sha256]:
         yield f"Skipped, since no trials were found there: {listed(dict.fromkeys(tried), 3)}."
+
+
+def two_truths(table: pd.DataFrame, noun: str) -> list[str]:
+    """Items whose truth differs between rows, as where two answer keys were used."""
+    image, truth = table["image"].array.codes, table["truth"].array.codes
+    one_truth = np.zeros(len(table["image"].cat.categories) + 1, truth.dtype)
+    one_truth[image] = truth
+    doubtful = np.zeros(len(one_truth), bool)
+    doubtful[image[(one_truth[image] != truth) & (image >= 0)]] = True
+    if not doubtful.any():
+        return []
+    # One item may have another truth in another task.
+    keys = ["experiment", "condition", "image"]
+    rows = table.loc[doubtful[image], [*keys, "truth"]].drop_duplicates()
+    rows = rows[rows.duplicated(keys, keep=False)]
+    if rows.empty:
+        return []
+    names = rows["image"].unique()
+    first = rows.loc[rows["image"] == names[0], "truth"].unique()
+    return [
+        f"{len(names):,} of the {noun}s have more than one truth: {listed(names, 5)}. The first "
+        f"has {listed(first)}. Each row is scored against its own truth, and rows whose truths "
+        "differ are not paired. Check the answer keys, or the column of `image=`."
+    ]
 
 
 def unshared_classes(table: pd.DataFrame) -> list[str]:

@@ -26,6 +26,7 @@ from errshape.reading.listing import blaming
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.refusals import NoTrialsError, TooManyClassesError, check_size
+from errshape.reading.vectors import by_item
 
 # The start of an input larger than this is read first, so that ids are refused at little cost.
 PREVIEW_BYTES, PREVIEW_ROWS = 2**22, 100_000
@@ -94,7 +95,9 @@ def open_file(origin: Origin, file: Path, options: Options) -> Sequence[Contents
         if size > PREVIEW_BYTES:
             _refuse_ids(lambda: binary.open_parquet(file, PREVIEW_ROWS), options)
         return [binary.open_parquet(file)]
-    return [binary.open_array(file) if kind in formats.NUMPY else binary.open_netcdf(file)]
+    if kind in formats.NUMPY:
+        return [by_item(binary.open_array(file), options)]
+    return [binary.open_netcdf(file)]
 
 
 def _open_text(origin: Origin, file: Path, options: Options) -> Sheet:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -18,9 +18,14 @@ from errshape.errors import InputError, option
 from errshape.reading.coded import cell_text
 from errshape.reading.parsed_input import Key
 
+if TYPE_CHECKING:
+    import regex
+
 Globs = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 Codes = str | Iterable[str] | Mapping[Any, object]
 
+MATCH_SECONDS = 1
+"""How long a pattern of ``extract`` may take over one cell."""
 PATH = "path"
 """In ``extract``, the input's own path."""
 EXTRACTABLE = (
@@ -62,14 +67,21 @@ class Code(NamedTuple):
 class Extraction:
     role: str
     column: str
-    pattern: re.Pattern[str]
+    pattern: "regex.Pattern[str]"
 
     def __str__(self) -> str:
         return option("extract", f"{self.role}={self.column}:{self.pattern.pattern}")
 
     def find(self, text: str) -> str | None:
         """What the pattern's group, or else the whole pattern, matches first in a text."""
-        found = self.pattern.search(text)
+        try:
+            found = self.pattern.search(text, timeout=MATCH_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                f"{self} takes over {MATCH_SECONDS} s on the text {listed([text])}. A repeat "
+                "inside a repeat, as in (?:\\w+ ?)+, tries every way to split a text. Match only "
+                "what stands next to the part that you want."
+            ) from error
         return tidy(found[self.pattern.groups] or "") if found else None
 
 
@@ -83,7 +95,9 @@ class Options:
     codes: tuple[Code, ...] = ()
     extractions: tuple[Extraction, ...] = ()
     correct: str | None = None
+    true_class: str | None = None
     votes: bool = False
+    no_header: bool = False
     key: Key | None = None
     filters: tuple[Filter, ...] = ()
     names: tuple[tuple[str, str], ...] = ()
@@ -111,6 +125,10 @@ class Options:
             raise InputError("`correct=` marks single responses, and does not go with votes.")
         if self.correct and self.key is not None and "truth" in self.key.columns:
             raise InputError("`correct=` and `key=` both give the truth. Leave one of them out.")
+        if self.true_class == "":
+            raise InputError("`true_class=` needs the name of a class.")
+        if self.true_class and (self._truth_by_path_or_key or "truth" in self.columns):
+            raise InputError("`true_class=` and another option both give the truth. Keep one.")
         if self.votes and self.responses:
             raise InputError("With votes, each class has its own column. Leave out `response=`.")
         if not isinstance(self.votes, bool):
@@ -138,6 +156,10 @@ class Options:
     @property
     def gives_truth(self) -> bool:
         """Whether a table may do without any column for its truth."""
+        return bool(self.true_class) or self._truth_by_path_or_key
+
+    @property
+    def _truth_by_path_or_key(self) -> bool:
         by_path = any((rule.role, rule.column) == ("truth", PATH) for rule in self.extractions)
         return by_path or (self.key is not None and "truth" in self.key.columns)
 
@@ -175,8 +197,11 @@ def parse_codes(given: Codes | None) -> tuple[Code, ...]:
     codes: dict[tuple[str, str], Code] = {}
     for side, code, name in triples:
         new = Code(side, tidy(code), tidy(name))
-        if not new.code:
-            raise InputError(f"`recode=` has no code for '{name}'. An empty cell is no answer.")
+        if not new.code and not (side == "response" and new.name):
+            raise InputError(
+                f"`recode=` has no code for '{name}'. If giving no response is that class, give "
+                f"{option('recode', f'response:={name}')}."
+            )
         if (old := codes.setdefault(new[:2], new)) != new:
             raise InputError(f"`recode=` makes '{new.code}' both '{old.name}' and '{new.name}'.")
     return tuple(codes.values())
@@ -192,9 +217,11 @@ def parse_extractions(given: str | Iterable[str] | None) -> tuple[Extraction, ..
                 f"`extract=` takes ROLE=COLUMN:PATTERN, not '{text}'. The roles are "
                 f"{', '.join(EXTRACTABLE)}."
             )
+        import regex
+
         try:
-            pattern = re.compile(parts[3])
-        except (re.error, OverflowError, RecursionError) as error:
+            pattern = regex.compile(parts[3])
+        except (regex.error, OverflowError, RecursionError) as error:
             raise InputError(
                 f"The pattern '{parts[3]}' of `extract=` is no regular expression: {error}. "
                 "Write .* for any text, and put the part to keep in parentheses."

@@ -86,6 +86,8 @@ class ParsedInput:
     """What it calls an item, if it names them."""
     only_square: bool = False
     """Whether it was taken for a matrix on its shape alone."""
+    peaks_on_diagonal: bool = False
+    """Whether each row of a matrix has its largest cell there."""
     labels: tuple[str, ...] = ()
     probabilities: Floats | None = None
     """Shape (rows, labels)."""

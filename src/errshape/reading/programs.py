@@ -12,6 +12,8 @@ class Program(NamedTuple):
     """The columns by which its files are known."""
     columns: Mapping[str, tuple[str, ...]]
     """For a role, the columns that may hold it, the best first."""
+    systems: tuple[str, ...] = ()
+    """Columns that together tell its systems apart."""
     trials: Mapping[str, str] = {}
     """Columns that tell trials from screens, each with a pattern for its value in a trial."""
     where_varied: str = ""
@@ -41,9 +43,11 @@ PROGRAMS = (
     Program(
         "tidymodels",
         (".row", ".config"),
-        {"image": (".row",), "system": (".config",)},
-        where_varied="system",
+        {"image": (".row",)},
+        systems=("wflow_id", ".config"),
     ),
+    # OSWeb's subject_nr is for counterbalancing, and many people share one.
+    Program("OSWeb", ("subject_nr", "jatosStudyResultId"), {"subject": ("jatosStudyResultId",)}),
 )
 UNKNOWN = Program("", (), {})
 
@@ -51,6 +55,10 @@ UNKNOWN = Program("", (), {})
 def program_of(header: Sequence[str]) -> Program:
     keys = set(map(name_key, header))
     return next((each for each in PROGRAMS if keys >= set(map(name_key, each.marks))), UNKNOWN)
+
+
+def system_columns(header: Sequence[str]) -> list[int]:
+    return [header.index(name) for name in program_of(header).systems if name in header]
 
 
 def program_columns(header: Sequence[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.roles import name_key
+from errshape.data.spelling import tidy
 from errshape.data.trials import Answers
 from errshape.errors import InputError
 from errshape.parallel import Workers
@@ -19,6 +20,7 @@ from errshape.reading.answers import settle_answers
 from errshape.reading.assembly import assemble
 from errshape.reading.batches import batches, read_batch
 from errshape.reading.checks import check_trials
+from errshape.reading.coded import cell_text
 from errshape.reading.deriving.extraction import check_extractions
 from errshape.reading.deriving.recoding import check_recoding
 from errshape.reading.filters import filter_by_role
@@ -82,6 +84,7 @@ def read_trials(
     recode: Codes = (),
     extract: str | Iterable[str] = (),
     correct: str | None = None,
+    true_class: object = None,
     votes: bool = False,
     key: str | PathLike[str] | pd.DataFrame | None = None,
     where: str | Iterable[str] = (),
@@ -90,6 +93,7 @@ def read_trials(
     labels: str | Iterable[object] | None = None,
     rows: Literal["truth", "response"] | None = None,
     trials_per_class: float | None = None,
+    no_header: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
     workers: Workers | None = None,
@@ -131,6 +135,8 @@ def read_trials(
         The column that says whether a response was right, which the reading must agree with.
         Without ``truth``, and with two classes, it gives the truth. Columns called ``correct`` or
         the like are used by themselves, unless this is empty text.
+    true_class
+        The true class of every row of the tables, as where the first option is always right.
     votes
         Whether tables have a row for each stimulus, and a column of counts for each class.
     key
@@ -149,6 +155,8 @@ def read_trials(
         What the rows of a matrix are. By default its own labels decide, else the truth.
     trials_per_class
         Trials behind each row of a matrix of proportions.
+    no_header
+        Whether tables in files lack a header. Their columns are then named by number, from 1.
     sheet
         The one sheet to read of each workbook, or variable of a MATLAB or JSON file.
         By default all that hold trials.
@@ -192,7 +200,9 @@ def read_trials(
         codes=parse_codes(recode),
         extractions=parse_extractions(extract),
         correct=None if correct is None else str(correct),
+        true_class=None if true_class is None else tidy(cell_text(true_class)),
         votes=votes,
+        no_header=bool(no_header),
         filters=parse_filters(where),
         names=parse_globs("name", name),
         groups=parse_globs("group", group),

@@ -16,6 +16,10 @@ class TooManyClassesError(InputError):
     """More classes than any analysis takes."""
 
 
+class NoSuchSheetError(InputError):
+    """A workbook lacks the sheet that was named."""
+
+
 def check_classes(classes: int, where: str) -> None:
     if classes > MAX_CLASSES:
         raise TooManyClassesError(

@@ -26,6 +26,8 @@ def recode(parsed: ParsedInput, options: Options, trials: Flags | slice = slice(
             merged[label_key(options.recoded(name, side))][label_key(name)] = name
             if code := options.code_of(name, side):
                 parsed.applied.add(code)
+        if (blank := options.code_of("", side)) and cells.take(trials).holds("").any():
+            parsed.applied.add(blank)
         for new, names in merged.items():
             if role == "truth" and new and len(names) > 1:
                 raise InputError(

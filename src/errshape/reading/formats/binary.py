@@ -18,7 +18,7 @@ from errshape.errors import ErrshapeError, InputError, needs_extra
 from errshape.reading.coded import cell_text
 from errshape.reading.formats.sheets import Array, FrameSheet, ListSheet, Scores, Sheet
 from errshape.reading.formats.variables import as_sheet
-from errshape.reading.refusals import NoTrialsError, check_size
+from errshape.reading.refusals import NoSuchSheetError, NoTrialsError, check_size
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def open_workbook(file: Path, wanted: str | None) -> list[Sheet]:
             if wanted is None:
                 chosen = [s for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
             elif not (chosen := [s for s in sheets if label_key(s.name) == label_key(wanted)]):
-                raise InputError(
+                raise NoSuchSheetError(
                     f"It has no sheet '{wanted}'. Give `sheet=` one of "
                     f"{listed((sheet.name for sheet in sheets), 30)}."
                 )

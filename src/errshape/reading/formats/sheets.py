@@ -33,6 +33,10 @@ class Sheet(ABC):
     """False where a blank cell leaves no trace, as between spaces."""
     sizes: Sequence[int] = ()
     """Where several files were joined under one header, the rows of each."""
+    notes: Sequence[str] = ()
+    """What opening it had to leave out or merge."""
+    added_rows = 0
+    """1 where its header is ours, and not in the file."""
 
     @abstractmethod
     def rows(self) -> Iterator[Sequence[str]]:
@@ -65,9 +69,13 @@ class Sheet(ABC):
         """The same, where a file may have a single column, whose spaces then separate nothing."""
         return self
 
+    def with_numbered_columns(self) -> "Sheet":
+        """The same under a header ``column1``, ``column2``, ... Frames have their own."""
+        return self
+
     def row_name(self, row: int) -> str:
         """A row as the user would find it."""
-        return f"Row {row + 1:,}"
+        return f"Row {row + 1 - self.added_rows:,}"
 
     def has_values(self, column: int) -> bool:
         """False where a column holds formulas that were never worked out."""
@@ -111,6 +119,14 @@ class ListSheet(Sheet):
 
     def rows(self) -> Iterator[Sequence[str]]:
         return iter(self._rows)
+
+    def with_numbered_columns(self) -> Sheet:
+        header = numbered_columns(max(map(len, self.top), default=0))
+        if self.top[:1] == [header]:
+            return self
+        sheet = ListSheet([header, *self._rows], self.format, self.name, self._formulas)
+        sheet.added_rows = 1
+        return sheet
 
     def last(self) -> list[str]:
         return next((row for row in reversed(self._rows) if any(row)), [])
@@ -226,6 +242,10 @@ class Scores(NamedTuple):
 
 
 Contents = Sheet | Array | Scores
+
+
+def numbered_columns(width: int) -> list[str]:
+    return [f"column{number}" for number in range(1, width + 1)]
 
 
 def _column_of(cell: str) -> int:

@@ -22,7 +22,7 @@ from errshape.data.spelling import tidy
 from errshape.errors import InputError
 from errshape.reading.coded import Coded
 from errshape.reading.formats import FORMATS
-from errshape.reading.formats.sheets import Sheet
+from errshape.reading.formats.sheets import Sheet, numbered_columns
 from errshape.reading.refusals import NoTrialsError
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
@@ -88,6 +88,12 @@ class TextSheet(Sheet):
         uneven = not self.separator and len(set(map(len, self.top))) > 1
         return TextSheet(self.data, self.encoding, "\t") if uneven else self
 
+    def with_numbered_columns(self) -> Sheet:
+        header = (self.separator or " ").join(numbered_columns(max(map(len, self.top))))
+        sheet = TextSheet(f"{header}\n".encode() + self.data, self.encoding, self.separator)
+        sheet.added_rows = 1
+        return sheet
+
     def clean(self, text: str) -> str:
         return tidy(remove_guard(text))
 
@@ -116,7 +122,7 @@ class TextSheet(Sheet):
     def row_name(self, row: int) -> str:
         reader = self._reader(self._lines())
         next(islice(filter(None, reader), row, None), None)
-        return f"Line {reader.line_num:,}"
+        return f"Line {reader.line_num - self.added_rows:,}"
 
     def columns(self, indices: Sequence[int], start: int) -> list[Coded]:
         table = self._table(indices, start, pa.dictionary(pa.int32(), pa.string()))
@@ -209,6 +215,6 @@ class TextSheet(Sheet):
                 line = reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"Line {line + 1:,} has a quote that is not closed at the end of its cell. "
+                f"Line {line + 1 - self.added_rows:,} has a quote that is not closed at the end of its cell. "
                 'Remove it, or write it as "" inside a quoted cell.'
             ) from error

@@ -16,6 +16,7 @@ _FORMATS = {
     ".sav .zsav .por": ("an SPSS file", _AS_CSV),
     ".dta": ("a Stata file", _AS_CSV),
     ".sas7bdat .xpt": ("a SAS file", _AS_CSV),
+    ".arff": ("Weka's ARFF", "save it as CSV, from Weka's Explorer or with its CSVSaver"),
     ".rds .rdata .rda": ("an R data file", "save it with write.csv"),
     ".jasp .omv": ("a JASP or jamovi file", "export its data as CSV"),
     ".npz": ("a NumPy archive", "save the matrix with numpy.save, or pass the arrays from Python"),
@@ -43,4 +44,4 @@ def is_unread(file: Path, start: bytes) -> bool:
     """The first bytes count too, since experiments write plain text under names such as .xls."""
     wide_text = start.startswith((b"\xff\xfe", b"\xfe\xff"))
     is_binary = (b"\0" in start and not wide_text) or start.lstrip().startswith((b"%PDF", b"<"))
-    return extension(file) in UNREAD and is_binary
+    return extension(file) in UNREAD and (is_binary or b"@relation" in start.lower())

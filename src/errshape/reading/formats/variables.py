@@ -10,7 +10,9 @@ from errshape.data.roles import SPELLINGS, name_key
 from errshape.data.spelling import label_key
 from errshape.errors import InputError
 from errshape.reading.coded import cell_text
-from errshape.reading.formats.sheets import FrameSheet, ListSheet, Sheet
+from errshape.reading.formats.nested import records_frame
+from errshape.reading.formats.sheets import FrameSheet, ListSheet, Sheet, numbered_columns
+from errshape.reading.guessing.axes import names_axis
 
 
 def as_sheet(content: Any, format: str, wanted: str | None) -> Sheet | None:
@@ -19,10 +21,17 @@ def as_sheet(content: Any, format: str, wanted: str | None) -> Sheet | None:
         return _variables(content, format, wanted)
     if isinstance(content, list) and content:
         if _is_records(content):
-            return FrameSheet(pd.DataFrame(content, dtype=object), f"{format} records", "Record")
+            return FrameSheet(records_frame(content), f"{format} records", "Record")
         if all(isinstance(row, list) for row in content):
             return ListSheet(_texts(content), f"{format} rows")
+        if not any(isinstance(value, list | dict) for value in content):
+            return label_vector(content, f"{format} list of labels")
     return None
+
+
+def label_vector(labels: Any, format: str) -> Sheet:
+    """Bare labels are responses. As a key, they are the truth."""
+    return FrameSheet(pd.DataFrame({"response": pd.Series(labels, dtype=object)}), format, "Entry")
 
 
 def _variables(content: dict[str, Any], format: str, wanted: str | None) -> Sheet | None:
@@ -53,13 +62,17 @@ def _variables(content: dict[str, Any], format: str, wanted: str | None) -> Shee
         raise InputError(f"It holds {listed(chosen)}. Choose one with `sheet=`.")
     name, value = chosen[0], tables[chosen[0]]
     if name in records:
-        return FrameSheet(pd.DataFrame(value, dtype=object), f"{format} records '{name}'", "Record")
+        return FrameSheet(records_frame(value), f"{format} records '{name}'", "Record")
     if name not in squares:  # Trials in rows, as Psychtoolbox scripts save them.
-        header = [f"column{at}" for at in range(1, len(value[0]) + 1)]
+        header = numbered_columns(len(value[0]))
         return ListSheet([header, *_texts(value)], f"{format} rows in '{name}'")
     labels = _labels({key: each for key, each in lists.items() if key not in tables}, len(value))
     rows = [["", *labels], *([label, *row] for label, row in zip(labels, value, strict=False))]
-    return ListSheet(_texts(rows if labels else value), f"{format} matrix '{name}'", name)
+    stated = (f"{key} = {text}" for key, text in content.items() if isinstance(text, str))
+    titles = [[title] for title in stated if names_axis(title)]
+    return ListSheet(
+        _texts([*titles, *(rows if labels else value)]), f"{format} matrix '{name}'", name
+    )
 
 
 def _labels(lists: dict[str, list[Any]], size: int) -> list[str]:

@@ -19,10 +19,16 @@ _LINKS = _FILLERS | {
     *("show", "give", "represent", "indicate", "denote", "correspond", "refer", "to"),
     *("vs", "versus", "ground"),
 }
+_DIRECTION = re.compile(r"horizontal|vertical", re.I)
 _EITHER = [("rows", "truth"), ("rows", "response")]
 
 Clue = tuple[str, str]
 """What the rows are, and the words that say so."""
+
+
+def names_axis(text: str) -> bool:
+    """Whether a text speaks of the rows or the columns."""
+    return not _AXES.keys().isdisjoint(_words(text))
 
 
 def role_of(text: str) -> str | None:
@@ -52,6 +58,8 @@ def clues(texts: Iterable[str], axis: str | None) -> list[Clue]:
         beside = "rows" if axis == "corner" else axis
         if roles and len(axes) == len(roles):  # "rows = actual, columns = predicted"
             said = _read_sentence(text, list(zip(axes, roles, strict=True)))
+        elif roles and _DIRECTION.search(text):  # Rows run horizontally, and are listed vertically.
+            said = _EITHER
         elif axis == "corner" and len(roles) == 2:  # "actual \ predicted"
             said = [("rows", roles[0])]
         elif beside and (role := role_of(text)):
@@ -97,7 +105,9 @@ def row_role(found: Sequence[Clue], option: str | None) -> tuple[str, str]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+|[↓→]", text.casefold())
+    text = re.sub(r"\b(horizontal|x)[ _-]?axis\b", "columns", text.casefold())
+    text = re.sub(r"\b(vertical|y)[ _-]?axis\b", "rows", text)
+    return re.findall(r"[^\W_]+|[↓→]", text)
 
 
 def _roles(text: str) -> list[str]:

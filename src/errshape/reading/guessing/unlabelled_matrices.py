@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from errshape.data import listed
 from errshape.data.spelling import label_key
 from errshape.errors import InputError
@@ -12,27 +10,33 @@ from errshape.reading.parsed_input import ParsedInput
 
 
 def without_other_tables(parts: Sequence[ParsedInput], options: Options) -> list[ParsedInput]:
-    """Skip what nothing but its shape makes a matrix, if it has no class of the other inputs.
+    """Leave out what nothing but its shape makes a matrix: skip it in a folder, or else refuse it.
 
-    Where all inputs are such squares, the one with the heaviest diagonal gives the classes.
+    Three subjects' ids, ages and scores are a square too. The evidence for a matrix is that its
+    labels are classes of the other inputs, or of ``labels``. Where there are none, it is ``rows``,
+    a diagonal that is the largest cell of every row, or a square of nothing but numbers.
     """
     squares = [parsed for parsed in parts if parsed.only_square]
     if not squares:
         return list(parts)
-    others = [parsed for parsed in parts if not parsed.only_square and "truth" in parsed.columns]
-    known = set().union(*map(_classes, others or [max(squares, key=_diagonal_lead)]))
+    sure = [parsed for parsed in parts if not parsed.only_square and "truth" in parsed.columns]
+    sure = sure or [parsed for parsed in squares if parsed.peaks_on_diagonal]
+    sure = sure or [parsed for parsed in squares if options.rows or _is_bare(parsed)]
+    known = set(map(label_key, options.labels)).union(*map(_classes, sure))
     for parsed in squares:
         if _classes(parsed) & known:
             continue
         (origin,) = parsed.origins
         reason = (
-            f"Its numbers form a square, but its labels ({listed(parsed.order)}) are no classes "
-            "of the other inputs. If it is a confusion matrix, label both its rows and its columns."
+            f"Its numbers form a square, but nothing shows that its labels ({listed(parsed.order)})"
+            " are classes. If it is a confusion matrix, label both its rows and its columns, or "
+            "give `rows=`. If it is a table of trials, name its columns with `truth=` and "
+            "`response=`."
         )
-        if origin.walked:
+        if origin.walked and known:
             origin.skip(reason)
-        elif not (options.rows or all(map(str.isdigit, parsed.order))):
-            raise InputError(f"{origin.place}: {reason} If not, leave it out.")
+        elif not (options.rows or _is_bare(parsed)):
+            raise InputError(f"{origin.place}: {reason} If it is neither, leave it out.")
     return [parsed for parsed in parts if parsed.origins[0].layout != "skipped"]
 
 
@@ -40,10 +44,5 @@ def _classes(parsed: ParsedInput) -> set[str]:
     return set(map(label_key, parsed.columns["truth"].distinct()))
 
 
-def _diagonal_lead(parsed: ParsedInput) -> float:
-    """The share of its counts on the diagonal, beyond chance."""
-    truth, response = (
-        np.array(column.texts())[column.codes]
-        for column in (parsed.columns["truth"], parsed.columns["response"])
-    )
-    return float(np.average(truth == response, weights=parsed.count)) - 1 / len(parsed.order)
+def _is_bare(parsed: ParsedInput) -> bool:
+    return all(map(str.isdigit, parsed.order))

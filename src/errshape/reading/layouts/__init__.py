@@ -26,6 +26,8 @@ def read_layout(contents: Contents, origins: list[Origin], options: Options) -> 
     """Raises `NoTrialsError` where no layout fits. Only joined files are several origins."""
     for origin in origins:
         origin.understood = contents.format + f", sheet '{origin.sheet}'" * bool(origin.sheet)
+    if options.no_header and isinstance(contents, Sheet):
+        contents = contents.with_numbered_columns()
     for kind, read in LAYOUTS:
         if isinstance(contents, kind) and (parsed := read(contents, origins, options)) is not None:
             if read is not read_table:  # A table needs these before it can tell its trials.

@@ -22,7 +22,7 @@ def first_classes(
     if options.key is not None and "truth" in options.key.columns:
         shown[-1] = set(options.key.columns["truth"].texts())
     if not shown:
-        shown[-1] = set(options.labels)
+        shown[-1] = set(options.labels or [options.true_class or ""])
     return {
         at: {label_key(options.recoded(text, "truth")) for text in texts} - {""}
         for at, texts in shown.items()

@@ -104,11 +104,20 @@ def missing_columns(sheet: Sheet, options: Options) -> str:
 def other_sources(sheet: Sheet, options: Options) -> str:
     """The options for a role that no single column holds."""
     found = candidates_of(sheet.top[likeliest_header(sheet)], options, ["truth", "response"])
+    if not sheet.added_rows and _first_row_recurs(sheet):
+        return " If its first row is a trial, give `no_header=True` and the columns' numbers."
     if options.votes or (found["response"] and options.gives_truth):
         return ""
     if found["truth"] or options.gives_truth:
         return " If each class has a column that counts who chose it, give `votes=True`."
-    return " The truth may also come from `key=`, `extract=` or `correct=`."
+    return " The truth may also come from `key=`, `extract=`, `correct=` or `true_class=`."
+
+
+def _first_row_recurs(sheet: Sheet) -> bool:
+    first, *below = sheet.top
+    return 2 * sum(
+        any(row[at : at + 1] == [cell] for row in below) for at, cell in enumerate(first)
+    ) > len(first)
 
 
 def choose_columns(header: Header, cells: dict[int, Coded]) -> dict[str, int]:
@@ -191,6 +200,8 @@ def _header(sheet: Sheet, row: int, options: Options) -> Header:
         candidates = {role: [at for at in c if at not in correct] for role, c in candidates.items()}
         if not columns_called(names, options.columns.get("truth", "")):
             candidates["truth"] = []
+    if options.true_class:
+        candidates["truth"] = []
     filters = {test.column: columns_called(names, test.column) for test in options.filters}
     given = [*filters, *filter(None, [*options.columns.values(), options.correct])]
     named = _response_columns(names, options)
@@ -208,7 +219,8 @@ def _header(sheet: Sheet, row: int, options: Options) -> Header:
         candidates["response"] = candidates["count"] = []
     wide = not votes and (several or any(pools.values()))
     kinds = [at for name in program_of(names).trials for at in columns_called(names, name)][:1]
-    marks = correct if candidates["truth"] else []
+    is_derived = not (candidates["truth"] or options.true_class)
+    marks = [] if is_derived else correct
     if options.correct != "" and not correct:
         used = set().union(*candidates.values(), class_columns)
         answers = [names[at] for at in candidates["response"]] or [""]
@@ -228,17 +240,21 @@ def _header(sheet: Sheet, row: int, options: Options) -> Header:
         votes=votes,
         responses={at: pools.get(at, "") for at in candidates["response"]} if wide else {},
         extractions=extractions,
-        correct=correct[0] if correct and not candidates["truth"] else None,
+        correct=correct[0] if correct and is_derived else None,
         marks=[] if wide or votes else marks,
         kind_of_row=kinds[0] if kinds and kinds not in filters.values() else None,
     )
 
 
 def columns_called(names: Sequence[str], wanted: str) -> list[int]:
-    """The columns of a name as typed, or else of that name in another case or punctuation."""
+    """The columns of a name as typed, or else of that name in another case or punctuation.
+
+    A number also stands for a column that has no name of its own: 2 for ``column2``.
+    """
     exact = [at for at, name in enumerate(names) if name and name == wanted.strip()]
     key = name_key(wanted)
-    return exact or [at for at, name in enumerate(names) if key and name_key(name) == key]
+    alike = [at for at, name in enumerate(names) if key and name_key(name) == key]
+    return exact or alike or [at for at, name in enumerate(names) if key and name == f"column{key}"]
 
 
 def _columns_matching(names: Sequence[str], glob: str) -> list[int]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from errshape.data import listed
+from errshape.data import Floats, listed
 from errshape.data.confusion import check_counts
 from errshape.data.margins import RepeatedLabelsError
 from errshape.errors import InputError
@@ -28,6 +28,8 @@ def read_matrix(sheet: Sheet, origins: list[Origin], options: Options) -> Parsed
     """The last layout to be tried, so its refusal also says why the sheet is no table."""
     if sheet.sizes or not any(map(any, sheet.top)):
         return None
+    if sheet.added_rows:
+        raise NoTrialsError(missing_columns(sheet, options), advise_columns(sheet, options))
     try:
         return _long_form(find_matrix(without_prefix(sheet), options.labels), origins[0], options)
     except (NoTrialsError, RepeatedLabelsError) as error:
@@ -59,7 +61,8 @@ def read_array(array: Array, origins: list[Origin], options: Options) -> ParsedI
     if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
         raise NoTrialsError(
             f"An array must be a square matrix of two or more classes, not of shape {shape}. "
-            "Give true and predicted labels as a pair (y_true, y_pred), or in a table."
+            "Give true and predicted labels as a pair (y_true, y_pred), or in a table. For a row "
+            "of scores or votes for each item, give the true classes with `key=`."
         )
     check_classes(shape[0], "The matrix")
     if array.values.dtype.kind not in "iuf":
@@ -71,6 +74,27 @@ def read_array(array: Array, origins: list[Origin], options: Options) -> ParsedI
         return _long_form(Matrix(values, labels, labels, [], 0), origins[0], options)
     matrix = Matrix(values, labels, labels, [("truth", "Confusion")], 2)
     return _long_form(matrix, origins[0], replace(options, rows=None))
+
+
+def _against_rows(values: Floats, down: list[str], across: list[str]) -> str:
+    """What the totals have against the true classes being the rows, if anything.
+
+    A design shows every class, often equally. Responses are uneven, and may leave a class out.
+    """
+    rows, columns = values.sum(axis=1), values.sum(axis=0)
+    if _is_even(rows[rows > 0]):
+        return ""
+    if _is_even(columns[columns > 0]):
+        return "every column has the same sum and the rows do not"
+    given = {label for label, total in zip(across, columns, strict=True) if total}
+    unshown = [label for label, total in zip(down, rows, strict=True) if not total]
+    if columns.all() and (unshown := [label for label in unshown if label in given]):
+        return f"the row {listed(unshown[:1])} is empty while no column is"
+    return ""
+
+
+def _is_even(sums: Floats) -> bool:
+    return len(sums) > 1 and bool(np.allclose(sums, sums[0]))
 
 
 def _long_form(matrix: Matrix, origin: Origin, options: Options) -> ParsedInput:
@@ -106,12 +130,20 @@ def _long_form(matrix: Matrix, origin: Origin, options: Options) -> ParsedInput:
     if matrix.left_out:
         parsed.describe(f"not classes: {listed(matrix.left_out)}")
 
-    even = [len(sums) > 1 and np.allclose(sums, sums[0]) for sums in (values.sum(0), values.sum(1))]
     turn = "" if reason else " If the true classes are the columns, give `rows='response'`."
-    if turn and even[0] and not even[1]:
-        parsed.notes.append(
-            f"{origin.place}: every column has the same sum and the rows do not.{turn}"
+    if matrix.labelled_axes < 2:
+        parsed.peaks_on_diagonal = bool(
+            (values.argmax(axis=1) == np.arange(len(down)))[values.any(axis=1)].all()
         )
     # Whole percentages come from papers and spreadsheets, not from programs.
     weigh(parsed, options, matrix.unit or ("unknown" if origin.file else ""), turn)
+    if not (reason or parsed.unweighted) and (doubt := _against_rows(values, down, across)):
+        doubt = (
+            f"Nothing names the axes of the matrix, and {doubt}, as if the true classes were its "
+            "columns. Give `rows='response'` if they are, or else `rows='truth'`."
+        )
+        # Files come from programs of either kind. An array in memory follows scikit-learn's rule.
+        if origin.file:
+            raise InputError(doubt)
+        parsed.notes.append(f"{origin.place}: {doubt}")
     return parsed

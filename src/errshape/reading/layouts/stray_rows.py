@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from errshape.data import listed
 from errshape.data.margins import is_total
 from errshape.data.numbers import is_number
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
+from errshape.errors import InputError
 from errshape.reading.coded import Coded, Flags
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import Header
@@ -16,7 +18,19 @@ def repeated_headers(header: Header, cells: dict[int, Coded]) -> Flags:
     """Rows that hold the names of the truth and the response, or of what stands in for them."""
     roles = ("truth", "response", "image")
     first = [header.candidates[role][0] for role in roles if header.candidates[role]][:2]
-    return np.all([cells[at].holds(header.names[at]) for at in first or cells], axis=0)
+    columns = first or list(cells)
+    repeats = np.all([cells[at].holds(header.names[at]) for at in columns], axis=0)
+    names = [header.names[at] for at in columns]
+    if all(map(is_number, names)):  # pandas' default header, which a trial may equal.
+        return np.zeros_like(repeats)
+    recur = [(cells[at].holds(header.names[at]) & ~repeats).any() for at in columns]
+    if len(columns) > 1 and (all(recur) or (any(recur) and repeats.any())):
+        raise InputError(
+            f"The names of its columns ({listed(names)}) are also values in them, so its first "
+            "row may be a trial. If it is, give `no_header=True` and the columns' numbers. If not, "
+            "rename the columns."
+        )
+    return repeats
 
 
 def stray_rows(

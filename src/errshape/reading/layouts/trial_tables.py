@@ -13,7 +13,7 @@ from errshape.errors import InputError, option
 from errshape.reading import geirhos
 from errshape.reading.amounts import read_amounts, stated_unit
 from errshape.reading.answers import may_be_text
-from errshape.reading.coded import Coded, Flags, code_type
+from errshape.reading.coded import Coded, Flags, code_type, combinations
 from errshape.reading.deriving.correctness import derive_truth
 from errshape.reading.deriving.extraction import extract_from_cells, extract_from_path
 from errshape.reading.deriving.key import join_key
@@ -44,7 +44,7 @@ from errshape.reading.multiple_choice import options_column
 from errshape.reading.options import Options
 from errshape.reading.own_columns import own_columns
 from errshape.reading.parsed_input import Origin, ParsedInput
-from errshape.reading.programs import program_of
+from errshape.reading.programs import program_of, system_columns
 from errshape.reading.refusals import ONE_BY_ONE, NoTrialsError, check_classes
 
 
@@ -52,6 +52,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     if (header := find_header(sheet, options)) is None:
         return None
     wanted = {*header.filters.values(), header.correct, header.kind_of_row, *header.marks}
+    wanted |= set(system_columns(header.names))
     places = sorted(at for at in wanted.union(*header.candidates.values()) if at is not None)
     places = places or [0]
     cells = dict(zip(places, sheet.columns(places, header.row + 1), strict=True))
@@ -74,6 +75,8 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     parsed.columns |= {response_role(at): cells[at] for at in header.responses}
     _add_item_columns(parsed, sheet, header, chosen, cells, options)
     _describe(parsed, header, chosen)
+    _split_systems(parsed, header, cells, options)
+    parsed.notes += [f"{parsed.place}: {note}" for note in sheet.notes]
 
     filtered = unwanted_rows(
         parsed, {name: cells[at] for name, at in header.filters.items()}, options
@@ -161,6 +164,24 @@ def _add_item_columns(
     parsed.columns |= {role: (cells | read)[at] for role, at in further.items()}
 
 
+def _split_systems(
+    parsed: ParsedInput, header: Header, cells: dict[int, Coded], options: Options
+) -> None:
+    """Where a program tells systems apart by several columns, a name joins those that vary."""
+    varied = [at for at in system_columns(header.names) if len(cells[at].distinct()) > 1]
+    if "system" in options.columns or not varied:
+        return
+    own = [at for at in header.candidates["system"][:1] if len(cells[at].distinct()) > 1]
+    if len(combinations(*(cells[at].codes for at in own + varied))[1]) > len(
+        combinations(*(cells[at].codes for at in varied))[1]
+    ):
+        varied = own + varied
+    codes, examples = combinations(*(cells[at].codes for at in varied))
+    names = (" ".join(cells[at][row] for at in varied) for row in examples.tolist())
+    parsed.columns["system"] = Coded.of(codes, names)
+    parsed.describe(f"a system for each {' and '.join(repr(header.names[at]) for at in varied)}")
+
+
 def _describe(parsed: ParsedInput, header: Header, chosen: dict[str, int]) -> None:
     inside = {rule.role for rule in header.extractions}
     roles = [
@@ -217,6 +238,9 @@ def _derive(
             if role.partition(" ")[0] == rule.role:
                 extract_from_cells(parsed, role, rule, answered, place(at))
     extract_from_path(parsed, options)
+    if options.true_class:
+        parsed.columns["truth"] = Coded.constant(options.true_class, len(parsed))
+        parsed.describe(f"every truth is '{options.true_class}'")
     if options.key is not None:
         filled = ~np.all([column.holds("") for column in cells.values()], axis=0)
         join_key(parsed, header, options.key, [~events, rows, rows & filled], place(None))
