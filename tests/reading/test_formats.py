@@ -29,7 +29,9 @@ def test_jatos_results_are_subjects(write, wrap):
     trials = read(write(text, "results.txt"))
     assert cells(trials) == CLEAN
     assert (trials.table["subject"].nunique(), total(trials, "not_a_trial")) == (2, 2)
-    assert "not valid JSON" in refusal(write(text[:-20], "results.txt"))
+    cut = read(write(text[:-20], "results.txt"))
+    assert (len(cut.table), "from line 4" in cut.notes[0]) == (len(RECORDS[::2]), True)
+    assert "not valid JSON" in refusal(write(text[:60], "results.txt"))
 
 
 @pytest.mark.parametrize(

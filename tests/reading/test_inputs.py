@@ -75,7 +75,7 @@ def test_a_group_column_groups_systems_but_does_not_split_one(write):
 
 def test_files_with_different_columns_in_one_call(write):
     people = write("task,corrAns,key\ntest,a,a\nwarm-up,b,a\ntest,b,b\n", "people.csv")
-    inputs = [people, write("y_true,y_pred\na,b\nb,b\n", "net.csv"), write(",a,b\na,3,1\nb,0,2\n")]
+    inputs = [people, write("y_true,y_pred\na,b\nb,b\n", "net.csv"), write(",a,b\na,2,1\nb,0,3\n")]
     trials = read(inputs, truth="corrAns", response="key", where="task=test")
     assert [source.used for source in trials.sources] == [2, 2, 6]
     assert "does not apply" in trials.sources[1].understood
@@ -213,7 +213,7 @@ def test_a_square_table_of_something_else_in_a_folder_is_no_system(write, tmp_pa
 def test_a_square_table_is_a_matrix_if_its_labels_are_classes_and_else_refused_when_named(write):
     trials, matrix, info = (
         write(ONE, "t.csv"),
-        write("a,b\n1,5\n6,2\n", "m.csv"),
+        write("a,b\n1,5\n6,3\n", "m.csv"),
         write(INFO, "i.csv"),
     )
     assert systems([trials, matrix]) == ("m", "t")

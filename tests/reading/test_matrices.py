@@ -197,9 +197,15 @@ def test_the_source_says_which_axis_is_the_truth(write):
     assert cells(read(write(PLAIN), rows="response")) == expected(counts=COUNTS.T)
 
 
-def test_equal_column_sums_raise_a_doubt(write):
-    assert "`rows='response'`" in read(write("8,3\n2,7\n")).notes[0]
-    assert not read(write("8,2\n3,7\n")).notes
+@pytest.mark.parametrize("text", ["8,3\n2,7\n", ",a,b,c\na,0,0,0\nb,3,9,1\nc,1,2,7\n"])
+def test_totals_that_speak_against_unnamed_axes_are_refused(write, text):
+    assert "--rows response" in refusal(write(text))
+    assert cells(read(write(text), rows="truth")) != cells(read(write(text), rows="response"))
+
+
+def test_an_array_keeps_its_truth_in_rows_with_a_doubt():
+    assert "`rows='response'`" in read([[8, 3], [2, 7]]).notes[0]
+    assert not read([[8, 2], [3, 7]]).notes
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,7 @@ def _is_confirmed(table: Table, truth: str, response: str) -> bool:
             marks.name not in (truth, response)
             and rows.sum() >= FEWEST_MARKS
             and len(shown.take(marks.right).distinct()) > 1
+            and set(map(label_key, shown.distinct())) <= set(map(label_key, given.distinct()))
             # Without an answered error, a copy of the one column would pass for the other.
             and (rows & marks.wrong & ~given.holds("")).any()
             and (is_right(shown, given) == marks.right)[marks.given].all()

@@ -29,7 +29,7 @@ from errshape.reading.guessing.unlabelled_matrices import without_other_tables
 from errshape.reading.items import common_noun
 from errshape.reading.key_tables import read_key
 from errshape.reading.listing import RESULTS, list_inputs
-from errshape.reading.notes import doubts, unshared_classes
+from errshape.reading.notes import doubts, two_truths, unshared_classes
 from errshape.reading.options import (
     Codes,
     Globs,
@@ -236,6 +236,7 @@ def _read(inputs: TrialsLike, options: Options, workers: Workers | None) -> Tria
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]
     notes += [*unshared_classes(assembly.table), *chain(*reversed(advice)), *assembly.notes]
+    notes += two_truths(assembly.table, common_noun(filled))
     notes += doubts(assembly.table, origins, options.labels)
     return Trials(
         assembly.table,

@@ -20,6 +20,11 @@ from errshape.reading.formats.sheets import Array, FrameSheet, ListSheet, Scores
 from errshape.reading.formats.variables import as_sheet
 from errshape.reading.refusals import NoSuchSheetError, NoTrialsError, check_size
 
+_OBJECTS = (
+    "MATLAB's tables, strings and categoricals can be read only by MATLAB: save them with "
+    "writetable."
+)
+
 
 @contextmanager
 def _parsing(kind: str) -> Iterator[None]:
@@ -114,13 +119,16 @@ def open_matlab(file: Path, wanted: str | None) -> Sheet:
                 "It is a MATLAB 7.3 file, which errshape does not read. Save it with "
                 "save(name, '-v7'), or a table with writetable."
             )
-        check_size(sum(8 * math.prod(shape) for _, shape, _ in scipy.io.whosmat(contents)))
+        try:
+            shapes = [shape for _, shape, _ in scipy.io.whosmat(contents)]
+        except TypeError as error:  # An object has no shape for SciPy.
+            raise NoTrialsError(f"It holds an object, such as a table. {_OBJECTS}") from error
+        check_size(sum(8 * math.prod(shape) for shape in shapes))
         variables = scipy.io.loadmat(contents, simplify_cells=True)
         content = _plain({name: v for name, v in variables.items() if not name.startswith("__")})
     if (sheet := as_sheet(content, "MATLAB", wanted)) is None:
         raise NoTrialsError(
-            "It holds no matrix, vectors of one length or struct of trials. MATLAB's tables, "
-            "strings and categoricals can be read only by MATLAB: save them with writetable."
+            f"It holds no matrix, vectors of one length or struct of trials. {_OBJECTS}"
         )
     return sheet
 

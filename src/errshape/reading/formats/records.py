@@ -21,7 +21,7 @@ Record = dict[str, Any]
 
 
 class Entry(NamedTuple):
-    """A JSON value, and the line on which it starts, counting those that it continues as one."""
+    """A JSON value, and the line on which it starts, or that of the value which it follows."""
 
     value: Any
     line: int
@@ -140,4 +140,4 @@ def _entries(text: str, among_text: bool) -> tuple[list[Entry], list[int]]:
             end = position if line not in unfinished else start
     if unfinished and not any(_run(entry.value) for entry in entries):
         raise InputError(f"It is not valid JSON ({next(iter(unfinished.values()))}).")
-    return entries, list(unfinished)
+    return [entry for entry in entries if entry.line not in unfinished], list(unfinished)

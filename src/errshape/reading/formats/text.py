@@ -215,6 +215,6 @@ class TextSheet(Sheet):
                 line = reader.line_num
         except csv.Error as error:
             raise InputError(
-                f"Line {line + 1 - self.added_rows:,} has a quote that is not closed at the end of its cell. "
-                'Remove it, or write it as "" inside a quoted cell.'
+                f"Line {line + 1 - self.added_rows:,} has a quote that is not closed at the "
+                'end of its cell. Remove it, or write it as "" inside a quoted cell.'
             ) from error

@@ -54,7 +54,7 @@ def locate(cells: Coded) -> Located:
     """Raises `NoTrialsError` where there is no matrix."""
     grid = Grid(cells)
     if not grid.number.any():
-        raise NoTrialsError("it holds no numbers.")
+        raise NoTrialsError("none of its cells is a number.")
     if (matrix := _find_labelled(grid)) is not None:
         return matrix
     # Sorting or reversing the columns moves the row labels too.
@@ -196,7 +196,8 @@ def _find_unlabelled(grid: Grid) -> Located:
     if across and down:
         raise NoTrialsError(
             f"its rows ({listed(down)}) and its columns "
-            f"({listed(across)}) share too few labels, and labels are matched by name."
+            f"({listed(across)}) share too few labels, and labels are matched by name. "
+            "Give each class the same label on both axes."
         )
 
     labels = across or down

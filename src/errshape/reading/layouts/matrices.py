@@ -36,12 +36,23 @@ def read_matrix(sheet: Sheet, origins: list[Origin], options: Options) -> Parsed
         if isinstance(error, RepeatedLabelsError) and (second := _second_header(sheet)):
             raise InputError(second) from error
         message, advice = missing_columns(sheet, options), advise_columns(sheet, options)
-        if not (advice or options.votes):
+        if not advice and _is_printout(sheet):
+            message = (
+                f"It is neither a table nor a matrix: read as {sheet.format}, most of its lines "
+                "have one cell. If a program printed it, save the trials or the matrix alone as "
+                "CSV, as R's write.csv does."
+            )
+        elif not (advice or options.votes):
             reason = error.message[0].lower() + error.message[1:]
             message += f"{other_sources(sheet, options)} Nor is it a confusion matrix: {reason}"
         raise type(error)(message, advice) from error
     except InputError as error:
         raise InputError(_second_header(sheet) or error.message) from error
+
+
+def _is_printout(sheet: Sheet) -> bool:
+    widths = [len(row) for row in sheet.top]
+    return max(widths) > 1 and 2 * widths.count(1) > len(widths)
 
 
 def _second_header(sheet: Sheet) -> str:
@@ -88,7 +99,11 @@ def _against_rows(values: Floats, down: list[str], across: list[str]) -> str:
         return "every column has the same sum and the rows do not"
     given = {label for label, total in zip(across, columns, strict=True) if total}
     unshown = [label for label, total in zip(down, rows, strict=True) if not total]
-    if columns.all() and (unshown := [label for label in unshown if label in given]):
+    if (
+        columns.all()
+        and given <= set(down)
+        and (unshown := [label for label in unshown if label in given])
+    ):
         return f"the row {listed(unshown[:1])} is empty while no column is"
     return ""
 

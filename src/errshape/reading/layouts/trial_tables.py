@@ -74,8 +74,11 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
         origin.layout = "trials"
     parsed.columns |= {response_role(at): cells[at] for at in header.responses}
     _add_item_columns(parsed, sheet, header, chosen, cells, options)
+    if split := _split_systems(parsed, header, cells, options):
+        chosen.pop("system", None)
     _describe(parsed, header, chosen)
-    _split_systems(parsed, header, cells, options)
+    if split:
+        parsed.describe(f"a system for each {' and '.join(map(repr, split))}")
     parsed.notes += [f"{parsed.place}: {note}" for note in sheet.notes]
 
     filtered = unwanted_rows(
@@ -166,20 +169,20 @@ def _add_item_columns(
 
 def _split_systems(
     parsed: ParsedInput, header: Header, cells: dict[int, Coded], options: Options
-) -> None:
-    """Where a program tells systems apart by several columns, a name joins those that vary."""
-    varied = [at for at in system_columns(header.names) if len(cells[at].distinct()) > 1]
-    if "system" in options.columns or not varied:
-        return
-    own = [at for at in header.candidates["system"][:1] if len(cells[at].distinct()) > 1]
-    if len(combinations(*(cells[at].codes for at in own + varied))[1]) > len(
-        combinations(*(cells[at].codes for at in varied))[1]
-    ):
-        varied = own + varied
-    codes, examples = combinations(*(cells[at].codes for at in varied))
-    names = (" ".join(cells[at][row] for at in varied) for row in examples.tolist())
-    parsed.columns["system"] = Coded.of(codes, names)
-    parsed.describe(f"a system for each {' and '.join(repr(header.names[at]) for at in varied)}")
+) -> list[str]:
+    """Name the systems by each column of their program that splits them further, and list those."""
+    if "system" in options.columns or not (columns := system_columns(header.names)):
+        return []
+    used: list[int] = []
+    codes = examples = np.zeros(1, np.int32)
+    for at in columns + header.candidates["system"]:
+        finer, rows = combinations(*(cells[each].codes for each in (*used, at)))
+        if len(rows) > len(examples):
+            used, codes, examples = [*used, at], finer, rows
+    if used:
+        names = (" ".join(cells[at][row] for at in used) for row in examples.tolist())
+        parsed.columns["system"] = Coded.of(codes, names)
+    return [header.names[at] for at in used]
 
 
 def _describe(parsed: ParsedInput, header: Header, chosen: dict[str, int]) -> None:
