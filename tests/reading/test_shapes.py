@@ -1,4 +1,4 @@
-"""Tables without a header, nested JSON, label vectors, and what tells subjects and systems apart."""
+"""Tables without a header, nested JSON, label vectors, and telling subjects and systems apart."""
 
 import json
 
@@ -15,7 +15,11 @@ RECORDS = [{"truth": truth, "response": said} for _, truth, said in ROWS]
 
 def test_a_table_without_a_header_has_numbered_columns(write, tmp_path):
     text = "".join(",".join(row) + "\n" for row in ROWS)
-    for path in write(text), write(text.replace(",", " "), "a.txt"), workbook(tmp_path / "a.xlsx", s=ROWS):
+    for path in (
+        write(text),
+        write(text.replace(",", " "), "a.txt"),
+        workbook(tmp_path / "a.xlsx", s=ROWS),
+    ):
         assert cells(read(path, no_header=True, truth="2", response="column3")) == COUNTS
         assert "'column1', 'column2'" in refusal(path, no_header=True)
     long = write(text + "p2,elm,elm,a,b\n" * 60 + "p2,elm,elm,a,b,c\n")
@@ -55,7 +59,9 @@ def test_a_key_takes_the_sheet_only_if_it_has_one_of_that_name(tmp_path):
     answers = workbook(tmp_path / "a.xlsx", x=[["n"]], y=[["response"], *(r[2:] for r in ROWS)])
     truths = [["truth"], *(row[1:2] for row in ROWS)]
     for sheets in ({"x": truths[:2], "y": truths}, {"only": truths}):
-        assert cells(read(answers, key=workbook(tmp_path / "k.xlsx", **sheets), sheet="y")) == COUNTS
+        assert (
+            cells(read(answers, key=workbook(tmp_path / "k.xlsx", **sheets), sheet="y")) == COUNTS
+        )
 
 
 def test_one_truth_for_every_row(write):
@@ -66,9 +72,15 @@ def test_one_truth_for_every_row(write):
 
 @pytest.mark.parametrize(
     ("name", "values", "subjects", "is_said"),
-    [("subject_nr", [0, 1, 0], 3, False), ("subject_nr", [4, 5, 6], 3, False), ("subject", [4, 5, 4], 2, True)],
+    [
+        ("subject_nr", [0, 1, 0], 3, False),
+        ("subject_nr", [4, 5, 6], 3, False),
+        ("subject", [4, 5, 4], 2, True),
+    ],
 )
-def test_results_are_merged_only_by_a_subject_s_name_and_that_is_said(write, name, values, subjects, is_said):
+def test_results_are_merged_only_by_a_subject_s_name_and_that_is_said(
+    write, name, values, subjects, is_said
+):
     runs = (json.dumps([record | {name: value} for record in RECORDS]) * 2 for value in values)
     trials = read(write("\n".join(runs), "results.txt"))
     assert (trials.table["subject"].nunique(), bool(trials.notes)) == (subjects, is_said)

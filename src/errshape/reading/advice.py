@@ -17,6 +17,7 @@ from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import candidates_of, likeliest_header
 from errshape.reading.marks import (
     Marks,
+    among,
     component,
     holds_marks,
     is_right,
@@ -47,8 +48,8 @@ def advise_columns(sheet: Sheet, options: Options) -> Advice:
     truths, responses = ([names[at] for at in columns] for columns in found.values())
     answers = responses or _program_responses(table)
     if not answers and len(truths) == 1:
-        matching = [name for name in names if _is_confirmed(table, truths[0], name)]
-        return {"response": matching[0]} if len(matching) == 1 else {}
+        pair = _confirmed(table, [(truths[0], name) for name in names])
+        return {"response": pair[1]} if pair else {}
     if len(answers) != 1:
         return {}
     (response,) = answers
@@ -58,10 +59,8 @@ def advise_columns(sheet: Sheet, options: Options) -> Advice:
         return advice | {"truth": expected[0]}
     if truths:
         return advice
-    if matching := [name for name in names if _is_confirmed(table, name, response)]:
-        # Copies of one column give one result. Columns that differ on the errors do not.
-        same = not any(table[matching[0]].differs(table[name]).any() for name in matching)
-        return advice | {"truth": matching[0]} if same else {}
+    if pair := _confirmed(table, [(name, response) for name in names]):
+        return advice | {"truth": pair[0]}
     choices = set(map(label_key, table[response].distinct())) - NO_ANSWER
     marks = _marks(table, response)
     if len(choices) == 2 and len(marks) == 1 and "truth" not in options.columns:
@@ -102,25 +101,31 @@ def _marks(table: Table, response: str) -> list[Marks]:
     return [Marks.of(name, table[name]) for name in called if holds_marks(table[name].distinct())]
 
 
-def _is_confirmed(table: Table, truth: str, response: str) -> bool:
-    """Whether these columns are equal in the rows that are marked right, and in no others."""
-    for marks in _marks(table, response) if truth != response else ():
-        shown, given, _ = with_no_key(table[truth], table[response], marks)
-        rows = marks.given & ~shown.holds("")
-        if (
-            marks.name not in (truth, response)
-            and rows.sum() >= FEWEST_MARKS
-            and len(shown.take(marks.right).distinct()) > 1
-            and set(map(label_key, shown.distinct())) <= set(map(label_key, given.distinct()))
-            # Without an answered error, a copy of the one column would pass for the other.
-            and (rows & marks.wrong & ~given.holds("")).any()
-            and (is_right(shown, given) == marks.right)[marks.given].all()
-            and not (marks.wrong & shown.holds("") & _names_a_class(given, shown)).any()
-        ):
-            return True
-    return False
-
-
-def _names_a_class(response: Coded, truth: Coded) -> np.ndarray:
-    classes = set(map(label_key, truth.distinct()))
-    return response.where(lambda text: label_key(text) in classes)
+def _confirmed(table: Table, pairs: list[tuple[str, str]]) -> tuple[str, str] | None:
+    """The one pair of a truth and a response that is equal in just the rows marked right."""
+    fitting = []
+    for truth, response in pairs:
+        for marks in _marks(table, response) if truth != response else ():
+            shown, given, _ = with_no_key(table[truth], table[response], marks)
+            agrees = (is_right(shown, given) == marks.right)[marks.given].all()
+            if agrees and marks.name != truth:
+                fitting.append(((truth, response), shown, given, marks))
+    if not fitting:
+        return None
+    pair, shown, given, marks = fitting[0]
+    # Copies of a column give one result. Columns that differ on the errors do not.
+    if any(
+        shown.differs(other).any() or given.differs(said).any() for _, other, said, _ in fitting
+    ):
+        return None
+    classes, answers = (frozenset(map(label_key, each.distinct())) for each in (shown, given))
+    errors = marks.wrong & among(given, classes)
+    is_telling = (
+        marks.given.sum() >= FEWEST_MARKS
+        and len(shown.take(marks.right).distinct()) > 1
+        and classes <= answers
+        # Without errors that name two classes, a copy of one column would pass for the other.
+        and errors.any()
+        and not (errors & shown.holds("")).any()
+    )
+    return pair if is_telling else None
