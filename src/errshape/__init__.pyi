@@ -9,6 +9,7 @@ from .asymmetries import AsymmetryTest as AsymmetryTest
 from .asymmetries import asymmetry as asymmetry
 from .asymmetries import asymmetry_test as asymmetry_test
 from .benchmarking import benchmark as benchmark
+from .changes.result import Diff as Diff
 from .choice import ChoiceLikeness as ChoiceLikeness
 from .choice import ChoiceModel as ChoiceModel
 from .choice import Debiasing as Debiasing
@@ -19,6 +20,7 @@ from .choice import signal_detection as signal_detection
 from .data import Confusion as Confusion
 from .data import Trials as Trials
 from .designs.departures import departures as departures
+from .diffing import diff as diff
 from .errors import ConvergenceError as ConvergenceError
 from .errors import ErrshapeError as ErrshapeError
 from .errors import InputError as InputError

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 
 from errshape.analysis import load
+from errshape.changes.result import Diff
 from errshape.errors import InputError
 from errshape.report import write_report
+from errshape.report.diff_page import diff_document
 from errshape.report.plan_page import plan_document
 from errshape.report.writing import write_document
 from errshape.results.folder import Location, amending
@@ -17,6 +19,8 @@ def redraw(folder: Location, highlight: Iterable[str] | None = None) -> None:
     with amending(folder) as staging:
         if results.command == "analyze":
             write_report(results, staging, highlight=highlight)
+        elif results.command == "diff":
+            write_document(diff_document(Diff.from_stored(results.tables, results.run)), staging)
         elif results.command == "plan":
             write_document(plan_document(results.tables, results.run), staging)
         else:

@@ -9,6 +9,7 @@ from errshape.cli.analyze import analyze
 from errshape.cli.benchmark import benchmark
 from errshape.cli.classify import classify
 from errshape.cli.demo import demo
+from errshape.cli.diff import diff
 from errshape.cli.fetch import fetch
 from errshape.cli.inspect import inspect
 from errshape.cli.perturb import perturb
@@ -31,6 +32,7 @@ app = App(
 )
 COMMANDS: list[Callable[..., None]] = [
     analyze,
+    diff,
     inspect,
     demo,
     report,
