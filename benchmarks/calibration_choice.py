@@ -207,7 +207,7 @@ def false_findings(design, conditions, same_images, runs):
             for n, channel in enumerate(channels)
         ]
         tests = AcrossBlocks(Stack.of(blocks))
-        q = benjamini_hochberg(tests.excess_p()), tests.pairs()["q"]
+        q = benjamini_hochberg(tests.sink_p()), benjamini_hochberg(tests.pairs()["p"])
         found.append([(each < 0.05).any() for each in q])
     return dict(zip(["any sink", "any pair"], 100 * np.mean(found, axis=0), strict=True))
 

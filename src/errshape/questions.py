@@ -14,7 +14,7 @@ from errshape.inputs import as_trials, select
 from errshape.parallel import Workers
 from errshape.reading import read_trials
 from errshape.study.all_pairs import compare_pairs
-from errshape.study.bias import explain_asymmetry, explain_blocks
+from errshape.study.bias import explain_asymmetry
 from errshape.study.block_measures import measure_blocks
 from errshape.study.curves import trace_curves
 from errshape.study.groups_and_phases import (
@@ -171,7 +171,7 @@ def curves(
     steps = (
         measure_blocks,
         sampling_noise,
-        explain_blocks,
+       
         measure_statistics,
         measure_ordered_errors,
     )

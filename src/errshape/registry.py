@@ -11,7 +11,7 @@ from dataclasses import KW_ONLY, dataclass
 from scipy.special import entr
 
 from errshape.data import Floats
-from errshape.ratedistortion.information import information
+from errshape.ratedistortion.information import information, information_left_out
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Measure:
     statistic
         Computes it from counts of shape (..., K, K), with true classes in rows. A measure that has
         one gets columns in ``blocks`` for its value and interval. The others come out of a step.
+    left_out
+        A quick way to the statistic without one trial of each cell, for counts of shape (B, K, K).
     ceiling
         Its greatest value for a block's row totals, where that is less than ``range`` allows.
     family
@@ -61,6 +63,7 @@ class Measure:
     _: KW_ONLY
     unit: str = ""
     statistic: Callable[[Floats], Floats] | None = None
+    left_out: Callable[[Floats], Floats] | None = None
     ceiling: Callable[[Floats], float] = lambda _: math.inf
     family: str = ""
     verdict: tuple[str, ...] = ()
@@ -194,6 +197,7 @@ _DECLARED = [
         "How much a response tells about the true class, corrected for small samples.",
         unit="bits",
         statistic=information,
+        left_out=information_left_out,
         ceiling=lambda trials: entr(trials / trials.sum()).sum() / math.log(2),
         family="information",
         verdict=("Information is", "higher", "lower"),
@@ -250,28 +254,28 @@ _DECLARED = [
     Measure(
         "sink_strength",
         "Sink strength",
-        "How far single responses (sinks) are overused: 0 if none is.",
+        "How far single classes receive more errors than they give, as favoured and easy ones do.",
         family="shape",
-        verdict=("Sinks are", "stronger", "weaker"),
+        verdict=("Sink strength is", "higher", "lower"),
         summary=True,
-        methods="Sink strength is the root mean square of each response's overuse, less its "
-        "sampling variance.",
+        methods="Sink strength is the root mean square of each class's errors received less its "
+        "errors given, with the sampling variance subtracted.",
     ),
     Measure(
         "bias_share",
         "Bias share",
-        "How much of the asymmetry comes from favouring some responses, whatever is shown.",
+        "How much of the asymmetry goes with single classes, whether favoured or easy.",
         SHARE,
         methods="Bias share is the part of the squared asymmetry that one tilt for each response "
         "accounts for, with the sampling variance subtracted from both.",
     ),
     Measure(
         "beyond_bias_p",
-        "p against bias alone",
-        "How often a system with only bias and symmetric similarity gives errors as one-way.",
+        "p against two models of bias",
+        "Small where neither Luce's choice model nor an additive tilt explains the one-way errors.",
         SHARE,
-        methods="Asymmetry beyond bias was tested in each block against the similarity-choice "
-        f"model ({LUCE.label}), from the agreement between errors on different images.",
+        methods="Each block's asymmetry was tested against the similarity-choice model "
+        f"({LUCE.label}) and against an additive tilt, and the larger p value was taken.",
         sources=(LUCE,),
     ),
     Measure(

@@ -8,6 +8,7 @@ from errshape.report.page import beside_means
 from errshape.study.bias import explain_asymmetry
 from errshape.study.bias_verdicts import bias_or_similarity
 from errshape.study.debiasing import with_debiased
+from errshape.study.sampling_noise import sampling_noise
 from errshape.study.step import Study
 from tests.choice_worlds import (
     biases,
@@ -23,7 +24,7 @@ from tests.worlds import Design, symmetric, with_sink
 
 def explained(matrices):
     blocks = [counts_block(np.array(each), "net", n) for n, each in enumerate(matrices)]
-    return explain_asymmetry(Study(blocks, workers=Workers(jobs=1))).tables
+    return Study(blocks, workers=Workers(jobs=1)).run(sampling_noise, explain_asymmetry).tables
 
 
 def test_rates_are_means_over_all_blocks_and_not_over_those_that_show_them():
@@ -89,7 +90,9 @@ def test_a_bias_along_ordered_classes_is_called_bias(classes):
     tables = explained([np.random.default_rng(0).multinomial(500, channel)])
     assert (tables["bias_shares"]["bias_share"][0] < 0.5) == (classes == 10)
     shown = pd.DataFrame({"code": ["shown"]}, ["net"])
-    assert bias_or_similarity(tables["bias_shares"], shown, shown)["code"]["net"] == "mostly_bias"
+    assert (
+        bias_or_similarity(tables["bias_shares"], shown, shown)["code"]["net"] == "mostly_classes"
+    )
 
 
 def test_the_ranking_is_what_the_library_gives_and_ignores_the_seed(trials):

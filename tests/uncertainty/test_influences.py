@@ -19,9 +19,9 @@ TRIALS = DESIGN.trials(CHANNEL, np.random.default_rng(0))
 OTHER = Sample.of(as_block(Design(200).trials(CHANNEL, np.random.default_rng(1)), "b", images=1))
 STATISTICS = {
     "accuracy": estimate_accuracy,
-    "same": lambda sample: estimate_squares(Cells(sample))[0],
-    "opposite": lambda sample: estimate_squares(Cells(sample))[1],
-    "sink": lambda sample: estimate_squares(Cells(sample))[2],
+    "same": lambda sample: estimate_squares(Cells(sample))[0].estimates()[0],
+    "opposite": lambda sample: estimate_squares(Cells(sample))[1].estimates()[0],
+    "sink": lambda sample: estimate_squares(Cells(sample))[2].estimates()[0],
     "off-list": lambda sample: commonest_off_list(sample.subset(sample.row < 3), 3).excess,
     "own product": lambda sample: pattern_product(sample, sample),
     "cross product": lambda sample: pattern_product(sample, OTHER),

@@ -10,7 +10,7 @@ from scipy import stats
 
 from errshape import Prior, Workers, asymmetry_test
 from errshape.asymmetries.accuracy import estimate_accuracy
-from errshape.asymmetries.significance import assess
+from errshape.asymmetries.assessment import assess
 from errshape.study import refits
 from errshape.study.comparisons import compare_groups, design, matched_pairs
 from errshape.study.comparisons.pooling import pool
@@ -133,9 +133,9 @@ def test_an_off_list_sink_brings_its_own_noise():
     sample = Sample.from_codes(
         ("a", "b", "other"), block.truth, block.response, block.count, block.image, block.subject
     )
-    found = assess(sample, 2, draws=1, rng=np.random.default_rng(0))
+    found = assess(sample, np.array([2]), draws=1, rngs=[np.random.default_rng(0)]).columns
     error = math.sqrt(2 * 0.25 / 200)
-    assert found.sink_strength_low == pytest.approx((1 - 1.97 * error) / math.sqrt(2), abs=0.002)
+    assert found["sink_strength_low"] == pytest.approx((1 - 1.97 * error) / math.sqrt(2), abs=0.002)
 
 
 def test_the_leanings_of_a_pool_are_not_taken_for_a_sink_of_the_population():

@@ -3,27 +3,42 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from errshape.uncertainty import LEVEL, Estimate, Sample, critical, from_influence
+from errshape.data import Floats
+from errshape.uncertainty import LEVEL, Estimate, Sample, critical
+from errshape.uncertainty.influence import BlockValues
+
+
+def block_accuracies(sample: Sample) -> BlockValues:
+    """The share of each block's trials that are correct."""
+    correct, trials = sample.row == sample.column, sample.by_block(sample.count)
+    accuracy = sample.by_block(sample.count * correct) / trials
+    influence = (correct - accuracy[sample.block]) / trials[sample.block]
+    return BlockValues(sample, accuracy, influence, by_row=False)
 
 
 def estimate_accuracy(sample: Sample) -> Estimate:
-    """The share of all trials that are correct."""
-    correct, trials = sample.row == sample.column, sample.count.sum()
-    accuracy = sample.count[correct].sum() / trials
-    return from_influence(sample, accuracy, (correct - accuracy) / trials, by_row=False)
+    """The accuracy of one block."""
+    return block_accuracies(sample).estimates(trimmed=False)[0]
 
 
-def accuracy_interval(sample: Sample, estimate: Estimate) -> tuple[float, float]:
-    """Clopper and Pearson's 95% interval round that estimate, at the effective number of trials."""
-    accuracy, trials = estimate.value, float(sample.count.sum())
-    if not 0 < accuracy < 1:
-        # No spread to go by, so repeats of an image are taken to add nothing.
-        trials = min(trials, float(sample.units.sum()))
-    elif sample.repeats or sample.pool_size > 1:
-        spread = accuracy * (1 - accuracy)
-        widening = (critical(estimate.dof) / critical(np.inf)) ** 2
-        trials = spread / max(estimate.variance * widening, spread / trials)
-    right, wrong = accuracy * trials, (1 - accuracy) * trials
-    low = betaincinv(right, wrong + 1, LEVEL / 2) if right else 0
-    high = betaincinv(right + 1, wrong, 1 - LEVEL / 2) if wrong else 1
-    return float(low), float(high)
+def accuracy_bounds(accuracy: BlockValues) -> Floats:
+    """Clopper and Pearson's 95% intervals at the effective number of trials, of shape (2, blocks).
+
+    That number is p (1 - p) / variance, less for few degrees of freedom (Korn and Graubard, 1998).
+    """
+    sample, share = accuracy.sample, accuracy.value
+    trials, spread = sample.by_block(sample.count), share * (1 - share)
+    if (clustered := (sample.repeats_by_block | (sample.pool_sizes > 1)) & (spread > 0)).any():
+        variance = accuracy.variance * (accuracy.critical / critical(np.inf)) ** 2
+        np.divide(spread, np.maximum(variance, spread / trials), trials, where=clustered)
+    # All right or all wrong shows no spread, so repeats of an image are taken to add nothing.
+    trials = np.where(spread > 0, trials, np.minimum(trials, sample.over_labels(sample.units)))
+    return clopper_pearson(share, trials)
+
+
+def clopper_pearson(share: Floats, trials: Floats) -> Floats:
+    """The two ends of the exact 95% interval of a binomial share."""
+    right, wrong = share * trials, (1 - share) * trials
+    low = np.where(right > 0, betaincinv(np.where(right > 0, right, 1), wrong + 1, LEVEL / 2), 0)
+    high = betaincinv(right + 1, np.where(wrong > 0, wrong, 1), 1 - LEVEL / 2)
+    return np.array([low, np.where(wrong > 0, high, 1)])

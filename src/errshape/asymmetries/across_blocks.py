@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from errshape.asymmetries.sinks import scaled_binomial_p
+from errshape.asymmetries.sinks import collecting_design_effect, even_guessing, scaled_binomial_p
 from errshape.asymmetries.stack import Stack
 from errshape.data import UNKNOWN, Floats, Integers
-from errshape.uncertainty import benjamini_hochberg
 from errshape.uncertainty.sample import sums_by
 
 
@@ -23,8 +23,24 @@ class AcrossBlocks:
 
     stack: Stack
 
-    def excess_p(self) -> Floats:
-        """For each response, the one-sided p of its mean excess; NaN where it has no errors."""
+    def sink_p(self) -> Floats:
+        """For each response, the p of its being a sink; NaN where it has no errors."""
+        return np.maximum(self._excess_p(), self._collecting_p())
+
+    def _collecting_p(self) -> Floats:
+        errors, shown = (
+            self.stack.subset(self.stack.row != self.stack.column),
+            self.stack.totals > 0,
+        )
+        gained, lost = (errors.table(end, errors.count) for end in (errors.column, errors.row))
+        classes, others = shown.sum(axis=1), (lost.sum(axis=1, keepdims=True) - lost) * shown
+        terms = even_guessing(gained, others, classes[:, None]).sum(axis=1)
+        chance, group = 1 / (classes[errors.block] - 1), np.zeros(shown.shape[1], np.intp)
+        entries = errors.row, errors.column, errors.count, errors.image
+        effect = collecting_design_effect(*entries, chance, group)
+        return scaled_binomial_p(terms[0], terms[1:], terms[1] * effect)
+
+    def _excess_p(self) -> Floats:
         rates, terms = self._rates, self._null_terms.sum(axis=1)
         excess = rates.sum(axis=0) - rates.sum(axis=1)
         return scaled_binomial_p(excess, terms, self._by_image.sum(axis=0))
@@ -49,7 +65,6 @@ class AcrossBlocks:
             "backward_rate": rates[j, i] / blocks,
             "blocks": blocks,
             "p": p,
-            "q": benjamini_hochberg(p),
         }
 
     def _summed(self, row: Integers, column: Integers, values: Floats) -> Floats:
@@ -82,21 +97,23 @@ class AcrossBlocks:
         stack, size = self.stack, len(self.stack.layout.labels)
         known = stack.image != UNKNOWN
         row, share = stack.row[known], (stack.count * stack.weight)[known]
-        _, first, image = np.unique(stack.image[known], return_index=True, return_inverse=True)
-        if len(first) == stack.count[known].sum():
+        image, codes = pd.factorize(stack.image[known])
+        if len(codes) == stack.count[known].sum():
             return np.zeros((size, size))
-        keys, which = np.unique(image * size + stack.column[known], return_inverse=True)
+        truth = np.zeros(len(codes), np.intp)
+        truth[image] = row
+        which, keys = pd.factorize(image * size + stack.column[known])
         (owner, column), drawn, mass = (
             np.divmod(keys, size),
             sums_by(which, share),
             sums_by(image, share),
         )
-        cell = row[first][owner], column
+        cell = truth[owner], column
 
         blocks = np.maximum(self._rates.sum(axis=1), 1)[:, None]
         fit = (self._rates + self._rates.T) / (2 * blocks) * (1 - np.eye(size))
         fit += np.diag(1 - fit.sum(axis=1))
-        masses = sums_by(row[first], mass**2, size)[:, None]
+        masses = sums_by(truth, mass**2, size)[:, None]
         scatter = self._summed(*cell, drawn * (drawn - 2 * fit[cell] * mass[owner]))
         # No mean of shares varies more than one of fair coins does.
         scatter = np.clip(scatter + fit**2 * masses, 0, masses / 4)

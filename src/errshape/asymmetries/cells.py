@@ -1,27 +1,29 @@
-"""The occupied cells of a confusion matrix, with their sampling variances."""
+"""The occupied cells of confusion matrices, with their sampling variances."""
 
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from errshape.data import Floats
-from errshape.uncertainty.sample import Sample, sums_by
+from errshape.data import Floats, Integers
+from errshape.uncertainty.sample import Flags, Sample, sums_by
 
 
 class Cells:
     """Both directions of each class pair with an error, then the diagonal.
 
     Work on these grows with the errors made, not with the square of the number of classes.
-    The sample must be square, with a trial in every row.
+    The sample must be square, with a trial in every row. It may hold many blocks, and ``classes``
+    then counts the classes of them all.
     """
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self.classes = size = len(sample.labels)
-        wrong = sample.row != sample.column
+        wrong = np.flatnonzero(sample.row != sample.column)
         truth, response = sample.row[wrong], sample.column[wrong]
-        keys, pair = np.unique(
-            np.minimum(truth, response) * size + np.maximum(truth, response), return_inverse=True
+        pair, keys = pd.factorize(
+            np.minimum(truth, response) * size + np.maximum(truth, response), sort=True
         )
         first, second = np.divmod(keys, size)
         self.pairs = pairs = len(keys)
@@ -44,6 +46,25 @@ class Cells:
         """The entries' values added up in each cell."""
         return sums_by(self.of_entry, values, len(self.row))
 
+    def by_block(self, values: Floats | Flags) -> Floats:
+        """Values of all the cells, or of the errors or the pairs alone, added up in each block."""
+        return sums_by(self.block[: len(values)], values, self.sample.blocks)
+
+    @cached_property
+    def block(self) -> Integers:
+        """For each cell, its block."""
+        return self.sample.label_block[self.row]
+
+    @cached_property
+    def pair_starts(self) -> Integers:
+        """Where each block's pairs begin, and then where the last block's end."""
+        return np.searchsorted(self.row[self.forward], self.sample.starts)
+
+    @cached_property
+    def has_variance(self) -> Flags:
+        """For each block, whether some class has the two units that a variance needs."""
+        return self.sample.over_labels(self.sample.units >= 2) > 0
+
     @cached_property
     def alike(self) -> Floats:
         """For each entry, the trials of its unit that fell in the same cell."""
@@ -57,6 +78,8 @@ class Cells:
     def scatter(self, centre: Floats) -> Floats:
         """For each cell, the sum over its row's units of (count - trials x centre) squared."""
         sample = self.sample
+        if sample.is_plain:
+            return np.maximum(self.counts * (1 - 2 * centre) + centre**2 * self.totals, 0)
         sized = sample.count * sample.size
         return np.maximum(
             self.summed(sample.count * self.alike)
@@ -76,7 +99,7 @@ class Cells:
 
     @cached_property
     def excess(self) -> Floats:
-        """How far each response is overused: its column of proportions summed, less 1."""
+        """The errors that each response receives less those that it gives, as row proportions."""
         rates = self.proportions[self.errors]
         gained = sums_by(self.column[self.errors], rates, self.classes)
         return gained - sums_by(self.row[self.errors], rates, self.classes)

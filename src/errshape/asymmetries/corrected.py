@@ -2,6 +2,7 @@
 
 Both rest on sums of squares that have unbiased estimates. Off the diagonal, with ``same`` the sum
 of Cij^2 and ``opposite`` the sum of Cij Cji, the squared asymmetry is 2 - 2 opposite / same.
+Every function gives a value for each block of the sample.
 """
 
 import math
@@ -11,147 +12,151 @@ import numpy as np
 
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.measures import index_of_squares
-from errshape.asymmetries.offlist import OffList
 from errshape.data import Floats
-from errshape.uncertainty import IMAGES, Estimate, critical, from_influence, subject_folds
+from errshape.uncertainty import Estimate
+from errshape.uncertainty.estimate import TINY
+from errshape.uncertainty.influence import BlockValues
+from errshape.uncertainty.sample import SUBJECT_FOLDS
 
 # A sum of squares below this share of its uncorrected size is zero but for rounding.
 ROUNDING = 1e-9
-# A value and the ends of its interval.
-UNDEFINED = [math.nan] * 3
 
 
 class Squares(NamedTuple):
-    """Unbiased sums of squares; ``sink`` is that of the responses' excess."""
+    """Unbiased sums of squares with their noise; ``sink`` is that of the responses' excess."""
 
-    same: float
-    opposite: float
-    sink: float
+    same: BlockValues
+    opposite: BlockValues
+    sink: BlockValues
 
 
-def squares(cells: Cells) -> Squares:
+def sums_of_squares(cells: Cells) -> Floats:
+    """The values of the `Squares`, of shape (3, blocks)."""
     rates, variance = cells.proportions[cells.errors], cells.variance
-    raw = float(rates @ rates)
-    same = raw - float(variance[cells.errors].sum())
+    raw = cells.by_block(rates**2)
+    same = raw - cells.by_block(variance[cells.errors])
+    opposite = cells.by_block(rates * cells.proportions[cells.reverse[cells.errors]])
+    sink = cells.sample.over_labels(cells.excess**2) - cells.by_block(variance)
+    return np.array([np.where(same > ROUNDING * raw, same, 0), opposite, sink])
+
+
+def estimate_squares(cells: Cells) -> Squares:
+    """The sums of squares, with the delta method's noise."""
+    sample, cell, wrong = cells.sample, cells.of_entry, cells.row != cells.column
+    # A unit's product with itself is the noise that was taken out, so it is left out here too.
+    rest = np.maximum(cells.totals[cell] - sample.size, 1)
+    gradients = (
+        (2.0 * wrong)[cell] * (cells.counts[cell] - cells.alike) / rest,
+        (2 * wrong * cells.proportions[cells.reverse])[cell],
+        (2 * cells.excess)[sample.column],
+    )
     return Squares(
-        same=same if same > ROUNDING * raw else 0.0,
-        opposite=float(rates @ cells.proportions[cells.reverse[cells.errors]]),
-        sink=float(cells.excess @ cells.excess - variance.sum()),
+        *(
+            BlockValues(sample, value, sample.influence(gradient))
+            for value, gradient in zip(sums_of_squares(cells), gradients, strict=True)
+        )
     )
 
 
-def estimate_squares(cells: Cells) -> list[Estimate]:
-    """The three `Squares`, with their noise."""
-    return [
-        from_influence(cells.sample, value, cells.sample.influence(gradient))
-        for value, gradient in zip(squares(cells), square_gradients(cells), strict=True)
-    ]
-
-
-def square_gradients(cells: Cells) -> tuple[Floats, Floats, Floats]:
-    """For each entry, the derivatives of the three `Squares` by the proportion that it adds to."""
-    sample, cell = cells.sample, cells.of_entry
-    wrong = sample.row != sample.column
-    # A unit's product with itself is the noise that was taken out, so it is left out here too.
-    rest = np.maximum(cells.totals[cell] - sample.size, 1)
-    same = wrong * (cells.counts[cell] - cells.alike) / rest
-    opposite = wrong * cells.proportions[cells.reverse][cell]
-    return 2 * same, 2 * opposite, 2 * cells.excess[sample.column]
-
-
-def named_squares(
-    cells: Cells, estimates: list[Estimate], off_list: OffList | None
-) -> dict[str, Estimate]:
-    """The `estimate_squares` by name, with the sink's made the square of the sink strength."""
-    same, opposite, sink = estimates
-    if cells.pairs:
-        opposite = opposite.at_least(_unseen_variance(cells)[1], cells.sample.entry[:1])
-    if off_list is not None:
-        sink += (off_list.excess * (2 * off_list.excess.value)).at(off_list.squared()[0])
-    return {"same": same, "opposite": opposite, "sink_square": sink / cells.classes}
-
-
 def shape_noise(cells: Cells) -> tuple[Estimate, Estimate]:
-    """The noise of the asymmetry's square and of the sink strength, near their observed values."""
-    same, opposite, sink = estimate_squares(cells)
+    """For one block, the noise of the squared asymmetry and of the sink strength, as observed."""
+    same, opposite, sink = (each.estimates(trimmed=False)[0] for each in estimate_squares(cells))
     raw = float(np.square(cells.proportions[cells.errors]).sum()) or math.inf
     length = float(np.linalg.norm(cells.excess)) or math.inf
     asymmetry = (same * (opposite.value / raw) - opposite) / raw
     return asymmetry, sink / (2 * length * math.sqrt(cells.classes))
 
 
-def corrected_measures(
-    cells: Cells, estimates: list[Estimate], off_list: OffList | None
-) -> tuple[list[float], list[float]]:
-    """The corrected asymmetry and the sink strength, each with the ends of its 95% interval.
+def corrected_measures(cells: Cells, squares: Squares) -> tuple[Floats, Floats]:
+    """The corrected asymmetry and the squared length of the excess, of shape (3, blocks).
 
-    ``estimates`` are those of `estimate_squares`.
+    The rows are the value and the ends of its 95% interval.
     """
-    same, opposite, sink = estimates
-    pooled = Squares(same.value, opposite.value, sink.value)
     # Subjects' own leanings do not cancel in a small pool. The intervals span the pool's value
     # and that of the population, which is what remains when they do.
-    centres = [pooled, *_population_squares(cells, pooled)]
-    asymmetry = UNDEFINED
-    if pooled.same > 0:
-        ratio = min(pooled.opposite / pooled.same, 1)
-        contrast = opposite - ratio * same
-        by_image = contrast.deviations[IMAGES].variance
-        moves = np.array([each.deviations[IMAGES].values for each in (same, opposite)])
-        covariance = moves @ moves.T * (contrast.variance / by_image if by_image > 1e-24 else 1)
-        covariance += np.diag(np.maximum(_unseen_variance(cells) - np.diag(covariance), 0))
-        t = critical(contrast.dof)
-        ends = [ratio_bounds(centre.opposite, centre.same, covariance, t) for centre in centres]
-        asymmetry = index_of_squares(1, np.array([ratio, np.max(ends), np.min(ends)])).tolist()
+    pooled = np.array([each.value for each in squares])
+    same, opposite, sink = np.stack([pooled, _population_squares(cells, pooled)], axis=1)
+
+    defined = pooled[0] > 0
+    ratio = np.minimum(pooled[1] / np.where(defined, pooled[0], 1), 1)
+    covariance, t = ratio_noise(squares.opposite, squares.same, ratio)
+    covariance[::2] = np.maximum(covariance[::2], least_variance(cells))
+    low, high = ratio_bounds(opposite, same, covariance, t)
+    asymmetry = index_of_squares(1, np.array([ratio, high.max(axis=0), low.min(axis=0)]))
 
     # The length of the excess is nearly normal where its square is not.
-    raw = float(cells.excess @ cells.excess)
-    floor = raw - pooled.sink
-    along = sink.variance / (4 * raw) if raw > ROUNDING * floor else 0
-    variance = max(along, floor / (cells.classes - 1)) + 2 * np.mean(1 / cells.sample.units) ** 2
-    reach = critical(sink.dof) * math.sqrt(variance)
-    sinks = [centre.sink for centre in centres]
-    low = max(math.sqrt(max(min(sinks) + floor, 0)) - reach, 0) ** 2 - floor
-    high = (math.sqrt(max(*sinks, 0) + floor) + reach) ** 2 - floor
-    total = np.array([pooled.sink, low, high])
-    if off_list is not None:
-        total += off_list.squared()
-    return asymmetry, np.sqrt(np.maximum(total, 0) / cells.classes).tolist()
+    sample = cells.sample
+    raw = sample.over_labels(cells.excess**2)
+    noise = np.maximum(raw - sink[0], 0)
+    along = squares.sink.variance / np.where(raw > ROUNDING * noise, 4 * raw, np.inf)
+    step = sample.over_labels(1 / sample.units) / sample.sizes
+    variance = np.maximum(along, noise / (sample.sizes - 1)) + 2 * step**2
+    reach = squares.sink.critical * np.sqrt(variance)
+    least = np.maximum(np.sqrt(np.maximum(sink.min(axis=0) + noise, 0)) - reach, 0) ** 2
+    most = (np.sqrt(np.maximum(sink.max(axis=0), 0) + noise) + reach) ** 2
+    return np.where(defined, asymmetry, np.nan), np.array([sink[0], least - noise, most - noise])
 
 
-def _unseen_variance(cells: Cells) -> Floats:
-    """The least variance of ``same`` and ``opposite``: what a few more errors would bring.
+def least_variance(cells: Cells) -> Floats:
+    """A floor on the variances of ``same`` and ``opposite``: what a few more errors would bring.
 
     With few errors no confusion may happen to be reversed or repeated. The observed variance is
     then zero, as a Poisson count of zero has none.
     """
     rates, units = cells.proportions[cells.errors], cells.sample.units
-    rows = np.array([cells.row[cells.errors], cells.column[cells.errors]])
-    step = 2 * (1 / units[rows]) @ rates**2 / rates.sum()
-    return np.square(2 * step)
+    errors = np.maximum(cells.by_block(rates), TINY)
+    ends = cells.row[cells.errors], cells.column[cells.errors]
+    return np.square([4 * cells.by_block(rates**2 / units[end]) / errors for end in ends])
 
 
-def ratio_bounds(part: float, whole: float, covariance: Floats, t: float) -> tuple[float, float]:
-    """Fieller's interval for part / whole, within 0 to 1. The covariance has the whole first."""
-    whole = max(whole, 0)
-    point = np.array([whole, min(max(part, 0), whole)])
-    (a, b), (_, c) = np.outer(point, point) - t**2 * covariance
-    # The ratios r with a r^2 - 2 b r + c <= 0.
-    ends = [r for r in (0.0, 1.0) if a * r**2 - 2 * b * r + c <= 0]
-    if a and (discriminant := b**2 - a * c) >= 0:
-        roots = ((b + sign * math.sqrt(discriminant)) / a for sign in (-1, 1))
-        ends += [r for r in roots if 0 <= r <= 1]
-    return min(ends, default=0.0), max(ends, default=1.0)
+def ratio_noise(part: BlockValues, whole: BlockValues, ratio: Floats) -> tuple[Floats, Floats]:
+    """The covariance and the t value that `ratio_bounds` takes.
+
+    The covariance is by image, scaled to give part - ratio x whole its variance with subjects.
+    """
+    covariance = np.array([whole.image_variance, whole.image_covariance(part), part.image_variance])
+    contrast = part - whole * ratio
+    known = contrast.image_variance > TINY
+    scale = np.divide(contrast.variance, contrast.image_variance, np.ones(len(ratio)), where=known)
+    return covariance * scale, contrast.critical
 
 
-def _population_squares(cells: Cells, pooled: Squares) -> list[Squares]:
-    """The squares of an endless pool, by the jackknife over subjects, where there are several."""
+def ratio_bounds(
+    part: Floats, whole: Floats, covariance: Floats, t: Floats | float
+) -> tuple[Floats, Floats]:
+    """Fieller's interval for part / whole, within 0 to 1.
+
+    ``covariance`` has three rows: the whole's variance, the covariance and the part's variance.
+    """
+    whole = np.maximum(whole, 0)
+    part = np.clip(part, 0, whole)
+    products = whole**2, whole * part, part**2
+    a, b, c = (each - t**2 * noise for each, noise in zip(products, covariance, strict=True))
+    # The interval holds the ratios r with a r^2 - 2 b r + c <= 0.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        root = np.sqrt(b**2 - a * c)
+        roots = np.array([(b - root) / a, (b + root) / a])
+    ends = np.array([0 * a, 0 * a + 1, *roots])
+    inside = np.array([c <= 0, a - 2 * b + c <= 0, *((roots >= 0) & (roots <= 1))])
+    low, high = ends.min(axis=0, where=inside, initial=1), ends.max(axis=0, where=inside, initial=0)
+    return np.where(inside.any(axis=0), low, 0), np.where(inside.any(axis=0), high, 1)
+
+
+def _population_squares(cells: Cells, pooled: Floats) -> Floats:
+    """The sums of squares of an endless pool, by the jackknife over folds of subjects.
+
+    They are the pool's own for one subject, and where a fold holds all the trials of a class.
+    """
     sample = cells.sample
-    if sample.pool_size == 1:
-        return []
-    fold, folds = subject_folds(sample.subject)
-    rests = [sample.subset(fold != left_out) for left_out in range(folds)]
-    if any(rest.totals.min() == 0 for rest in rests):
-        return []
-    mean = np.mean([squares(Cells(rest)) for rest in rests], axis=0)
-    return [Squares(*(folds * np.array(pooled) - (folds - 1) * mean))]
+    if not (usable := sample.pool_sizes > 1).any():
+        return pooled
+    place = np.arange(len(sample.subjects)) - sample.subject_starts[sample.subject_block]
+    fold = (place % SUBJECT_FOLDS)[sample.subject_position]
+    folds = np.minimum(np.diff(sample.subject_starts), SUBJECT_FOLDS)
+    total = np.zeros_like(pooled)
+    for left_out in range(folds[usable].max()):
+        rest = sample.subset(fold != left_out)
+        usable &= sample.over_labels(rest.totals == 0) == 0
+        with np.errstate(invalid="ignore", divide="ignore"):
+            total += np.where(usable & (left_out < folds), sums_of_squares(Cells(rest)), 0)
+    return np.where(usable, folds * pooled - (folds - 1) * total / folds, pooled)

@@ -1,6 +1,7 @@
 """The asymmetry index that a symmetric system would show on the same trials."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,25 +20,40 @@ Draw = Callable[[int, np.random.Generator], Floats]
 """Gives the index of so many draws."""
 
 
-def symmetric_null(cells: Cells, draws: int, rng: np.random.Generator) -> tuple[float, float]:
-    """The mean index over draws from the null, and the Monte Carlo p of the observed one."""
-    if cells.sample.repeats:
-        rates, width = cells.proportions, cells.pairs + cells.sample.unit.max()
-        draw = _image_flips(cells)
-    else:
-        counts = np.round(cells.counts)
-        rates, width = counts / cells.totals, cells.pairs
-        draw = _redrawn_pairs(cells, counts)
-    if not rates[cells.errors].any():
-        return np.nan, np.nan
-    observed = _index(rates[cells.forward, None], rates[cells.backward, None])[0]
+def symmetric_null(cells: Cells, draws: int, rngs: Sequence[np.random.Generator]) -> Floats:
+    """For each block, the mean index under the null and the Monte Carlo p of the observed one.
+
+    The blocks are drawn one by one, each from its own stream, so that none depends on another.
+    """
+    sample, found = cells.sample, np.full((2, cells.sample.blocks), np.nan)
+    counts, totals = (each[cells.errors].reshape(2, -1) for each in (cells.counts, cells.totals))
+    counts = np.where(sample.repeats_by_block[cells.block[cells.forward]], counts, counts.round())
+    forward, backward = counts / totals
+    same = cells.by_block(forward**2 + backward**2)
+    observed = index_of_squares(same, 2 * cells.by_block(forward * backward))
+    for block in np.flatnonzero(same):
+        own = slice(*cells.pair_starts[block : block + 2])
+        width = own.stop - own.start
+        if sample.repeats_by_block[block]:
+            draw = _image_flips(Cells(sample[block]))
+            width += sample.unit_starts[block + 1] - sample.unit_starts[block] - 1
+        else:
+            draw = _redrawn_pairs(counts[0, own] + counts[1, own], *totals[:, own])
+        found[:, block] = _monte_carlo(draw, observed[block], draws, width, rngs[block])
+    return found
+
+
+def _monte_carlo(
+    draw: Draw, observed: float, draws: int, width: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The mean of the draws, and the p. One draw holds ``width`` numbers."""
     step = max(CHUNK // width, 1)
     null = np.empty(0)
-    for total in draws * np.array(EFFORTS):
+    for total in (draws * effort for effort in EFFORTS):
         more = [draw(min(step, total - done), rng) for done in range(len(null), total, step)]
         null = np.concatenate([null, *more])
-        p = float((1 + np.sum(null >= observed - 1e-9)) / (1 + total))
-        if abs(p - LEVEL) > 3 * np.sqrt(p * (1 - p) / total):
+        p = (1 + np.count_nonzero(null >= observed - 1e-9)) / (1 + total)
+        if abs(p - LEVEL) > 3 * math.sqrt(p * (1 - p) / total):
             break
     return float(null.mean()), p
 
@@ -47,10 +63,8 @@ def _index(forward: Floats, backward: Floats) -> Floats:
     return index_of_squares(same, 2 * np.einsum("pd,pd->d", forward, backward))
 
 
-def _redrawn_pairs(cells: Cells, counts: Floats) -> Draw:
+def _redrawn_pairs(errors: Floats, first: Floats, second: Floats) -> Draw:
     """Keep each pair's errors, and deal them to its two rows in proportion to their trials."""
-    errors = counts[cells.forward] + counts[cells.backward]
-    first, second = cells.totals[cells.forward], cells.totals[cells.backward]
     # Between equal rows an error is a fair coin, and one random word tosses many of them.
     coins = (first == second) & (errors <= 64)
     words = {16: coins & (errors > 1) & (errors <= 16), 64: coins & (errors > 16)}
@@ -64,9 +78,13 @@ def _redrawn_pairs(cells: Cells, counts: Floats) -> Draw:
             total, weight = errors[chosen, None].astype(word), first[chosen] ** -2.0
             size = len(total) * draws
             bits = rng.integers(2**64, size=size * width // 64 + 1, dtype=np.uint64).view(word)
+            if not size:
+                continue
             heads = count_ones(bits[:size].reshape(-1, draws) >> (width - total))
             opposite = weight @ (heads * (total.astype(np.uint16) - heads)).astype(float)
             sums += [weight @ errors[chosen] ** 2 - 2 * opposite, opposite]
+        if coins.all():
+            return index_of_squares(sums[0], 2 * sums[1])
         total, a, b = errors[~coins, None], first[~coins, None], second[~coins, None]
         dealt = rng.binomial(total.astype(np.int64), a / (a + b), (len(total), draws))
         forward, backward = dealt / a, (total - dealt) / b
@@ -80,13 +98,14 @@ def _image_flips(cells: Cells) -> Draw:
     """Flip the sign of each image's residuals about the symmetric fit.
 
     Only the gap between a pair's directions is redrawn. Their pooled rate already holds its
-    noise once, and a second helping would lower the null's index.
+    noise once, and adding it again would lower the null's index.
     """
     from scipy.sparse import csr_array
 
     sample = cells.sample
-    _, unit = np.unique(sample.unit, return_inverse=True)
     loose = sample.image == UNKNOWN
+    codes = np.where(loose, sample.image.max() + 1 + sample.unit, sample.image)
+    _, unit = np.unique(codes, return_inverse=True)
     copies = np.round(sample.count[loose]).astype(np.int64)[:, None]
     share = np.where(loose, 1, sample.count) / sample.totals[sample.row]
     units = int(unit.max()) + 1

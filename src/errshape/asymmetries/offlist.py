@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from errshape.data import UNKNOWN, Floats
+from errshape.data import UNKNOWN, Floats, Integers
 from errshape.uncertainty import Estimate, Sample, from_influence
 
 
@@ -25,6 +25,16 @@ class OffList:
         ends = np.square(np.maximum(self.excess.interval, 0))
         unbiased = max(self.excess.value**2 - self.excess.variance, 0)
         return np.array([unbiased, min(ends[0], unbiased), ends[1]])
+
+
+def off_lists_of(sample: Sample, classes: Integers) -> dict[int, OffList]:
+    """The `commonest_off_list` of each block that has one."""
+    if np.array_equal(classes, sample.sizes):
+        return {}
+    outside = sample.column >= (sample.starts[:-1] + classes)[sample.block]
+    blocks = np.unique(sample.block[outside]).tolist()
+    found = {block: commonest_off_list(sample[block], classes[block]) for block in blocks}
+    return {block: each for block, each in found.items() if each is not None}
 
 
 def commonest_off_list(sample: Sample, classes: int) -> OffList | None:

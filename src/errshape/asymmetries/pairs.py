@@ -1,12 +1,14 @@
 """Which class pairs are confused more one way than the other."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import gammaln, ndtr
 
 from errshape.asymmetries.cells import Cells
 from errshape.data import Floats
 from errshape.uncertainty import benjamini_hochberg
+from errshape.uncertainty.sample import joint_code
 
 PAIR_COLUMNS = {
     "truth": "str",
@@ -23,13 +25,18 @@ MOST_TABLES = 10_000
 
 
 def pair_table(cells: Cells, *, tested: bool = True) -> dict[str, NDArray]:
-    """The columns of a row for each pair with errors, the direction with the higher rate first."""
+    """The columns of a row for each pair with errors, by ``block`` and then by p.
+
+    The direction with the higher rate comes first, and ``q`` is within the block.
+    """
     rates, labels = cells.proportions, np.array(cells.sample.labels, object)
     lead = np.arange(cells.pairs) + cells.pairs * (rates[cells.backward] > rates[cells.forward])
     p = _pair_p(cells) if tested else np.full(cells.pairs, np.nan)
-    order = np.lexsort((rates[cells.reverse[lead]] - rates[lead], p))
+    block = cells.block[cells.forward]
+    order = np.lexsort((rates[cells.reverse[lead]] - rates[lead], p, block))
     lead, back, p = lead[order], cells.reverse[lead[order]], p[order]
     return {
+        "block": block,
         "truth": labels[cells.row[lead]],
         "response": labels[cells.column[lead]],
         "forward": cells.counts[lead],
@@ -37,7 +44,7 @@ def pair_table(cells: Cells, *, tested: bool = True) -> dict[str, NDArray]:
         "forward_rate": rates[lead],
         "backward_rate": rates[back],
         "p": p,
-        "q": benjamini_hochberg(p),
+        "q": benjamini_hochberg(p, block),
     }
 
 
@@ -50,8 +57,13 @@ def _pair_p(cells: Cells) -> Floats:
         scatter = cells.scatter(cells.symmetric)[cells.errors].reshape(2, -1).sum(axis=0)
         binomial = totals.sum(axis=0) * fit * (1 - fit)
         effect = np.maximum(scatter / np.where(binomial > 0, binomial, 1), 1)
+        effect[~cells.sample.repeats_by_block[cells.block[cells.forward]]] = 1
         counts, totals = counts / effect, totals / effect
-    return fisher_exact(np.round(counts), np.round(totals))
+    # Small counts recur, within a block and between blocks, so each table is tested once.
+    tables = np.round([*counts, *totals])
+    key = joint_code(*(pd.factorize(each)[0] for each in tables))
+    _, first, which = np.unique(key, return_index=True, return_inverse=True)
+    return fisher_exact(tables[:2, first], tables[2:, first])[which]
 
 
 def fisher_exact(counts: Floats, totals: Floats) -> Floats:

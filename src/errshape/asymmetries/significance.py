@@ -1,29 +1,20 @@
 """Whether a system's asymmetry is more than sampling noise, how much of it is left, and where."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from errshape.asymmetries.accuracy import accuracy_interval, estimate_accuracy
-from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.corrected import (
-    UNDEFINED,
-    corrected_measures,
-    estimate_squares,
-    named_squares,
-)
+from errshape.asymmetries.assessment import assess
 from errshape.asymmetries.measures import asymmetry_index
-from errshape.asymmetries.null import symmetric_null
-from errshape.asymmetries.offlist import OffList, commonest_off_list
-from errshape.asymmetries.pairs import PAIR_COLUMNS, pair_table
-from errshape.asymmetries.sinks import SINK_COLUMNS, sink_table
+from errshape.asymmetries.pairs import PAIR_COLUMNS
+from errshape.asymmetries.sinks import SINK_COLUMNS
 from errshape.data import UNKNOWN, Confusion, Record, TrialsLike
 from errshape.errors import InputError
 from errshape.inputs import as_block, as_confusion
-from errshape.uncertainty import Estimate, Sample
+from errshape.uncertainty import Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,7 +34,8 @@ class AsymmetryTest(Record):
     asymmetry_corrected
         The index with the sampling variance taken out of both its sums of squares.
     sink_strength
-        Root mean square of how far each response is overused, less its sampling variance.
+        Root mean square of the responses' excess (errors received less errors given), less its
+        sampling variance. An easy class raises it, as a favoured answer does.
     top_sink
         The first of ``sinks``; empty where there is none.
     unit
@@ -67,11 +59,8 @@ class AsymmetryTest(Record):
     top_sink: str = ""
     unit: str = "trial"
     note: str = ""
-    # Frames are made on demand, since a study stacks the columns of thousands of blocks.
     pair_columns: dict[str, NDArray] = field(default_factory=dict)
     sink_columns: dict[str, NDArray] = field(default_factory=dict)
-    # Accuracy and the sums of squares, which a study combines over blocks.
-    estimates: dict[str, Estimate] = field(default_factory=dict)
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -84,9 +73,10 @@ class AsymmetryTest(Record):
 
     @property
     def sinks(self) -> pd.DataFrame:
-        """A row for each response that is overused at ``q`` below 0.05, the largest first.
+        """A row for each response that collects errors, at ``q`` below 0.05, the largest first.
 
-        An ``excess`` of 1 is a whole class's worth of responses too many.
+        A sink draws more than an even share of the other classes' errors, and receives more errors
+        than it gives. An ``excess`` of 1 is a whole class's worth of responses too many.
         """
         return pd.DataFrame(self.sink_columns, columns=list(SINK_COLUMNS)).astype(SINK_COLUMNS)
 
@@ -159,80 +149,14 @@ def asymmetry_test(
             as_confusion(found),
             found.correct / found.trials,
         )
-    test = assess(sample, confusion.classes, draws=draws, rng=np.random.default_rng(rng))
-    return replace(test, accuracy=accuracy, asymmetry=float(asymmetry_index(confusion.proportions)))
-
-
-def assess(sample: Sample, classes: int, *, draws: int, rng: np.random.Generator) -> AsymmetryTest:
-    """Everything but the observed values. The first ``classes`` labels have a row."""
-    off_list = commonest_off_list(sample, classes)
-    cells = Cells(sample.square(sample.labels[:classes])) if classes >= 2 else None
-    sinks = sink_table(cells, off_list)
-    null = p = math.nan
-    corrected = sink = UNDEFINED
-    estimates = {"accuracy": estimate_accuracy(sample)}
-    if cells is not None and cells.pairs:
-        null, p = symmetric_null(cells, draws, rng)
-    if cells is not None and cells.sample.units.max() >= 2:
-        squares = estimate_squares(cells)
-        corrected, sink = corrected_measures(cells, squares, off_list)
-        estimates |= named_squares(cells, squares, off_list)
-    elif off_list is not None and cells is None:
-        shown = np.count_nonzero(sample.totals)
-        sink = np.sqrt(off_list.squared() / shown).tolist()
-
-    notes = _notes(cells, corrected[0], null)
-    if sinks["off_list"].any() and off_list is not None:
-        notes.append(_off_list_note(off_list))
-    elif not len(sinks["response"]) and cells is not None and cells.pairs:
-        notes.append("no response is a sink beyond sampling noise")
-    accuracy_low, accuracy_high = accuracy_interval(sample, estimates["accuracy"])
+    classes, rngs = np.array([confusion.classes]), [np.random.default_rng(rng)]
+    test = assess(sample, classes, draws=draws, rngs=rngs)
     return AsymmetryTest(
-        accuracy_low=accuracy_low,
-        accuracy_high=accuracy_high,
-        asymmetry_null=null,
-        asymmetry_p=p,
-        asymmetry_corrected=corrected[0],
-        asymmetry_corrected_low=corrected[1],
-        asymmetry_corrected_high=corrected[2],
-        sink_strength=sink[0],
-        sink_strength_low=sink[1],
-        sink_strength_high=sink[2],
-        top_sink=next(iter(sinks["response"]), ""),
-        unit="image" if sample.repeats else "trial",
-        note="; ".join(notes),
-        pair_columns={} if cells is None else pair_table(cells),
-        sink_columns=sinks,
-        estimates={name: each.trimmed() for name, each in estimates.items()},
-    )
-
-
-def _notes(cells: Cells | None, corrected: float, null: float) -> list[str]:
-    if cells is None:
-        return ["no matrix to test for asymmetry"]
-    notes = []
-    lone = np.count_nonzero(cells.sample.units < 2)
-    if not cells.pairs:
-        notes.append("no errors to test for asymmetry")
-    elif math.isnan(null):
-        notes.append("the errors round to none, so asymmetry is not tested")
-    elif (cells.counts != np.round(cells.counts)).any():
-        notes.append("the tests round the counts to whole trials")
-    if single := cells.sample.single_images:
-        notes.append(f"classes with one image ({single:,}) are judged by that image's trials")
-    if lone == cells.classes:
-        notes.append("one trial a class gives no estimate of sampling noise")
-    elif cells.pairs and math.isnan(corrected):
-        notes.append("too few errors recur for a corrected asymmetry")
-    elif cells.pairs and lone:
-        notes.append(f"the errors of classes with one trial ({lone:,}) are taken as noise")
-    return notes
-
-
-def _off_list_note(off_list: OffList) -> str:
-    return (
-        f"the off-list response '{off_list.response}' is a sink with {off_list.share:.0%} of the "
-        "answers, which sink_strength counts and the asymmetry measures leave out"
+        accuracy=accuracy,
+        asymmetry=float(asymmetry_index(confusion.proportions)),
+        pair_columns=test.pairs,
+        sink_columns=test.sinks,
+        **{name: values.item() for name, values in test.columns.items()},
     )
 
 

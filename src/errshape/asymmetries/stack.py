@@ -21,7 +21,7 @@ def has_matrix(block: Block) -> bool:
 
 def square_sample(block: Block) -> Sample:
     """The trials of the block's confusion matrix."""
-    return Sample.of(block).square(block.labels[: block.classes])
+    return Sample.of(block).matrices([block.classes])
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,14 @@ class Stack:
     subject: Integers
 
     @classmethod
-    def of(cls, blocks: Sequence[Block], samples: Sequence[Sample] | None = None) -> "Stack":
-        """From one system's blocks. ``samples`` saves making each one's `square_sample` again."""
+    def of(cls, blocks: Sequence[Block], sample: Sample | None = None) -> "Stack":
+        """From one system's blocks. ``sample`` saves coding their matrices' trials again."""
         layout = Layout.of(blocks)
-        code = {label: number for number, label in enumerate(layout.labels)}
-        parts = []
-        for place, sample in enumerate(samples or map(square_sample, blocks)):
-            codes = np.array([code[label] for label in sample.labels])
-            where = np.full(len(sample.row), place)
-            cell = codes[sample.row], codes[sample.column]
-            parts.append((where, *cell, sample.count, sample.image, sample.subject))
-        return cls(blocks[0].system, layout, *map(np.concatenate, zip(*parts, strict=True)))
+        if sample is None:
+            sample = Sample.of(*blocks).matrices([block.classes for block in blocks])
+        code = _places(sample.labels, layout.labels)
+        entries = sample.block, code[sample.row], code[sample.column], sample.count
+        return cls(blocks[0].system, layout, *entries, sample.image, sample.subject)
 
     def subset(self, chosen: NDArray[np.bool_]) -> "Stack":
         if chosen.all():
@@ -106,7 +103,7 @@ class Stack:
 
     @cached_property
     def excess(self) -> Floats:
-        """By block, how far each response is overused: its column of proportions, less 1."""
+        """By block, the errors that each response receives less those it gives, as proportions."""
         rates = self.count * self.weight * (self.row != self.column)
         return self.table(self.column, rates) - self.table(self.row, rates)
 

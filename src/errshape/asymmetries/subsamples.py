@@ -26,13 +26,16 @@ class Urn:
         self.classes = size = len(sample.labels)
         cell = sample.cell
         counts = np.bincount(cell, sample.count, minlength=size**2).reshape(size, size)
-        self.proportions, self.trials = counts / sample.totals[:, None], float(counts.sum())
+        self.proportions, self.trials = (
+            counts / np.maximum(sample.totals, 1e-300)[:, None],
+            float(counts.sum()),
+        )
         repeated = sample.size > 1
         weight = np.where(sample.image == UNKNOWN, sample.count, 1)[~repeated]
         single = np.bincount(cell[~repeated], weight, minlength=size**2)
         self._single = np.round(single / max(single.sum() / MOST_TRIALS, 1)).astype(np.int64)
 
-        order = np.flatnonzero(repeated)[np.argsort(sample.unit[repeated], kind="stable")]
+        order = np.flatnonzero(repeated)[np.argsort(sample.image[repeated], kind="stable")]
         first = order[np.diff(sample.unit[order], prepend=-1) != 0]
         self._cells, self._ends = cell[order], np.cumsum(sample.count[order])
         self._sizes = sample.size[first]

@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.corrected import UNDEFINED
+from errshape.asymmetries.corrected import estimate_squares
 from errshape.asymmetries.significance import is_proportions, matrix_sample
 from errshape.choice.beyond_bias import PAIR_COLUMNS, BeyondBias, beyond_bias
-from errshape.choice.fit import Contest
+from errshape.choice.fit import BradleyTerry
 from errshape.choice.intervals import bias_bounds, similarity_bounds
-from errshape.choice.share import bias_share, share_parts
+from errshape.choice.share import block_shares, share_parts
 from errshape.data import Confusion, Floats, Record, TrialsLike, listed
 from errshape.data.confusion import labelled
 from errshape.inputs import as_block, as_confusion
@@ -43,12 +43,12 @@ class ChoiceModel(Record):
     dof: int
     note: str
     _confusion: Confusion
-    _fit: Contest
+    _fit: BradleyTerry
     _sample: Callable[[], Sample] | None
 
     @property
     def bias(self) -> pd.Series:
-        """How much each response is favoured. The biases that are determined sum to 1."""
+        """The weight of each response. The biases that are determined sum to 1."""
         return self._by_response(self._bias, "bias")
 
     @property
@@ -79,25 +79,35 @@ class ChoiceModel(Record):
 
     @property
     def p(self) -> float:
-        """Small where errors go one way in a manner that no bias explains, as in a cycle.
+        """The larger of ``luce_p`` and ``tilt_p``: small where both models fail, as in a cycle."""
+        return self._test.p.item() if self._test else math.nan
 
-        The test concerns the pool of these subjects. It holds for thin counts and shared images,
-        where the deviance is no chi-square.
+    @property
+    def luce_p(self) -> float:
+        """The test of this model. It concerns the pool of these subjects.
+
+        It holds for thin counts and shared images, where the deviance is no chi-square.
         """
-        return self._test.p
+        return self._test.luce_p.item() if self._test else math.nan
+
+    @property
+    def tilt_p(self) -> float:
+        """The test of a bias that adds to a response's chance, as biased guessing does."""
+        return self._test.tilt_p.item() if self._test else math.nan
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """The pairs behind ``p``, the least likely first.
+        """The pairs behind ``luce_p``, the least likely first.
 
-        ``truth`` is called ``response`` ``forward`` times where bias would give ``expected``, and
+        ``truth`` is called ``response`` ``forward`` times where the model gives ``expected``, and
         the reverse happens ``backward`` times. ``q`` is Benjamini and Hochberg's.
         """
-        return pd.DataFrame(self._test.pairs, columns=list(PAIR_COLUMNS)).astype(PAIR_COLUMNS)
+        pairs = self._test.pairs if self._test else {}
+        return pd.DataFrame(pairs, columns=list(PAIR_COLUMNS)).astype(PAIR_COLUMNS)
 
     @property
     def bias_share(self) -> float:
-        """The share of the squared asymmetry that one tilt for each response accounts for.
+        """The share of the squared asymmetry that goes with single classes, favoured or easy.
 
         It is NaN where there is too little asymmetry beyond sampling noise to divide.
         """
@@ -129,12 +139,14 @@ class ChoiceModel(Record):
         return self._cells if self._cells and self._cells.sample.units.max() >= 2 else None
 
     @cached_property
-    def _test(self) -> BeyondBias:
-        return beyond_bias(self._cells) if self._cells else BeyondBias()
+    def _test(self) -> BeyondBias | None:
+        return beyond_bias(self._cells) if self._cells else None
 
     @cached_property
     def _share(self) -> list[float]:
-        return bias_share([share_parts(self._sampled)]) if self._sampled else UNDEFINED
+        if self._sampled is None:
+            return [math.nan] * 3
+        return list(map(float, block_shares(*share_parts(estimate_squares(self._sampled)))[:, 0]))
 
     @cached_property
     def _fitted(self) -> Floats:
@@ -149,8 +161,8 @@ class ChoiceModel(Record):
         known = _comparable(self._fit, right)
         bias = np.full(len(right), math.nan)
         if known.any():
-            pull = self._fit.pull[known]
-            bias[known] = np.sqrt(right[known]) * np.exp((pull - pull.max()) / 2)
+            strength = self._fit.log_strength[known]
+            bias[known] = np.sqrt(right[known]) * np.exp((strength - strength.max()) / 2)
             bias /= bias[known].sum()
         return bias
 
@@ -189,7 +201,8 @@ def choice_model(
     """Fit Luce's (1963) similarity-choice model, by maximum likelihood.
 
     It explains each confusion by how alike the two classes are, which is the same in both
-    directions, and by how much the response is favoured, whatever was shown.
+    directions, and by a weight for each response, its bias. A matrix cannot tell a favoured
+    response from a class that is easy to see (Nosofsky, 1991), so the bias holds both.
 
     Parameters
     ----------
@@ -225,15 +238,15 @@ def choice_model(
     else:
         confusion = as_confusion(found)
         sample = None if found.unweighted else partial(Sample.of, found)
-    matrix = confusion.counts
+    matrix, sizes = confusion.counts, np.array([confusion.classes])
     first, second = np.nonzero(np.triu(matrix + matrix.T, 1))
-    fit = Contest.of(len(matrix), first, second, matrix[first, second], matrix[second, first])
+    fit = BradleyTerry.of(sizes, first, second, matrix[first, second], matrix[second, first])
     notes = _undetermined(confusion, fit, one_way=len(first) - len(fit.kept))
     if sample is None:
         notes.append("proportions give no test and no intervals: scale each row to its trials")
     return ChoiceModel(
-        deviance=fit.deviance,
-        dof=fit.dof,
+        deviance=fit.deviance.item(),
+        dof=fit.dof.item(),
         note="; ".join(notes),
         _confusion=confusion,
         _fit=fit,
@@ -241,14 +254,14 @@ def choice_model(
     )
 
 
-def _comparable(fit: Contest, right: Floats) -> np.ndarray:
+def _comparable(fit: BradleyTerry, right: Floats) -> np.ndarray:
     """The classes whose biases have a ratio: the most that are in one group, and ever right."""
     sizes = np.bincount(fit.group, right > 0)
     largest = fit.group[sizes[fit.group].argmax()]
     return (fit.group == largest) & (right > 0) & (sizes.max() > 1)
 
 
-def _undetermined(confusion: Confusion, fit: Contest, one_way: int) -> list[str]:
+def _undetermined(confusion: Confusion, fit: BradleyTerry, one_way: int) -> list[str]:
     right = confusion.counts.diagonal()
     known = _comparable(fit, right)
     if known.all():

@@ -11,7 +11,7 @@ from errshape.data.trials import Trials
 from errshape.errors import InputError
 
 MOST_BINS = 10
-"""And so many conditions are never too many."""
+"""The most bins of an experiment. One with no more conditions than this is never binned."""
 FOR_MATRICES, FOR_IMAGES = 30, 5
 """Stimuli of a class in a bin. A matrix needs many. Comparisons of images need narrow bins, or
 two systems look alike merely because both do worse at one end of a bin."""
@@ -27,12 +27,13 @@ def binned(trials: Trials) -> Trials:
 
     These are the narrow bins. `split_blocks` makes its own from the trials as they were.
     """
-    if not (bins := condition_bins(trials.table, FOR_IMAGES)):
+    if not (bins := bins_of(trials, FOR_IMAGES)):
         return trials
-    wide, notes = condition_bins(trials.table, FOR_MATRICES), []
+    wide, notes = bins_of(trials, FOR_MATRICES), []
     for experiment, names in bins.items():
         place = f" of '{experiment}'" if experiment else ""
-        fault = f"The {len(names):,} conditions{place} are too fine for a confusion matrix each"
+        need = "a confusion matrix" if trials.answers == "classes" else "an accuracy"
+        fault = f"The {len(names):,} conditions{place} are too fine for {need} each"
         if not any(names.values()):
             raise InputError(
                 f"{fault}, and only numbers can be put into bins. Pool them with `condition=''`, "
@@ -48,12 +49,17 @@ def binned(trials: Trials) -> Trials:
         else each
         for each in trials.probabilities
     )
-    return replace(
-        trials,
-        table=in_bins(trials.table, bins),
-        probabilities=graded,
-        notes=(*trials.notes, *notes),
-    )
+    table = in_bins(trials.table, bins)
+    return replace(trials, table=table, probabilities=graded, notes=(*trials.notes, *notes))
+
+
+def bins_of(trials: Trials, per_class: int) -> Bins:
+    """The `condition_bins` of trials. Items without classes count as one class."""
+    table = trials.table
+    if trials.answers != "classes":
+        one = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([""], dtype=str))
+        table = table.assign(truth=one, response=one)
+    return condition_bins(table, per_class)
 
 
 def condition_bins(table: pd.DataFrame, per_class: int) -> Bins:

@@ -1,7 +1,8 @@
 """A block: the trials of one system in one condition of one experiment, as integer codes."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from errshape.data.arrays import Floats, Integers
-from errshape.data.bins import FOR_MATRICES, condition_bins, in_bins
+from errshape.data.bins import FOR_MATRICES, bins_of, in_bins
 from errshape.data.confusion import Confusion
 from errshape.data.labels import label_order
 from errshape.data.trials import BLOCK_KEYS, Trials
@@ -27,7 +28,8 @@ class Block:
     ``truth`` and ``response`` index ``labels``. The first ``classes`` labels are the rows of the
     square matrix; the rest have no row, so a response among them is off-list unless it is
     ``missed``. Image and subject codes mean the same in every block of one trial table, and an
-    image belongs to one class.
+    image belongs to one class. Without ``has_classes`` there is no matrix: ``classes`` is 0, all
+    blocks share their ``labels``, and no response is off-list.
     """
 
     experiment: str
@@ -39,7 +41,7 @@ class Block:
     absent: tuple[str, ...]
     """Classes of the experiment that have no counted trial here."""
     missed: tuple[str, ...] = ()
-    """Responses that have no row only by chance. They are valid answers, not off-list ones."""
+    """Classes that were given as answers but have no row here. They are errors, not off-list."""
     truth: Integers
     response: Integers
     image: Integers
@@ -50,6 +52,8 @@ class Block:
     two_choice: bool
     unweighted: bool
     """The counts are proportions, so nothing that needs a number of trials applies."""
+    has_classes: bool = True
+    """False for multiple choice, free text and marks, where items share no list of classes."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -84,11 +88,15 @@ class Block:
 
     @property
     def is_missed(self) -> NDArray[np.bool_]:
+        if not self.missed:
+            return np.zeros(len(self.response), bool)
         return np.isin(self.response, [self.labels.index(name) for name in self.missed])
 
     @property
     def off_list(self) -> dict[str, float]:
         """Trials for each off-list response, commonest first."""
+        if not self.has_classes or len(self.labels) == self.classes:
+            return {}
         outside = (self.response >= self.classes) & ~self.is_missed
         totals = np.bincount(self.response[outside], self.count[outside])
         order = np.argsort(-totals, kind="stable")
@@ -100,60 +108,94 @@ class Block:
 
 def split_blocks(trials: Trials) -> list[Block]:
     """The blocks of a trial table, ordered by experiment, condition (or its bin) and system."""
-    table = in_bins(trials.table, condition_bins(trials.table, FOR_MATRICES))
-    classes, responses = table["truth"].cat.categories, table["response"].cat.categories
-    names = classes.append(pd.Index(sorted(responses.difference(classes), key=label_order)))
-    truth = table["truth"].array.codes
+    table = in_bins(trials.table, bins_of(trials, FOR_MATRICES))
+    has_classes = trials.answers == "classes"
+    truths, responses = table["truth"].cat.categories, table["response"].cat.categories
+    others = responses[truths.get_indexer(responses) < 0]
+    names = truths.append(pd.Index(sorted(others, key=label_order)) if has_classes else others)
+    truth, image = table["truth"].array.codes, table["image"].array.codes
     recode = np.append(names.get_indexer(responses), UNKNOWN).astype(np.int32)
     response = recode[table["response"].array.codes]
-    image = _image_codes(table["image"].array.codes, truth)
+    image = _image_codes(image, truth) if has_classes else image.astype(np.int32)
     subject, distractor = table["subject"].array.codes, table["distractor"].array.codes
     count, unweighted = table["count"].to_numpy(), table["unweighted"].to_numpy()
     groups, labels = table["group"].array, names.to_numpy(object)
 
-    members = table.groupby(BLOCK_KEYS, observed=True, sort=False).indices
-    presented: dict[str, NDArray[np.bool_]] = {}
-    usual: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(len(names)))
-    for (experiment, _, system), rows in members.items():
-        usual[experiment, system] += np.bincount(truth[rows], count[rows], len(names))
-        presented.setdefault(experiment, np.zeros(len(names), bool))[truth[rows]] = True
-
-    blocks = []
-    for key in sorted(members, key=lambda key: [label_order(part) for part in key]):
-        rows = members[key]
-        shown, given, weight = truth[rows], response[rows], count[rows]
-        kept = classes_with_rows(shown, given, weight, len(names))
-        met = np.zeros(len(names), bool)
-        met[shown] = met[given[given != UNKNOWN]] = True
-        overall = usual[key[0], key[2]]
-        missed = met & ~kept & (overall > np.bincount(shown, weight, len(names)))
-        if missed.any():
-            stimuli = len(np.unique(image[rows])) if image[rows].min() >= 0 else weight.sum()
-            missed &= overall * stimuli < FEW_EXPECTED * overall.sum()
-        order = np.concatenate([np.flatnonzero(kept), np.flatnonzero(met & ~kept)])
-        local = np.full(len(names) + 1, UNKNOWN, np.int32)
-        local[order] = np.arange(len(order))
+    blocks, shared = [], tuple(labels)
+    for key, rows in _members(table):
         blocks.append(
             Block(
                 experiment=key[0],
                 condition=key[1],
                 system=key[2],
                 group=groups[rows[0]],
-                labels=tuple(labels[order]),
-                classes=int(kept.sum()),
-                absent=tuple(labels[presented[key[0]] & ~kept]),
-                missed=() if unweighted[rows].any() else tuple(labels[missed]),
-                truth=local[shown],
-                response=local[given],
+                labels=shared,
+                classes=0,
+                absent=(),
+                truth=truth[rows],
+                response=response[rows],
                 image=image[rows],
                 subject=subject[rows],
-                count=weight,
+                count=count[rows],
                 rows=rows,
                 two_choice=bool((distractor[rows] != UNKNOWN).any()),
                 unweighted=bool(unweighted[rows].any()),
+                has_classes=has_classes,
             )
         )
-    return blocks
+    return list(_with_own_classes(blocks, labels)) if has_classes else blocks
+
+
+def _members(table: pd.DataFrame) -> list[tuple[tuple[str, ...], Integers]]:
+    """Each block's key and its rows of the table, in the natural order of the keys."""
+    if table.empty:
+        return []
+    columns = [table[name].astype("category").array for name in BLOCK_KEYS]
+    sizes = [len(column.categories) for column in columns]
+    block, places = pd.factorize(np.ravel_multi_index([each.codes for each in columns], sizes))
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(block.astype(np.min_scalar_type(len(places))), kind="stable")
+    codes = np.unravel_index(places, sizes)
+    keys = zip(
+        *(each.categories[own] for each, own in zip(columns, codes, strict=True)), strict=True
+    )
+    members = zip(keys, np.split(order, np.cumsum(np.bincount(block))[:-1]), strict=True)
+    return sorted(members, key=lambda member: [label_order(part) for part in member[0]])
+
+
+def _with_own_classes(blocks: list[Block], labels: NDArray[np.object_]) -> Iterator[Block]:
+    """Each block recoded by the labels that it has, those with a row of its matrix first."""
+    size = len(labels)
+    presented: dict[str, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(size, bool))
+    usual: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(size))
+    for block in blocks:
+        usual[block.experiment, block.system] += np.bincount(block.truth, block.count, size)
+        presented[block.experiment][block.truth] = True
+
+    for block in blocks:
+        truth, response, count = block.truth, block.response, block.count
+        kept = classes_with_rows(truth, response, count, size)
+        met = np.zeros(size, bool)
+        met[truth] = met[response[response != UNKNOWN]] = True
+        overall, shown = usual[block.experiment, block.system], np.bincount(truth, count, size)
+        missed = met & ~kept & (overall > shown) & (not block.unweighted)
+        # A block that leaves a class out by design makes it off-list. But with two choices, or
+        # one true class as at a level of a psychometric function, that answer is the plain error.
+        if missed.any() and not block.two_choice and np.count_nonzero(shown) > 1:
+            stimuli = len(np.unique(block.image)) if block.image.min() >= 0 else count.sum()
+            missed &= overall * stimuli < FEW_EXPECTED * overall.sum()
+        order = np.concatenate([np.flatnonzero(kept), np.flatnonzero(met & ~kept)])
+        local = np.full(size + 1, UNKNOWN, np.int32)
+        local[order] = np.arange(len(order))
+        yield replace(
+            block,
+            labels=tuple(labels[order]),
+            classes=int(kept.sum()),
+            absent=tuple(labels[presented[block.experiment] & ~kept]),
+            missed=tuple(labels[missed]),
+            truth=local[truth],
+            response=local[response],
+        )
 
 
 def _image_codes(image: Integers, truth: Integers) -> Integers:

@@ -3,18 +3,19 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import digamma, entr, exp1
 
 from errshape.data import Floats
 
 
 def information(counts: Floats) -> Floats:
-    """The mutual information of class and response, in bits, for counts of shape (..., K, K).
+    """The mutual information of class and response, in bits, for counts of shape (..., K, R).
 
     It is the entropy of all responses less the mean entropy within a class, with classes weighted
-    by their trials. Each entropy is corrected for small samples, so near chance the result can be
-    a little below 0. It is NaN where no class has two trials.
+    by their trials. The first K columns are the classes; any others are further answers, such as
+    a refusal. Rows may be empty. Each entropy is corrected for small samples, so near chance the
+    result can be a little below 0. It is NaN where no class has two trials.
 
     Examples
     --------
@@ -22,62 +23,155 @@ def information(counts: Floats) -> Floats:
     [2.0, 0.0]
     """
     cells = _Cells(np.asarray(counts, float))
-    trials = cells.by_row(cells.count)
-    shares = trials / np.maximum(trials.sum(axis=-1, keepdims=True), 1)
-    within = (shares * _row_entropies(cells, np.maximum(trials, 1))).sum(axis=-1)
-    bits = (_response_entropy(cells, trials) - within) / np.log(2)
+    trials, given = cells.trials, cells.by_column(cells.count)
+    total = np.maximum(trials.sum(axis=-1, keepdims=True), 1)
+    variance = cells.by_column(_count_variance(cells.count, trials.take(cells.row)))
+    responses = _response_terms(given, variance, total).sum(axis=-1)
+    within = _seen_entropy(trials, cells.by_row(_digamma_term(cells.count)))
+    for kind in cells.kinds():
+        within += kind.once * _unseen_entropy(kind.chance()[..., None], trials)
+    bits = (responses - (within / total).sum(axis=-1)) / np.log(2)
     return np.where(trials.max(axis=-1) > 1, bits, np.nan)
+
+
+def information_left_out(counts: Floats) -> Floats:
+    """The `information` without one trial of each cell in turn, for counts of shape (B, K, R).
+
+    These are the jackknife's replicates, in the shape of the counts. Only one row and one column
+    change, so the work is that of one matrix and not of K x R. They are exact for rows of equal
+    size. Otherwise the unseen answers of the other rows are rescaled as those of their mean row.
+    """
+    cells = _Cells(counts)
+    whole, trials = np.where(counts > 0.5, np.rint(counts), 0), cells.trials
+    count, row, matrix = cells.count, cells.row, cells.row // trials.shape[1]
+    size, total = trials.take(row), np.maximum(trials.sum(axis=-1) - 1, 1)
+
+    # By row and column, each response's term if the row loses a trial of some other response.
+    rows, given = trials[..., None], whole.sum(axis=1, keepdims=True)
+    own, shorter = _count_variance(whole, rows), _count_variance(whole, rows - 1)
+    rest = own.sum(axis=1, keepdims=True) - own
+    terms = _response_terms(given, rest + shorter, total[:, None, None])
+    variance = rest.take(cells.place) + _count_variance(count - 1, size - 1)
+    responses = terms.sum(axis=-1).take(row) - terms.take(cells.place)
+    responses += _response_terms(given.take(cells.column) - 1, variance, total[matrix])
+
+    sums = cells.by_row(_digamma_term(count))
+    seen = _seen_entropy(trials, sums)
+    changed = sums.take(row) - _digamma_term(count) + _digamma_term(count - 1)
+    within = seen.sum(axis=-1)[matrix] - seen.take(row) + _seen_entropy(size - 1, changed)
+    for kind in cells.kinds():
+        within += kind.unseen_left_out()
+
+    without = np.repeat(information(counts), counts[0].size)
+    without[cells.place] = (responses - within / total[matrix]) / np.log(2)
+    return without.reshape(counts.shape)
 
 
 class _Cells:
     """The occupied cells of some matrices, in whole trials. Most cells of a large one are empty."""
 
     def __init__(self, counts: Floats) -> None:
-        self.shape, self.size = counts.shape[:-1], counts.shape[-1]
-        place = np.flatnonzero(counts > 0.5)
-        self.count = np.rint(counts.take(place))
-        self.row, response = np.divmod(place, self.size)
-        self.column = self.row - self.row % self.size + response
+        *self.stack, self.classes, self.answers = counts.shape
+        self.place = np.flatnonzero(counts > 0.5)
+        self.count = np.rint(counts.take(self.place))
+        self.row, response = np.divmod(self.place, self.answers)
+        matrix, truth = np.divmod(self.row, self.classes)
+        self.column, self.right = matrix * self.answers + response, truth == response
+        self.trials = self.by_row(self.count)
+
+    def kinds(self) -> tuple["_RareAnswers", "_RareAnswers"]:
+        """Right answers and errors, which are rare to different degrees."""
+        return _RareAnswers(self, self.right, 1), _RareAnswers(self, ~self.right, self.answers - 1)
 
     def by_row(self, values: ArrayLike) -> Floats:
-        return self._sums(self.row, values)
+        return self._sums(self.row, values, self.classes)
 
     def by_column(self, values: Floats) -> Floats:
-        return self._sums(self.column, values)
+        return self._sums(self.column, values, self.answers)
 
-    def _sums(self, places: ArrayLike, values: ArrayLike) -> Floats:
-        sums = np.bincount(places, values, math.prod(self.shape))
-        return np.asarray(sums, float).reshape(self.shape)
-
-
-def _response_entropy(cells: _Cells, trials: Floats) -> Floats:
-    """In nats, plus the second-order bias when each row's number of trials is fixed."""
-    total, given = np.maximum(trials.sum(axis=-1, keepdims=True), 1), cells.by_column(cells.count)
-    rows = trials.take(cells.row)
-    variance = cells.by_column(cells.count * (rows - cells.count) / np.maximum(rows - 1, 1))
-    return (entr(given / total) + variance / (2 * total * np.maximum(given, 1))).sum(axis=-1)
+    def _sums(self, places: ArrayLike, values: ArrayLike, size: int) -> Floats:
+        sums = np.bincount(places, values, math.prod(self.stack) * size)
+        return np.asarray(sums, float).reshape(*self.stack, size)
 
 
-def _row_entropies(cells: _Cells, trials: Floats) -> Floats:
-    """In nats, by the estimator of Chao, Wang and Jost (2013), with its rare answers pooled.
+class _RareAnswers:
+    """By row, the answers of one kind that were given once and twice, out of ``room`` possible."""
 
-    Entropy is the sum over v of 1 / v times the chance that trial v + 1 brings a new answer. With n
-    trials, the terms before v = n have unbiased estimates. The rest are extrapolated from the
-    answers given once, which are as probable as the number given twice suggests.
-    """
-    entropy = digamma(trials) - cells.by_row(cells.count * digamma(cells.count)) / trials
-    right = cells.row == cells.column
-    for chosen, room in ((right, 1), (~right, cells.size - 1)):
-        once, twice = (cells.by_row(chosen & (cells.count == times)) for times in (1, 2))
-        single, double = once / trials, 2 * twice / (trials * np.maximum(trials - 1, 1))
-        # One row has too few of them to tell, so all rows share the estimate.
-        chance = double.sum(axis=-1) / np.maximum((single + double).sum(axis=-1), 1e-300)
-        # They are no rarer than if they were spread evenly over the cells.
-        chance = np.clip(np.maximum(chance, single.mean(axis=-1) / room), 1e-12, 1 - 1e-9)
-        # The sum of (1 - chance)^(v - n + 1) / v from v = n on, as an integral.
-        decay = -np.log1p(-chance)[..., None]
-        start = np.minimum(decay * (trials - 0.5), 500)
-        # That integral is slow, and rows of equal size share it.
-        starts, which = np.unique(start, return_inverse=True)
-        entropy += single * np.exp(start - decay / 2) * exp1(starts)[which].reshape(start.shape)
-    return entropy
+    def __init__(self, cells: _Cells, chosen: NDArray[np.bool_], room: int) -> None:
+        self.cells, self.chosen = cells, chosen
+        self.once, self.twice = (cells.by_row(chosen & (cells.count == times)) for times in (1, 2))
+        self.room = max(room, 1) * np.maximum(np.count_nonzero(cells.trials, axis=-1), 1)
+        self.single, self.double = _rare_shares(self.once, self.twice, cells.trials)
+
+    def chance(self) -> Floats:
+        """For each matrix, how probable an answer is that was given once."""
+        return _rare_chance(self.single.sum(axis=-1), self.double.sum(axis=-1), self.room)
+
+    def unseen_left_out(self) -> Floats:
+        """For each cell, its matrix's sum of once x `_unseen_entropy` without one of its trials."""
+        cells = self.cells
+        # All that matters of a cell is its row, and whether it is of this kind with 1 to 3 trials.
+        times = np.where(self.chosen & (cells.count <= 3), cells.count, 0).astype(np.intp)
+        cases, which = np.unique(cells.row * 4 + times, return_inverse=True)
+        row, times = np.divmod(cases, 4)
+        matrix, size = row // cells.classes, cells.trials.take(row) - 1
+        once = self.once.take(row) - (times == 1) + (times == 2)
+        twice = self.twice.take(row) - (times == 2) + (times == 3)
+
+        def others(values: Floats) -> Floats:
+            return values.sum(axis=-1)[matrix] - values.take(row)
+
+        single, double = _rare_shares(once, twice, size)
+        room = self.room[matrix]
+        before = self.chance()
+        after = _rare_chance(others(self.single) + single, others(self.double) + double, room)
+        unseen = self.once * _unseen_entropy(before[:, None], cells.trials)
+        usual = (self.once * cells.trials).sum(axis=-1) / np.maximum(self.once.sum(axis=-1), 1)
+        scale = _unseen_entropy(after, usual[matrix]) / _unseen_entropy(before, usual)[matrix]
+        return (others(unseen) * scale + once * _unseen_entropy(after, size))[which]
+
+
+def _count_variance(count: Floats, trials: Floats) -> Floats:
+    """The unbiased estimate of a binomial count's variance."""
+    return count * (trials - count) / np.maximum(trials - 1, 1)
+
+
+def _response_terms(given: Floats, variance: Floats, total: Floats) -> Floats:
+    """Each response's part of the entropy, in nats, plus its second-order bias."""
+    return entr(given / total) + variance / (2 * total * np.maximum(given, 1))
+
+
+# The entropy of a row is that of Chao, Wang and Jost (2013): the sum over v of 1 / v times the
+# chance that trial v + 1 brings a new answer. With n trials, the terms before v = n have unbiased
+# estimates, the seen part. The rest are extrapolated from the answers that were given once.
+
+
+def _digamma_term(count: Floats) -> Floats:
+    return count * digamma(np.maximum(count, 1))
+
+
+def _seen_entropy(trials: Floats, digamma_terms: Floats) -> Floats:
+    """The seen part of a row's entropy, in nats, times its trials."""
+    return _digamma_term(trials) - digamma_terms
+
+
+def _rare_shares(once: Floats, twice: Floats, trials: Floats) -> tuple[Floats, Floats]:
+    """Good and Turing's estimates of the summed chance of unseen answers, and of its square."""
+    trials = np.maximum(trials, 1)
+    return once / trials, 2 * twice / (trials * np.maximum(trials - 1, 1))
+
+
+def _rare_chance(single: Floats, double: Floats, room: Floats) -> Floats:
+    """From the `_rare_shares` summed over rows, since one row has too few rare answers to tell."""
+    chance = double / np.maximum(single + double, 1e-300)
+    # They are no rarer than if they were spread evenly over the cells.
+    return np.clip(np.maximum(chance, single / room), 1e-12, 1 - 1e-9)
+
+
+def _unseen_entropy(chance: Floats, trials: Floats) -> Floats:
+    """The sum of (1 - chance)^(v - n + 1) / v from v = n on, as an integral."""
+    decay = -np.log1p(-chance)
+    start = np.minimum(decay * (np.maximum(trials, 1) - 0.5), 500)
+    # That integral is slow, and rows of equal size share it.
+    starts, which = np.unique(start, return_inverse=True)
+    return np.exp(start - decay / 2) * exp1(starts)[which].reshape(start.shape)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.uncertainty import LEVEL, benjamini_hochberg
+from errshape.uncertainty.false_discovery import benjamini_bogomolov
 
 # From this rank correlation over so many blocks, the frontier's area is said to follow accuracy.
 CLOSE, FEWEST_BLOCKS = 0.9, 10
@@ -29,17 +30,17 @@ def leading_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
 def bias_or_similarity(
     shares: pd.DataFrame, one_way: pd.DataFrame, beyond: pd.DataFrame
 ) -> pd.DataFrame:
-    """Whether bias is over half of the asymmetry, for systems that are shown to have any.
+    """Whether over half of the asymmetry goes with single classes, for systems that have any.
 
-    The bias share errs low, most of all for ordered classes. So a low one is not held against bias
-    unless the choice model fails too.
+    Those may be favoured or easy: a matrix cannot tell which. The bias share errs low, most of all
+    for ordered classes. So a low one counts for particular pairs only if the models fail too.
     """
     names = {"bias_share": "value", "bias_share_low": "low", "bias_share_high": "high"}
     rows = shares.rename(columns=names | {"blocks": "tested"}).dropna(subset="value")
     rows = rows[rows["system"].isin(one_way.index[one_way["code"] == "shown"])].set_index("system")
     tilted, fitted = rows["low"] > 0.5, rows["model_share"] > WELL_FITTED
     fails = ~(rows["model_share"] >= 0.5) & rows.index.isin(beyond.index[beyond["code"] == "shown"])
-    sides = {"mostly_bias": tilted | fitted, "mostly_pairs": fails & (rows["high"] < 0.5)}
+    sides = {"mostly_classes": tilted | fitted, "mostly_pairs": fails & (rows["high"] < 0.5)}
     by_model = fitted & ~tilted
     return rows.assign(
         code=np.select(list(sides.values()), list(sides), "cannot_tell"),
@@ -50,9 +51,10 @@ def bias_or_similarity(
 
 
 def beyond_bias(blocks: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Which systems have a block that no bias explains, at one false-discovery rate over all."""
+    """Which systems have a block that both models of bias fail, corrected for all of them."""
     keys = ["experiment", "condition", "system"]
-    blocks = blocks[keys].assign(q=benjamini_hochberg(blocks["beyond_bias_p"])).dropna(subset="q")
+    q = benjamini_bogomolov(blocks["beyond_bias_p"], pd.factorize(blocks["system"])[0])
+    blocks = blocks[keys].assign(q=q).dropna(subset="q")
     blocks["found"] = blocks["q"] < LEVEL
     rows = blocks.groupby("system").agg(
         q=("q", "min"), found=("found", "sum"), tested=("q", "size")

@@ -70,14 +70,15 @@ def _counts(block: Block) -> Row:
         "off_list": float(sum(off_list.values())),
     }
     notes = []
-    if block.absent:
+    has_matrix = block.classes >= 2 and not block.two_choice
+    if has_matrix and block.absent:
         notes.append(f"no counted trial of {listed(block.absent)}, left out of the matrix")
-    if missed := block.count[block.is_missed].sum():
+    if has_matrix and (missed := block.count[block.is_missed].sum()):
         notes.append(f"answers outside the matrix, whose class it lacks by chance: {missed:,.0f}")
     if tallies["off_list"] > NOTABLE_OFF_LIST * trials:
         notes.append(
             f"{tallies['off_list'] / trials:.0%} of responses have no row (mostly '{commonest}'), "
-            "and information, asymmetry and the cost fit do not see them"
+            "and asymmetry and the cost fit do not see them"
         )
     return {
         "experiment": block.experiment,

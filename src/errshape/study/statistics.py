@@ -1,63 +1,112 @@
-"""The registered statistics of each block's confusion matrix, with 95% intervals."""
+"""The registered statistics of each block's confusion matrix, with 95% intervals.
 
-from functools import partial
+They see all of a block's trials: a refusal is an answer. Those that name no class are pooled in
+one last column, so a system cannot gain by leaving the hard items blank.
+"""
+
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from errshape.asymmetries.subsamples import Urn
-from errshape.data import Block, Floats
+from errshape.data import Block, Floats, Integers
 from errshape.parallel import stream
-from errshape.registry import MEASURES, STATISTICS
+from errshape.registry import MEASURES, STATISTICS, Measure
+from errshape.study.batches import Columns, batches, block_columns
 from errshape.study.step import Findings, Study
 from errshape.study.support import why_no_fit
-from errshape.uncertainty import Estimate, Sample, estimate_statistic
+from errshape.uncertainty import Estimate, Sample
+from errshape.uncertainty.influence import BlockValues
+from errshape.uncertainty.leave_one_out import Statistic, each_left_out
+from errshape.uncertainty.sample import sums_by
 
 # Matrix cells to draw, at most, where images repeat: 200 draws of 16 classes.
 DRAWN_CELLS = 51_200
+ENDS = ("", "_low", "_high")
 
 
 def measure_statistics(study: Study) -> Findings:
     """The columns ``NAME``, ``NAME_low`` and ``NAME_high`` of ``blocks``, for each statistic."""
     blocks = [block for block in study.blocks if not why_no_fit(block)]
-    parts = [pd.DataFrame({"note": ""}, blocks)]
+    parts = batches(blocks)
+    found = study.workers.map(_measure_batch, parts, stage="Measuring information")
+    types = {name + end: float for name in STATISTICS for end in ENDS} | {"note": "str"}
+    table = block_columns(blocks, parts, [columns for columns, _ in found], types)
     estimates = {}
     for name in STATISTICS:
-        found = study.workers.map(partial(_estimate, name), blocks, stage=MEASURES[name].title)
-        estimates[name] = dict(zip(blocks, (estimate for estimate, _ in found), strict=True))
-        rows = [bounded for _, bounded in found]
-        parts.append(pd.DataFrame(rows, blocks, [name, f"{name}_low", f"{name}_high"], float))
-    return Findings({"blocks": pd.concat(parts, axis=1)}, estimates=estimates)
+        own = {block: each for _, by_name in found for block, each in by_name[name].items()}
+        estimates[name] = {block: own[block] for block in blocks}
+    return Findings({"blocks": table}, estimates=estimates)
 
 
-def _estimate(name: str, block: Block) -> tuple[Estimate, Floats]:
-    """The estimate, and its value and interval within the measure's range."""
-    assert block.confusion is not None
-    statistic, counts = STATISTICS[name], block.confusion.counts
-    estimate = estimate_statistic(block, statistic)
-    sample = Sample.of(block).square(block.labels[: block.classes])
-    if sample.repeats:
+def _measure_batch(blocks: list[Block]) -> tuple[Columns, dict[str, dict[Block, Estimate]]]:
+    sample = Sample.of(*blocks).with_refusals()
+    columns, estimates = {}, {}
+    for name in STATISTICS:
+        bounded, own = _estimate(MEASURES[name], sample, blocks)
+        columns |= {name + end: values for end, values in zip(ENDS, bounded, strict=True)}
+        estimates[name] = dict(zip(blocks, own, strict=True))
+    return columns, estimates
+
+
+def _estimate(
+    measure: Measure, sample: Sample, blocks: list[Block]
+) -> tuple[Floats, list[Estimate]]:
+    """The values and intervals within the measure's range, and the estimates, by the jackknife."""
+    statistic = STATISTICS[measure.name]
+    sizes, place = sample.sizes, sample.label_place
+    starts = np.cumsum(sizes**2) - sizes**2
+    cell = (starts[sample.label_block] + place * sizes[sample.label_block])[sample.row]
+    cell += place[sample.column]
+    flat = sums_by(cell, sample.count, int(np.sum(sizes**2)))
+    value, step, most = np.empty((3, sample.blocks))
+    slope = np.empty(len(flat))
+    for size in np.unique(sizes).tolist():
+        chosen = np.flatnonzero(sizes == size)
+        cells = starts[chosen, None, None] + np.arange(size**2).reshape(size, size)
+        counts = flat[cells]
+        value[chosen] = statistic(counts)
+        without = measure.left_out(counts) if measure.left_out else each_left_out(statistic, counts)
+        slope[cells] = (value[chosen, None, None] - without) / np.clip(counts, 1e-12, 1)
+        most[chosen] = [measure.ceiling(totals) for totals in counts.sum(axis=2)]
         # A statistic takes its trials as independent, and only those of different images are.
-        urn, draws = Urn(sample), min(max(DRAWN_CELLS // counts.size, 4), 200)
-        drawn = urn.subsample(urn.available, draws, stream(0, name, *block.key)).astype(float)
-        estimate, counts = estimate.at(statistic(drawn).mean()), drawn[0]
+        for at in np.flatnonzero(sample.repeats_by_block[chosen]):
+            block = chosen[at]
+            drawn = _one_trial_an_image(sample[block], stream(0, measure.name, *blocks[block].key))
+            value[block], counts[at] = statistic(drawn.astype(float)).mean(), drawn[0]
+        step[chosen] = _largest_step(statistic, counts)
+
+    factor = np.where(sample.units >= 2, sample.totals - 1, 0)
+    influence = sample.influence(np.nan_to_num(slope)[cell] * factor[sample.row])
+    values = BlockValues(sample, value, influence)
     # Trials that all agree show no spread, though an answer as rare as 4 in them all could exist.
-    step = float(np.abs(statistic(_one_trial_moved(counts)) - statistic(counts)).max())
-    estimate = estimate.at_least(4 * step**2, sample.entry[:1])
-    least, most = MEASURES[name].range
-    most = min(most, MEASURES[name].ceiling(block.confusion.totals))
-    return estimate.trimmed(), np.clip([estimate.value, *estimate.interval], least, most)
+    known = (sample.over_labels(sample.units >= 2) > 0) & ~np.isnan(value)
+    values = replace(values, least=4 * step**2)
+    reach = np.where(known, values.critical * np.sqrt(values.variance), np.nan)
+    least, greatest = measure.range
+    bounded = np.clip([value, value - reach, value + reach], least, np.minimum(most, greatest))
+    estimates = zip(values.estimates(), known, strict=True)
+    return bounded, [each if noisy else Estimate(each.value) for each, noisy in estimates]
 
 
-def _one_trial_moved(counts: Floats) -> Floats:
-    """Two copies, with a trial moved from a row's commonest answer to its rarest.
+def _one_trial_an_image(sample: Sample, rng: np.random.Generator) -> Integers:
+    """Matrices that each have one trial of every image, drawn at random."""
+    urn, draws = Urn(sample), min(max(DRAWN_CELLS // len(sample.labels) ** 2, 4), 200)
+    return urn.subsample(urn.available, draws, rng)
 
-    The rows are those of the largest cell and of the fewest trials.
+
+def _largest_step(statistic: Statistic, counts: Floats) -> Floats:
+    """For each matrix, how far one changed answer moves the statistic.
+
+    A trial goes from a row's commonest answer to its rarest: in the row of the largest cell, or in
+    that of the fewest trials.
     """
-    moved = np.array([counts, counts], float)
-    rows = (counts.max(axis=1).argmax(), counts.sum(axis=1).argmin())
-    for matrix, row in zip(moved, rows, strict=True):
-        trial = min(counts[row].max(), 1)
-        matrix[row, counts[row].argmin()] += trial
-        matrix[row, counts[row].argmax()] -= trial
-    return moved
+    moved, matrix, totals = np.array([counts] * 3), np.arange(len(counts)), counts.sum(axis=2)
+    rows = counts.max(axis=2).argmax(axis=1), np.where(totals > 0, totals, np.inf).argmin(axis=1)
+    for copy, row in zip(moved[1:], rows, strict=True):
+        answers = counts[matrix, row]
+        trial = np.minimum(answers.max(axis=1), 1)
+        copy[matrix, row, answers.argmin(axis=1)] += trial
+        copy[matrix, row, answers.argmax(axis=1)] -= trial
+    values = statistic(moved)
+    return np.abs(values[1:] - values[0]).max(axis=0)

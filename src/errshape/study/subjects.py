@@ -7,7 +7,6 @@ import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Block
 from errshape.data.block import classes_with_rows
-from errshape.study.bias import explain_blocks
 from errshape.study.block_measures import measure_blocks
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.statistics import measure_statistics
@@ -29,9 +28,7 @@ def measure_subjects(study: Study) -> Findings:
         reason = "the trials name no subjects: give their column with `subject=`"
         return Findings(omitted=[Omission("comparison of single subjects", reason)])
     single = Study(list(subjects), study.settings, study.workers)
-    table = single.run(measure_blocks, sampling_noise, explain_blocks, measure_statistics).tables[
-        "blocks"
-    ]
+    table = single.run(measure_blocks, sampling_noise, measure_statistics).tables["blocks"]
     table.insert(len(BLOCK_KEYS), "subject", pd.Series(subjects, dtype="str"))
     return Findings({"subjects": table.reset_index(drop=True)})
 

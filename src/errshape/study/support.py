@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from errshape.data import Block, Trials
 
 NO_FIT = {
+    "no_classes": "the items share no list of classes, so there is no confusion matrix",
     "two_choice": "two-choice trials offer only two of the classes, so they are no K-way channel: "
     "no asymmetry and no cost fit",
     "one_class": "fewer than two classes have a counted trial, so there is no confusion matrix",
@@ -21,7 +22,7 @@ Support = dict[str, dict[str, str]]
 
 def why_no_fit(block: Block) -> str:
     """The code in `NO_FIT` of why the block has no cost fit; empty if it can have one."""
-    holds = (block.two_choice, block.confusion is None, block.unweighted)
+    holds = (not block.has_classes, block.two_choice, block.confusion is None, block.unweighted)
     return next((reason for reason, applies in zip(NO_FIT, holds, strict=True) if applies), "")
 
 

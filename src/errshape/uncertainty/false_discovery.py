@@ -3,11 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from errshape.data import Floats
+from errshape.data import Floats, Integers
+from errshape.uncertainty.estimate import LEVEL
 
 
-def benjamini_hochberg(p: ArrayLike) -> Floats:
+def benjamini_hochberg(p: ArrayLike, family: Integers | None = None) -> Floats:
     """Correct the ``p`` values of a family of tests for their number. A NaN counts as no test.
+
+    With ``family``, a code from 0 for each test, every family is corrected by itself.
 
     Returns
     -------
@@ -21,11 +24,37 @@ def benjamini_hochberg(p: ArrayLike) -> Floats:
     """
     values = np.asarray(p, dtype=np.float64)
     flat = values.ravel()
-    order = np.argsort(flat)[: np.count_nonzero(~np.isnan(flat))]
-    scaled = flat[order] * len(order) / np.arange(1, len(order) + 1)
+    tested = np.flatnonzero(~np.isnan(flat))
+    codes = np.zeros(len(tested), np.intp) if family is None else family[tested]
+    order = np.lexsort((flat[tested], codes))
+    tested, codes, sizes = tested[order], codes[order], np.bincount(codes)
+    rank = np.arange(len(codes)) - (np.cumsum(sizes) - sizes)[codes]
+    # A row for each family, so that one running minimum from the right serves all.
+    scaled = np.full((len(sizes), sizes.max(initial=0)), np.inf)
+    scaled[codes, rank] = flat[tested] * sizes[codes] / (rank + 1)
     q = np.full(flat.shape, np.nan)
-    q[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    q[tested] = np.minimum.accumulate(scaled[:, ::-1], axis=1)[:, ::-1][codes, rank]
     return q.reshape(values.shape)
+
+
+def benjamini_bogomolov(p: ArrayLike, family: Integers) -> Floats:
+    """The q values of tests in several families, such as systems (Benjamini and Bogomolov, 2014).
+
+    Families are selected by `benjamini_hochberg` on their Simes p values. If R of m are, the tests
+    within each are held to R / m of the level. So one family's many discoveries do not ease the
+    way for another's, as they would if all tests were pooled.
+
+    Examples
+    --------
+    >>> benjamini_bogomolov([0.01, 0.5, 0.4, 0.6], np.array([0, 0, 1, 1])).tolist()
+    [0.04, 1.0, 1.0, 1.0]
+    """
+    within = benjamini_hochberg(p, family)
+    least = np.full(family.max(initial=0) + 1, np.nan)
+    np.fmin.at(least, family, within)
+    between = benjamini_hochberg(least)
+    factor = np.count_nonzero(~np.isnan(between)) / max(np.count_nonzero(between < LEVEL), 1)
+    return np.minimum(np.maximum(within * factor, between[family]), 1)
 
 
 def simes(p: ArrayLike, tests: int = 0) -> float:

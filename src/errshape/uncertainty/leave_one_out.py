@@ -47,18 +47,27 @@ def estimate_statistic(
     sample = Sample.of(block).square(block.labels[: block.classes])
     if block.unweighted or np.isnan(value) or sample.units.max() < 2:
         return Estimate(value)
-    cells, which = np.unique(sample.cell, return_inverse=True)
     totals = sample.totals[sample.row]
     if gradient is not None:
         slope = gradient(counts).ravel()[sample.cell]
-    elif len(cells) * counts.size <= MOST_CELLS:
-        step = np.minimum(counts.ravel()[cells], 1)
-        without = _left_out(statistic, counts, np.arange(len(cells)), cells, step)
-        slope = ((value - without) / step)[which] * (totals - 1) / totals
+    elif np.count_nonzero(counts) * counts.size <= MOST_CELLS:
+        without = each_left_out(statistic, counts[None]).take(sample.cell)
+        step = np.minimum(counts.take(sample.cell), 1)
+        slope = (value - without) / step * (totals - 1) / totals
     else:
         return _by_folds(sample, statistic, counts, value)
     slope = np.where(sample.units[sample.row] >= 2, slope, 0)
     return from_influence(sample, value, sample.influence(slope * totals))
+
+
+def each_left_out(statistic: Statistic, counts: Floats) -> Floats:
+    """The statistic without one trial of each cell in turn, for counts of shape (B, K, K)."""
+    without = np.repeat(statistic(counts), counts[0].size).reshape(len(counts), -1)
+    for own, matrix in zip(without, counts, strict=True):
+        cells = np.flatnonzero(matrix)
+        step = np.minimum(matrix.take(cells), 1)
+        own[cells] = _left_out(statistic, matrix, np.arange(len(cells)), cells, step)
+    return without.reshape(counts.shape)
 
 
 def _left_out(
@@ -91,7 +100,7 @@ def _by_folds(sample: Sample, statistic: Statistic, counts: Floats, value: float
     if sample.pool_size > 1:
         group = sample.subject_position % FOLDS
         without = _left_out(statistic, counts, group, sample.cell, sample.count)
-        replicates["subjects", sample.pool] = without
+        replicates["subjects", sample.pool()] = without
     if not all(np.isfinite(values).all() for values in replicates.values()):
         return Estimate(value)
     return Estimate(value, {key: Deviations.of_replicates(v) for key, v in replicates.items()})

@@ -30,7 +30,7 @@ MOST_RESPONSES, MOST_ROWS = 24, 200
 MOST_STRIPS, MOST_MAPS = 11, 6
 QUESTION = "Bias or similarity?"
 IN_SHORT = {
-    "mostly_bias": "<b>Mostly bias</b>{}: some answers are favoured, whatever is shown.",
+    "mostly_classes": "<b>Mostly bias</b>{}: some answers are favoured, whatever is shown.",
     "mostly_pairs": "<b>Mostly particular pairs</b>{}, and not favoured answers.",
 }
 
@@ -83,9 +83,12 @@ def _who(view: View, rows: pd.DataFrame, among: int) -> str:
 def _shares(view: View) -> str:
     rows = view.verdicts("bias_or_similarity")
     sentences = {
-        ("mostly_bias", "bias_share"): "<b>Mostly bias</b>{}: favouring some responses, whatever "
+        (
+            "mostly_classes",
+            "bias_share",
+        ): "<b>Mostly bias</b>{}: favouring some responses, whatever "
         "is shown, accounts for {} of the asymmetry.",
-        ("mostly_bias", "model_share"): "<b>Mostly bias</b>{}, acting between similar classes: "
+        ("mostly_classes", "model_share"): "<b>Mostly bias</b>{}, acting between similar classes: "
         "a choice model with a bias for each response accounts for {} of the asymmetry.",
         ("mostly_pairs", "bias_share"): "<b>Mostly particular pairs</b>{}: favouring some "
         "responses accounts for only {} of the asymmetry.",

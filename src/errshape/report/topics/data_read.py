@@ -58,12 +58,10 @@ def bear_in_mind(view: View) -> list[Item]:
 def cautions(view: View) -> list[str]:
     """Trials outside the matrices, what did not come out, and the reader's advice."""
     parts: list[str] = []
-    totals = view.blocks.groupby("system")[["trials", "counted"]].sum()
-    outside = 1 - totals["counted"] / totals["trials"]
+    totals = view.blocks.groupby("system")[["trials", "unanswered", "off_list"]].sum()
+    outside = (totals["unanswered"] + totals["off_list"]) / totals["trials"]
     if outside.max() > NOTABLE_SHARE:
-        text = (
-            "{} of the trials of {} are outside its matrices, as unanswered or off-list ones are."
-        )
+        text = "{} of the trials of {} are unanswered or off-list."
         parts.append(say(text, percent(outside.max()), view.name(outside.idxmax())))
     if 2 * (view.blocks["classes"] < 2).sum() > len(view.blocks) > len(view.systems):
         parts.append(
