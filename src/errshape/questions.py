@@ -171,7 +171,6 @@ def curves(
     steps = (
         measure_blocks,
         sampling_noise,
-       
         measure_statistics,
         measure_ordered_errors,
     )

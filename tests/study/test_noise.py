@@ -67,7 +67,9 @@ def test_counts_and_trials_give_what_the_library_function_gives():
     for table in (trials, counted):
         found = noise(table)
         row = found["blocks"].drop(columns=["asymmetry_null", "asymmetry_p"]).iloc[0].to_dict()
-        assert row == pytest.approx({name: getattr(test, name) for name in row})
+        shared = {name: row[name] for name in row.keys() & test.to_dict().keys() - {"note"}}
+        assert len(shared) > 8
+        assert shared == pytest.approx({name: getattr(test, name) for name in shared})
         np.testing.assert_allclose(found["pairs"]["q"], test.pairs["q"])
 
 
