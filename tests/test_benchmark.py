@@ -111,40 +111,38 @@ def test_the_command_writes_a_stored_analysis(edges, errshape_cli, tmp_path, mon
     assert "The leaderboard" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_checkpoint_that_has_run_is_not_run_again(edges, tmp_path, scores_only, monkeypatch):
-    timm, model_folder = pytest.importorskip("timm"), tmp_path / "model"
-
-    timm.models.save_for_hf(
-        timm.create_model(
-            "test_resnet", num_classes=1000, pretrained_cfg_overlay={"input_size": (3, 8, 8)}
-        ),
-        model_folder,
-        safe_serialization=True,
-    )
+def test_a_checkpoint_runs_again_only_if_something_changed(edges, tmp_path, scores_only, cache):
+    timm, folder = pytest.importorskip("timm"), tmp_path / "model"
+    overlay = {"input_size": (3, 8, 8)}
+    model = timm.create_model("test_resnet", num_classes=16, pretrained_cfg_overlay=overlay)
     options = {name: edges[name] for name in ("stimuli", "data", "jobs")}
-    first = benchmark(model_folder, **options).tables["leaderboard"]
-    monkeypatch.setattr(timm.models.ResNet, "forward", lambda *_: 1 / 0)
-    pd.testing.assert_frame_equal(benchmark(model_folder, **options).tables["leaderboard"], first)
-    with pytest.raises(InputError, match="ZeroDivisionError"):
-        benchmark(model_folder, pool="sum", **options)
 
+    def runs(labels=NAMES, **changes):
+        stages = set()
+        timm.models.save_for_hf(model, folder, {"label_names": labels}, safe_serialization=True)
+        benchmark(folder, progress=lambda stage, *_: stages.add(stage), **options | changes)
+        return f"{folder}, edge" in stages or f"{folder}+sum, edge" in stages
 
-def test_own_code_is_run_again_only_if_it_or_the_images_change(edges, scores_only, cache):
-    model = Echo()
-
-    def images_shown():
-        model.seen = 0
-        benchmark(model, **edges)
-        return model.seen
-
-    assert [images_shown(), images_shown()] == [168, 8]
-    model.channel = 1
-    assert images_shown() == 168
+    assert [runs(), runs(), runs(pool="sum"), runs(NAMES[::-1])] == [True, False, True, True]
     Image.new("RGB", (1, 1), (3, 3, 3)).save(edges["stimuli"] / "edge" / "truck" / "truck9.png")
-    assert images_shown() == 168
+    assert runs()
     for path in (cache / "runs").iterdir():
         path.write_text("damaged")
-    assert [images_shown(), images_shown()] == [168, 8]
+    assert [runs(), runs()] == [True, False]
+
+
+def test_a_change_of_own_code_that_a_few_images_do_not_show_counts(edges, scores_only):
+    model = Echo()
+    before = benchmark(model, **edges).tables["leaderboard"]["accuracy"]
+    forward, model.seen = model.forward, 0
+
+    def changed(images):
+        model.channel = int(model.seen >= 8)  # the same answers to the check's images
+        return forward(images)
+
+    model.forward = changed
+    after = benchmark(model, **edges).tables["leaderboard"]["accuracy"]
+    assert (before["Echo"], after["Echo"]) == (before["resnet50"], before["clip"])
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,9 @@ def benchmark(
 ) -> Results:
     """Run models on the images that people saw, and score them beside the published networks.
 
-    Every model is checked before any is run. Finished runs are kept in the cache, so that a later
-    call pays only for new models and new images. It needs the ``networks`` extra.
+    Every model is checked before any is run. The runs of named models are kept in the cache, so
+    that a later call pays only for what is new; your own code always runs again. It needs the
+    ``networks`` extra.
 
     Parameters
     ----------

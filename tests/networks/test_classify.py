@@ -272,6 +272,7 @@ def test_a_hub_repository_is_asked_for_safetensors_only(torch, monkeypatch):
         raise FileNotFoundError("no such entry")
 
     monkeypatch.setattr("errshape.networks.checkpoint.hf_hub_download", absent)
+    monkeypatch.setattr("errshape.networks.checkpoint._conversion", lambda _: None)
     for name in ("lab/net@v2", "resnet18.a1_in1k"):
         with pytest.raises(InputError, match="local folder"):
             networks.load_model(name)

@@ -3,6 +3,7 @@
 import json
 import string
 from pathlib import Path
+from types import SimpleNamespace as Stub
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,12 @@ from errshape.errors import InputError
 from errshape.networks import SIXTEEN, Features, read_image
 from errshape.networks.backbones import cross_validated
 from errshape.networks.classes import class_map
+from errshape.networks.prompts import class_texts
 from errshape.parallel import Workers
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+checkpoint = pytest.importorskip("errshape.networks.checkpoint")
 
 CLASSES = ["blue", "green", "red"]
 TINY = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
@@ -69,17 +72,25 @@ def test_a_processor_that_puts_blue_first_is_followed(vit, colours, tmp_path):
     np.testing.assert_allclose(table[CLASSES], logits.softmax(dim=1), rtol=1e-5)
 
 
-def test_a_zero_shot_model_answers_as_in_plain_transformers(colours, tmp_path):
-    letters = [*string.ascii_lowercase, "."]
-    words = [*letters, *(f"{letter}</w>" for letter in letters), "<|startoftext|>", "<|endoftext|>"]
-    tokenizer = transformers.CLIPTokenizer(vocab={w: n for n, w in enumerate(words)}, merges=[])
-    ends = {"bos_token_id": len(words) - 2, "eos_token_id": len(words) - 1, "pad_token_id": 0}
+def letter_tokenizer(letters=string.ascii_lowercase):
+    words = [*letters, "."]
+    words = [*words, *(f"{word}</w>" for word in words), "<|startoftext|>", "<|endoftext|>"]
+    return transformers.CLIPTokenizer(vocab={w: n for n, w in enumerate(words)}, merges=[])
+
+
+TEXT = TINY | {"vocab_size": 56, "bos_token_id": 54, "eos_token_id": 55, "pad_token_id": 0}
+
+
+@pytest.fixture
+def clip():
     torch.manual_seed(0)
-    config = transformers.CLIPConfig(
-        text_config=TINY | ends | {"vocab_size": len(words)}, vision_config=VISION, projection_dim=8
-    )
-    clip = transformers.CLIPModel(config).requires_grad_(False)
-    folder = saved(clip, tmp_path / "clip")
+    config = transformers.CLIPConfig(text_config=TEXT, vision_config=VISION, projection_dim=8)
+    return transformers.CLIPModel(config).requires_grad_(False)
+
+
+def test_a_zero_shot_model_answers_as_in_plain_transformers(clip, colours, tmp_path, monkeypatch):
+    monkeypatch.setattr("errshape.networks.transformers_models.TEXTS_AT_ONCE", 4)
+    folder, tokenizer = saved(clip, tmp_path / "clip"), letter_tokenizer()
     with pytest.raises(InputError):
         networks.classify(folder, colours)
     tokenizer.save_pretrained(folder)
@@ -101,6 +112,125 @@ def test_a_zero_shot_model_answers_as_in_plain_transformers(colours, tmp_path):
     assert found.choices["prompts"] == prompts
     with pytest.raises(InputError, match="for the class, as in"):
         networks.classify(folder, colours, prompt="a photo")
+
+
+def test_a_clip_is_read_with_its_processor_and_known_by_its_tokens(clip, colours, tmp_path):
+    images = transformers.CLIPImageProcessor(size=16, crop_size=16, image_mean=MEAN, image_std=STD)
+    records = []
+    for letters in (string.ascii_lowercase, string.ascii_lowercase[::-1]):
+        processor = transformers.CLIPProcessor(images, letter_tokenizer(letters))
+        folder = saved(clip, tmp_path / "clip", processor)
+        assert not (folder / "preprocessor_config.json").exists()
+        records.append(networks.classify(folder, colours).choices)
+    assert records[0]["normalisation"]["mean"] == pytest.approx(MEAN)
+    # `benchmark` files its runs under this record.
+    assert [key for key in records[0] if records[0][key] != records[1][key]] == ["tokens_sha256"]
+    (folder / "processor_config.json").unlink()
+    with pytest.raises(InputError, match="save the model's processor"):
+        networks.load_model(folder)
+
+
+def test_align_divides_by_its_temperature(colours, tmp_path):
+    torch.manual_seed(0)
+    one_block = {"kernel_sizes": [3], "in_channels": [32], "out_channels": [8], "strides": [1]}
+    one_block |= {"num_block_repeats": [1], "expand_ratios": [1], "initializer_range": 0.5}
+    config = transformers.AlignConfig(
+        text_config=TEXT | {"initializer_range": 1.0},
+        vision_config=one_block | {"width_coefficient": 1.0, "depth_coefficient": 1.0},
+        projection_dim=8,
+        temperature_init_value=0.1,
+    )
+    align, tokenizer = transformers.AlignModel(config).requires_grad_(False), letter_tokenizer()
+    tokenizer.save_pretrained(folder := saved(align, tmp_path / "align"))
+    texts = tokenizer([f"{name} paint" for name in CLASSES], padding=True, return_tensors="pt")
+    expected = align(**texts, pixel_values=pixels(colours)).logits_per_image.softmax(dim=1)
+    table = networks.classify(folder, colours, prompt="{} paint").table
+    assert np.ptp(expected.numpy()) > 0.05
+    np.testing.assert_allclose(table[CLASSES], expected, rtol=1e-3)
+
+
+def test_siglip_gets_full_length_texts_from_its_sentencepiece_tokenizer(colours, tmp_path):
+    import sentencepiece
+
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(f"a photo of a {name}" for name in CLASSES),
+        model_prefix=tmp_path / "pieces",
+        model_type="char",
+        minloglevel=2,
+    )
+    tokenizer = transformers.SiglipTokenizer(str(tmp_path / "pieces.model"))
+    torch.manual_seed(0)
+    config = transformers.SiglipConfig(text_config=TEXT, vision_config=VISION)
+    siglip = transformers.SiglipModel(config).requires_grad_(False)
+    tokenizer.save_pretrained(folder := saved(siglip, tmp_path / "siglip"))
+    prompts = [f"a photo of a {name}." for name in CLASSES]
+    texts = tokenizer(prompts, padding="max_length", return_tensors="pt")
+    expected = siglip(**texts, pixel_values=pixels(colours)).logits_per_image.softmax(dim=1)
+    table = networks.classify(folder, colours).table
+    np.testing.assert_allclose(table[CLASSES], expected, rtol=1e-4)
+
+
+def test_wordnet_ids_go_into_prompts_as_words():
+    pytest.importorskip("timm")
+    cat, bird, machine = class_texts(["n02123045", "n02012849", "n03126707"], ["a {}"])
+    assert cat == "a tabby" and "bird" in bird and "heavy objects" in machine
+    for labels, message in [(["n00000001"], "no WordNet id"), (["Cat", "cat"], "same prompt")]:
+        with pytest.raises(InputError, match=message):
+            class_texts(labels, ["a {}"])
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [("CLIPVisionModel", "pooler_output"), ("CLIPVisionModelWithProjection", "image_embeds")],
+)
+def test_the_image_half_of_clip_is_a_backbone(name, output, colours, tmp_path):
+    model = getattr(transformers, name)(transformers.CLIPVisionConfig(**VISION))
+    found = networks.layer_features(saved(model.requires_grad_(False), tmp_path / "half"), colours)
+    np.testing.assert_allclose(found.values, model(pixels(colours))[output], atol=1e-5)
+
+
+def test_a_distilled_deit_gives_the_mean_of_both_heads_tokens(colours, tmp_path):
+    config = transformers.DeiTConfig(**VISION, num_labels=3)
+    model = transformers.DeiTForImageClassificationWithTeacher(config).requires_grad_(False)
+    torch.nn.init.normal_(model.deit.embeddings.distillation_token)
+    found = networks.layer_features(saved(model, tmp_path / "deit"), colours)
+    tokens = model.deit(pixels(colours)).last_hidden_state
+    np.testing.assert_allclose(found.values, tokens[:, :2].mean(dim=1), atol=1e-5)
+
+
+def test_a_distilled_levit_gives_its_features_before_either_head(colours, tmp_path):
+    sizes = {"hidden_sizes": [16] * 3, "num_attention_heads": [1] * 3, "depths": [1] * 3}
+    config = transformers.LevitConfig(image_size=16, num_labels=3, **sizes)
+    model = transformers.LevitForImageClassificationWithTeacher(config).requires_grad_(False)
+    torch.nn.init.normal_(model.classifier_distill.batch_norm.bias)
+    found = networks.layer_features(saved(model, tmp_path / "levit"), colours)
+    np.testing.assert_allclose(found.values, model.levit(pixels(colours)).pooler_output, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("author", "parent", "loads"),
+    [("SFconvertbot", "main", True), ("SFconvertbot", "older", False), ("anyone", "main", False)],
+)
+def test_safetensors_on_a_pull_request(author, parent, loads, vit, tmp_path, monkeypatch):
+    folder = saved(vit, tmp_path / "vit")
+
+    def download(_repository, name, revision):
+        if (name, revision) != ("model.safetensors", "refs/pr/7"):
+            raise FileNotFoundError(name)
+        return folder / name
+
+    def commits(_repository, revision=None):
+        return [Stub(commit_id=each) for each in (["new", parent] if revision else ["main"])]
+
+    requests = [Stub(author=author, git_reference="refs/pr/7")]
+    hub = Stub(list_repo_commits=commits, get_repo_discussions=lambda *_, **__: requests)
+    monkeypatch.setattr(checkpoint, "hf_hub_download", download)
+    monkeypatch.setattr(checkpoint, "HfApi", lambda: hub)
+    if loads:
+        assert checkpoint.Checkpoint("lab/net").weight_files == [folder / "model.safetensors"]
+    else:
+        with pytest.raises(InputError, match="lab/net@refs/pr/NUMBER"):
+            checkpoint.Checkpoint("lab/net").weights()
 
 
 def test_a_prompt_without_a_zero_shot_model_is_refused(vit, colours, tmp_path):

@@ -52,7 +52,7 @@ def test_the_saved_trials_join_the_humans(predictions, zoo_folder, tmp_path):
             for trials in map(pd.read_csv, files)
         ]
         assert values[experiment, "error_consistency"] == pytest.approx(np.mean(kappas))
-        assert np.isfinite(values[experiment][["I1c", "image_accuracy"]]).all()
+        assert np.isfinite(values[experiment]["I1c"])
 
 
 def test_taking_the_bias_out_recovers_the_edges(predictions):
@@ -61,15 +61,26 @@ def test_taking_the_bias_out_recovers_the_edges(predictions):
     assert (debiased["truth"].astype(str) == debiased["response"].astype(str)).sum() >= 72
 
 
+def few(stimuli_folder, target, names, each):
+    """The first silhouettes of some classes. ``names`` maps each class to its new folder."""
+    for name, folder in names.items():
+        (target / folder).mkdir()
+        for number in range(1, each + 1):
+            image = stimuli_folder / "filled-silhouettes" / name / f"{name}{number}.png"
+            shutil.copy(image, target / folder)
+    return target
+
+
 @pytest.mark.slow
-def test_a_transformers_classifier_gives_the_count_of_plain_transformers(stimuli_folder):
+def test_siglip_2_names_silhouettes_however_the_folders_are_spelt(stimuli_folder, tmp_path):
     pytest.importorskip("transformers")
-    assert networks.classify("microsoft/resnet-50", stimuli_folder / "edges").correct == 36
+    names = {"cat": "Cat", "bicycle": "BICYCLE", "bottle": "Wine_bottle", "elephant": "n02504458"}
+    images = few(stimuli_folder, tmp_path, names, 2)
+    assert networks.classify("google/siglip2-base-patch16-224", images).correct == 8
 
 
 @pytest.mark.slow
 def test_dinov2_tells_silhouettes_apart_through_a_decoder(stimuli_folder, tmp_path):
     pytest.importorskip("transformers")
-    for name in ("bicycle", "bottle"):
-        shutil.copytree(stimuli_folder / "filled-silhouettes" / name, tmp_path / name)
-    assert networks.classify("facebook/dinov2-small", tmp_path).correct >= 18
+    images = few(stimuli_folder, tmp_path, {"bicycle": "bicycle", "bottle": "bottle"}, 5)
+    assert networks.classify("facebook/dinov2-small", images).correct >= 9

@@ -31,7 +31,7 @@ def benchmark(
 ) -> None:
     """Run networks on the images that people saw, and score them beside the published ones.
 
-    Finished runs are kept in your cache, so a later call pays only for what is new.
+    Named models' runs are kept in your cache. Your own code runs again on every call.
 
     Parameters
     ----------

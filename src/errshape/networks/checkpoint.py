@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +13,12 @@ from errshape.hashing import file_hash
 
 with needs_extra("networks"):
     import torch
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import HfApi, hf_hub_download
     from safetensors.torch import load_file
 
 WEIGHTS = "model.safetensors"
 SHARDS = f"{WEIGHTS}.index.json"
+CONVERTER = "SFconvertbot"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Checkpoint:
             raise InputError(
                 f"{name} of '{self.place}' could not be had from the Hugging Face hub "
                 f"({first_line(error)}). Check the name and the connection, or give a local "
-                "folder. Pickled weights are never loaded."
+                "folder."
             ) from error
 
     def json(self, name: str) -> dict[str, Any]:
@@ -53,6 +55,22 @@ class Checkpoint:
 
     @cached_property
     def weight_files(self) -> list[Path]:
+        """The safetensors of this revision or, where it has only pickles, of their conversion."""
+        try:
+            return self._safetensors()
+        except InputError as absent:
+            if isinstance(self.place, Path):
+                raise
+            if self.revision is None and (request := _conversion(self.place)):
+                return Checkpoint(self.place, request)._safetensors()
+            raise InputError(
+                f"The hub gave no {WEIGHTS} for '{self.place}' "
+                f"({first_line(absent.__cause__ or absent)}). Check the connection, or give a "
+                "local folder. Pickled weights are never loaded: if the safetensors are on a pull "
+                f"request, name that, as {self.place}@refs/pr/NUMBER."
+            ) from absent.__cause__
+
+    def _safetensors(self) -> list[Path]:
         """One file or, for a large model, the shards that its index names."""
         try:
             return [self.file(WEIGHTS)]
@@ -70,3 +88,21 @@ class Checkpoint:
         """The file's SHA-256, or that of the shards' hashes in a row."""
         hashes = [file_hash(path) for path in self.weight_files]
         return hashlib.sha256("".join(hashes).encode()).hexdigest() if hashes[1:] else hashes[0]
+
+
+def _conversion(repository: str) -> str | None:
+    """The pull request in which the hub's own bot converted today's weights to safetensors.
+
+    transformers looks there too. Anyone else's request could hold other weights, as could one
+    that was made from an earlier commit.
+    """
+    hub = HfApi()
+    with suppress(Exception):  # the hub's client raises its own errors and its transport's
+        main = hub.list_repo_commits(repository)[0].commit_id
+        for request in hub.get_repo_discussions(
+            repository, author=CONVERTER, discussion_type="pull_request", discussion_status="open"
+        ):
+            commits = hub.list_repo_commits(repository, revision=request.git_reference)
+            if request.author == CONVERTER and commits[1].commit_id == main:
+                return request.git_reference
+    return None

@@ -31,7 +31,7 @@ IMAGENET_HEADS = {
 }
 """timm's list of WordNet ids for each size of head. With 1,001, output 0 is the background."""
 _TENCH = "n01440764"
-_WORDNET_ID = re.compile(r"n\d{8}")
+WORDNET_ID = re.compile(r"n\d{8}")
 
 
 def _spans(text: str) -> tuple[int, ...]:
@@ -139,7 +139,7 @@ def _known(folders: Sequence[str], outputs: int, names: Sequence[str] | None) ->
         known.append(ClassMap(_by_name(numbers), "the outputs' numbers"))
     if outputs in IMAGENET_HEADS:
         known.append(ClassMap(_sixteen(outputs), "the 16 classes of Geirhos et al. (2018)"))
-        if sum(bool(_WORDNET_ID.fullmatch(folder)) for folder in folders) > 1:
+        if sum(bool(WORDNET_ID.fullmatch(folder)) for folder in folders) > 1:
             shown = {name: own for name, own in _wordnet_ids(outputs).items() if name in folders}
             known.append(ClassMap(shown, "ImageNet's own classes, those that have a folder"))
     return known

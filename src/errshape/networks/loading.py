@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from errshape.errors import InputError, first_line, needs_extra
+from errshape.errors import ErrshapeError, InputError, first_line, needs_extra
+from errshape.hashing import json_hash
 from errshape.networks.checkpoint import WEIGHTS, Checkpoint
 from errshape.networks.classes import SIXTEEN
 
 with needs_extra("networks"):
     import torch
-    from safetensors import SafetensorError
 
 
 def load_model(
@@ -56,14 +56,16 @@ def load_model(
             from errshape.networks.transformers_models import from_transformers
 
             network = from_transformers(checkpoint, config, prompt, classes)
-    except InputError:
+    except ErrshapeError:
         raise
-    except (SafetensorError, OSError, RuntimeError, ValueError, KeyError, TypeError) as error:
+    except Exception as error:  # each family of models has its own checks, errors and packages
         raise InputError(
             f"{model} is no model that timm or transformers can build from config.json and "
             f"{WEIGHTS} ({first_line(error)}). Load it yourself, and give it as MODULE:FUNCTION."
         ) from error
     network.pretrained_cfg["weights_sha256"] = checkpoint.weights_hash()
+    if config:
+        network.pretrained_cfg["config_sha256"] = json_hash(config)
     return network.eval()
 
 

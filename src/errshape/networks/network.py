@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
 from itertools import chain, islice
 from typing import Any, Literal
 
@@ -31,6 +32,9 @@ NORMALISATIONS = {
     "imagenet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
     "none": ((0.0, 0.0, 0.0), (1.0, 1.0, 1.0)),
 }
+RECORDED = ["architecture", "tag", "weights_sha256", "config_sha256", "blue_first"]
+RECORDED += ["prompts", "tokens_sha256"]
+"""What a named model's description adds to the record of a run."""
 
 
 class Network:
@@ -80,14 +84,15 @@ class Network:
         self._scale = np.tile(self.std, (self.shape[1], 1)).astype(np.float32)
 
     def choices(self) -> dict[str, Any]:
-        described: dict[str, Any] = {
-            key: self.description[key]
-            for key in ("architecture", "tag", "weights_sha256", "config_sha256", "prompts")
-            if key in self.description and self.is_checkpoint
-        }
+        described: dict[str, Any] = {}
+        if self.is_checkpoint:
+            library = "timm" if hasattr(self.model, "forward_head") else "transformers"
+            described = {key: self.description[key] for key in RECORDED if key in self.description}
+            described[library] = version(library)
         return {
             "errshape": __version__,
             "torch": str(torch.__version__),
+            "pillow": version("pillow"),
             "model": self.name or getattr(self.model, "__name__", type(self.model).__name__),
             **described,
             "device": str(self.device),

@@ -1,8 +1,8 @@
-"""One model on the benchmark's sets of images: checked first, and never run twice on a set."""
+"""One model on the benchmark's sets of images: checked first, and its runs kept where safe."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import listed
-from errshape.errors import InputError, first_line, needs_extra
+from errshape.errors import InputError, first_line
+from errshape.hashing import json_hash
 from errshape.networks.classes import SIXTEEN, Classes, Pool, check_pool, read_classes
 from errshape.networks.classification import Head, Readout, predict, system_name
 from errshape.networks.network import Model, Network, Normalise, is_checkpoint
@@ -20,17 +21,15 @@ from errshape.networks.predictions import KEY_COLUMNS, Predictions, staging
 from errshape.networks.stimuli import Stimuli
 from errshape.parallel import Workers
 
-with needs_extra("networks"):
-    import torch
-
 CHECK_IMAGES = 8
 
 
 class Runner:
     """A model that has passed its check. Its finished runs are kept as files in ``cache``.
 
-    A run is filed under all that it depends on. For a checkpoint, that is its files. The user's own
-    code can change in ways that no file shows, so there it is the weights and the check's outputs.
+    A run is filed under all that made it: the checkpoint's weights, configuration and tokens, the
+    options, the images, the device and the libraries' versions. Runs of the user's own code are
+    never kept, since it can read any module, file or setting, and no hash would cover them all.
     """
 
     def __init__(
@@ -58,12 +57,10 @@ class Runner:
         classes = None if "prompts" in self.description else read_classes(classes)
         self.readout = Readout(classes, pool, decoder or not network.has_head)
         self.name = system_name(network, self.readout) or self.choices["model"]
-        recorded = {key: self.choices[key] for key in self.choices.keys() - {"model", "device"}}
-        self._identity = [json.dumps(recorded, sort_keys=True), pool, self.readout.decoder]
-        self._identity.append(classes if classes is None else _plain(classes))
-        if not network.is_checkpoint:
-            self._identity += [_weights_hash(network.model), self._check()]
-        elif not all(self._file(stimuli).exists() for stimuli in sets.values()):
+        self.is_kept = network.is_checkpoint
+        recorded = {key: value for key, value in self.choices.items() if key != "model"}
+        self._identity = [recorded, pool, self.readout.decoder, _plain(classes)]
+        if not self.is_kept or not all(self._file(each).exists() for each in sets.values()):
             self._check()
 
     @cached_property
@@ -77,7 +74,7 @@ class Runner:
 
     def run(self, system: str) -> Predictions:
         """The answers to all the sets, among the 16 classes."""
-        runs = {name: self._kept(stimuli) for name, stimuli in self.sets.items()}
+        runs = {name: self._answers(stimuli) for name, stimuli in self.sets.items()}
         table = pd.concat([_among_sixteen(run.table) for run in runs.values()], ignore_index=True)
         table.insert(0, "system", system)
         choices = {
@@ -88,14 +85,14 @@ class Runner:
         unreadable = {path: why for run in runs.values() for path, why in run.unreadable.items()}
         return Predictions(table, choices, unreadable)
 
-    def _kept(self, stimuli: Stimuli) -> Predictions:
+    def _answers(self, stimuli: Stimuli) -> Predictions:
+        if not self.is_kept:
+            return self._predicted(stimuli)
         file = self._file(stimuli)
-        try:
+        with suppress(OSError, ValueError, KeyError):  # not run yet, or damaged since
             table = pd.read_parquet(file)
             return Predictions(table, table.attrs.pop("choices"), table.attrs.pop("unreadable"))
-        except (OSError, ValueError, KeyError):  # not run yet, or damaged since
-            workers = _named(self.workers, f"{self.name}, {stimuli.experiment}")
-        made = predict(self.network, stimuli, self.readout, {}, self.batch_size, workers)
+        made = self._predicted(stimuli)
         table = made.to_frame()
         table.attrs = {"choices": dict(made.choices), "unreadable": dict(made.unreadable)}
         with staging(file) as staged:
@@ -103,20 +100,23 @@ class Runner:
             staged.replace(file)
         return made
 
-    def _file(self, stimuli: Stimuli) -> Path:
-        key = repr([self._identity, stimuli.experiment, stimuli.digest])
-        return self.cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.parquet"
+    def _predicted(self, stimuli: Stimuli) -> Predictions:
+        workers = _named(self.workers, f"{self.name}, {stimuli.experiment}")
+        return predict(self.network, stimuli, self.readout, {}, self.batch_size, workers)
 
-    def _check(self) -> str:
-        """Show the model a few images, as the runs will. Returns a hash of its outputs."""
+    def _file(self, stimuli: Stimuli) -> Path:
+        key = json_hash([self._identity, stimuli.experiment, stimuli.digest])
+        return self.cache / f"{key[:32]}.parquet"
+
+    def _check(self) -> None:
+        """Show the model a few images, as the runs will."""
         network, few = self.network, next(iter(self.sets.values())).sample(CHECK_IMAGES)
         forward = network.features if self.readout.decoder else network.model
-        head, outputs = Head(network, few, self.readout), hashlib.sha256()
+        head = Head(network, few, self.readout)
         quiet = replace(self.workers, progress=None)
         try:
             with network.evaluating(quiet):
                 for batch, values in network.batches(few, forward, self.batch_size, quiet, ""):
-                    outputs.update(values.tobytes())
                     if not self.readout.decoder:
                         head.add(batch, values)
                     elif not np.isfinite(values).all():
@@ -130,7 +130,6 @@ class Runner:
                 f"{self.name} fails on images of {network.shape[0]} by {network.shape[1]} pixels "
                 f"({first_line(error)}). For your own code, check `size=`."
             ) from error
-        return outputs.hexdigest()
 
 
 def _columns(labels: Iterable[str]) -> dict[str, str]:
@@ -150,16 +149,6 @@ def _among_sixteen(table: pd.DataFrame) -> pd.DataFrame:
         truth=table["truth"].str.casefold(), response=probabilities.idxmax(axis=1)
     )
     return pd.concat([keys, probabilities], axis=1)
-
-
-def _weights_hash(model: object) -> str:
-    digest = hashlib.sha256()
-    if isinstance(model, torch.nn.Module):
-        for tensor in [*model.parameters(), *model.buffers()]:
-            digest.update(
-                tensor.detach().cpu().to_dense().reshape(-1).view(torch.uint8).numpy().data
-            )
-    return digest.hexdigest()
 
 
 def _plain(classes: object) -> str:

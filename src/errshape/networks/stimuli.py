@@ -110,7 +110,7 @@ class Stimuli:
             content = ""
             with suppress(OSError):
                 content = file_hash(Path(file.path))
-            listing.update(repr((file.name, file.condition, content)).encode())
+            listing.update(repr((file.name, file.truth, file.condition, content)).encode())
         return listing.hexdigest()
 
     def sample(self, size: int) -> "Stimuli":

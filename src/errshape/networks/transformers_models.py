@@ -1,25 +1,26 @@
 """Classifiers, zero-shot models and backbones of transformers, as modules that take images."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from errshape.data import listed
-from errshape.errors import InputError, needs_extra
+from errshape.errors import InputError, first_line, needs_extra
+from errshape.hashing import json_hash
 from errshape.networks.checkpoint import Checkpoint
+from errshape.networks.prompts import PROMPT, class_texts
 
 with needs_extra("networks"):
     import torch
     import transformers
+    from torch.nn.functional import normalize
     from transformers.models.auto import modeling_auto
 
-PROMPT = "a photo of a {}."
-_WITHOUT_HEAD = ("Model", "ForPreTraining", "ForMaskedImageModeling", "WithProjection")
+TEXTS_AT_ONCE = 64
+_WITHOUT_HEAD = ("Model", "ForPreTraining", "ForMaskedImageModeling")
 # Settings by which a config.json has transformers fetch code, or open other weights.
 _FOREIGN = ("auto_map", "implementation", "quantization_config", "transformers_weights")
 
@@ -38,8 +39,9 @@ class Backbone(torch.nn.Module):
 
     def features_of(self, images: torch.Tensor) -> torch.Tensor:
         output = self.model(pixel_values=self.ordered(images))
-        if getattr(output, "pooler_output", None) is not None:
-            return output.pooler_output.flatten(1)
+        for name in ("image_embeds", "pooler_output"):
+            if getattr(output, name, None) is not None:
+                return getattr(output, name).flatten(1)
         states = output.last_hidden_state
         return states.mean(dim=1 if states.ndim == 3 else (2, 3))
 
@@ -48,7 +50,7 @@ class Backbone(torch.nn.Module):
 
 
 class Classifier(Backbone):
-    """Its features are what its last linear layer receives."""
+    """Its features are what its head receives, or the mean over its heads, as in timm."""
 
     def __init__(self, model: Any, description: dict[str, Any]) -> None:
         names = [name for _, name in sorted(model.config.id2label.items())]
@@ -61,11 +63,23 @@ class Classifier(Backbone):
         return self.model(pixel_values=self.ordered(images)).logits
 
     def features_of(self, images: torch.Tensor) -> torch.Tensor:
-        *_, head = (part for part in self.modules() if isinstance(part, torch.nn.Linear))
+        # A distilled model has two heads, and DeiT gives each a token of its own. So the heads are
+        # found by what they return: something of the logits' shape.
         received: list[torch.Tensor] = []
-        with head.register_forward_pre_hook(lambda _, inputs: received.append(inputs[0])):
+
+        def note(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...], output: Any) -> None:
+            if inputs and getattr(output, "shape", None) == (len(images), self.num_classes):
+                received.append(inputs[0].flatten(1))
+
+        *_, last = (part for part in self.modules() if isinstance(part, torch.nn.Linear))
+        deepest: list[torch.Tensor] = []  # for a model such as Perceiver, whose head is not a child
+        with ExitStack() as hooks:
+            hooks.enter_context(last.register_forward_pre_hook(lambda _, x: deepest.append(x[0])))
+            for part in self.model.children():
+                if any(isinstance(each, torch.nn.Linear) for each in part.modules()):
+                    hooks.enter_context(part.register_forward_hook(note))
             self.forward(images)
-        return received[0]
+        return torch.stack(received or deepest).mean(dim=0)
 
 
 class ZeroShot(Backbone):
@@ -77,14 +91,18 @@ class ZeroShot(Backbone):
         self.texts: torch.Tensor | None = None
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        unit = torch.nn.functional.normalize
         if self.texts is None:
-            tokens = {name: ids.to(images.device) for name, ids in self.tokens.items()}
-            texts = unit(self.model.get_text_features(**tokens).pooler_output.detach())
-            self.texts = unit(texts.unflatten(0, (self.num_classes, -1)).mean(dim=1))
-        return (
-            self.model.logit_scale.exp() * unit(self.features_of(images)) @ self.texts.to(images).T
-        )
+            self.texts = self._class_embeddings(images.device)
+        model = self.model
+        scale = model.logit_scale.exp() if hasattr(model, "logit_scale") else 1 / model.temperature
+        return scale * normalize(self.features_of(images)) @ self.texts.to(images).T
+
+    @torch.no_grad()
+    def _class_embeddings(self, device: torch.device) -> torch.Tensor:
+        pieces = (ids.to(device).split(TEXTS_AT_ONCE) for ids in self.tokens.values())
+        batches = (dict(zip(self.tokens, each, strict=True)) for each in zip(*pieces, strict=True))
+        texts = torch.cat([self.model.get_text_features(**each).pooler_output for each in batches])
+        return normalize(normalize(texts).unflatten(0, (self.num_classes, -1)).mean(dim=1))
 
     def features_of(self, images: torch.Tensor) -> torch.Tensor:
         return self.model.get_image_features(pixel_values=self.ordered(images)).pooler_output
@@ -100,17 +118,15 @@ def from_transformers(
     settings = _own(settings)
     kind, name = _architecture(checkpoint, settings)
     with _quietly():
-        description = _input(checkpoint) | {
-            "architecture": name,
-            "config_sha256": hashlib.sha256(json.dumps(settings).encode()).hexdigest(),
-        }
+        description = _input(checkpoint) | {"architecture": name}
         config = transformers.AutoConfig.for_model(**settings)
         if kind is not ZeroShot:
             return kind(_built(checkpoint, name, config), description)
         labels = list(classes)
         prompts = [prompt] if isinstance(prompt, str) else list(prompt) or [PROMPT]
-        tokens = _tokens(checkpoint, config, prompts, labels)
-        description |= {"label_names": labels, "prompts": prompts}
+        tokens = _tokens(checkpoint, config, class_texts(labels, prompts))
+        ids = json_hash({name: each.tolist() for name, each in tokens.items()})
+        description |= {"label_names": labels, "prompts": prompts, "tokens_sha256": ids}
         return ZeroShot(_built(checkpoint, name, config), description, tokens)
 
 
@@ -135,10 +151,14 @@ def _architecture(checkpoint: Checkpoint, settings: dict[str, Any]) -> tuple[typ
             "If you trust it, load it yourself and give it as MODULE:FUNCTION."
         )
     name = (settings.get("architectures") or [modeling_auto.MODEL_MAPPING_NAMES[family]])[0]
-    if name == modeling_auto.MODEL_FOR_ZERO_SHOT_IMAGE_CLASSIFICATION_MAPPING_NAMES.get(family):
+    zero_shot = modeling_auto.MODEL_FOR_ZERO_SHOT_IMAGE_CLASSIFICATION_MAPPING_NAMES.get(family)
+    if name == zero_shot and hasattr(getattr(transformers, name), "get_image_features"):
         return ZeroShot, name
     if "ForImageClassification" in name and hasattr(transformers, name):
         return Classifier, name
+    # The image half of a zero-shot model.
+    if name.endswith(("VisionModel", "VisionModelWithProjection")) and hasattr(transformers, name):
+        return Backbone, name
     if name.endswith(_WITHOUT_HEAD) and family in modeling_auto.MODEL_FOR_IMAGE_MAPPING_NAMES:
         return Backbone, modeling_auto.MODEL_FOR_IMAGE_MAPPING_NAMES[family]
     raise InputError(
@@ -152,10 +172,23 @@ def _input(checkpoint: Checkpoint) -> dict[str, Any]:
 
     The processor itself is not used on stimuli, since many crop away their edges.
     """
-    folder = checkpoint.file("preprocessor_config.json").parent
-    processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+    try:
+        processor = transformers.AutoImageProcessor.from_pretrained(
+            checkpoint.place, revision=checkpoint.revision, trust_remote_code=False
+        )
+    except OSError as error:
+        raise InputError(
+            f"{checkpoint.place} gave no preprocessor_config.json or processor_config.json "
+            f"({first_line(error)[:80]}). They hold the input's size and normalisation: save the "
+            "model's processor beside it, with save_pretrained."
+        ) from error
     colours = [Image.new("RGB", (224, 224), colour) for colour in ("black", "white", "blue")]
     pixels = processor(colours, return_tensors="pt")["pixel_values"].double().numpy()
+    if pixels.ndim != 4:
+        raise InputError(
+            f"{checkpoint.place} takes patches or frames, and not whole images of one size. Use "
+            "a fixed-resolution variant, or wrap it and give it as MODULE:FUNCTION."
+        )
     _, _, height, width = pixels.shape
     black, white, blue = pixels[:, :, height // 2, width // 2]
     blue_first = bool(blue[0] != black[0])
@@ -170,18 +203,16 @@ def _input(checkpoint: Checkpoint) -> dict[str, Any]:
     }
 
 
-def _tokens(
-    checkpoint: Checkpoint, config: Any, prompts: list[str], labels: list[str]
-) -> dict[str, Any]:
-    if wrong := [prompt for prompt in prompts if "{}" not in prompt]:
-        raise InputError(f"`prompt=` needs {{}} for the class, as in '{PROMPT}': {listed(wrong)}.")
+def _tokens(checkpoint: Checkpoint, config: Any, texts: list[str]) -> dict[str, Any]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(
         checkpoint.place, revision=checkpoint.revision, config=config, trust_remote_code=False
     )
-    texts = [prompt.replace("{}", label) for label in labels for prompt in prompts]
-    # SigLIP was trained on texts padded to the full length, and the others do not mind.
     length = min(tokenizer.model_max_length, config.text_config.max_position_embeddings)
-    tokens = tokenizer(texts, padding="max_length", max_length=length, truncation=True)
+    padding = "longest"
+    if config.model_type.startswith("siglip"):
+        # It was trained on lower case, padded to the full length, and needs both.
+        texts, padding = [text.lower() for text in texts], "max_length"
+    tokens = tokenizer(texts, padding=padding, max_length=length, truncation=True)
     if len(set(map(tuple, tokens["input_ids"]))) < len(set(texts)):
         raise InputError(
             f"The tokenizer of {checkpoint.place} cannot tell the classes' prompts apart. "
