@@ -35,8 +35,8 @@ def symmetric_null(cells: Cells, draws: int, rngs: Sequence[np.random.Generator]
         own = slice(*cells.pair_starts[block : block + 2])
         width = own.stop - own.start
         if sample.repeats_by_block[block]:
-            draw = _image_flips(Cells(sample[block]))
-            width += sample.unit_starts[block + 1] - sample.unit_starts[block] - 1
+            draw = _image_flips(Cells(alone := sample[block]))
+            width += alone.unit.max()
         else:
             draw = _redrawn_pairs(counts[0, own] + counts[1, own], *totals[:, own])
         found[:, block] = _monte_carlo(draw, observed[block], draws, width, rngs[block])

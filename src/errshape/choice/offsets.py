@@ -1,14 +1,19 @@
-"""Take a classifier's response bias out, with one offset to each class's log probability."""
+"""Take a classifier's response bias out, with one offset to each class's log probability.
+
+A classifier is unbiased if, on a batch in which all classes are equally common, they all have the
+same mean probability. Any other batch is weighted to be like that one. Fitting the batch's own
+shares instead would make sinks of its common classes.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from errshape.data import Floats, Record, label_text, listed
+from errshape.data import Floats, Integers, Record, label_text, listed
 from errshape.data.arrays import as_array, as_frame
 from errshape.data.roles import SPELLINGS, name_key
 from errshape.errors import ConvergenceError, InputError
@@ -19,9 +24,11 @@ ROUNDING = 0.05
 LEAST = 1e-100
 # Each class's mean probability comes within this share of its target.
 TOLERANCE = 1e-4
+# The median lead of the likeliest class, in log odds, at which a softmax is nearly a hard choice.
+SHARP = 10
 _ROLES = frozenset().union(*SPELLINGS.values())
 
-Shares: TypeAlias = Mapping[str, float] | pd.Series | ArrayLike
+Shares: TypeAlias = Literal["equal"] | Mapping[str, float] | pd.Series | ArrayLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,20 +81,28 @@ class Debiasing(Record):
         return f"Debiasing, fitted on {self.images:,} images\n{self.offsets.to_string(max_rows=20)}"
 
 
-def debias(probabilities: pd.DataFrame | ArrayLike, source: Shares | None = None) -> Debiasing:
-    """Find the offsets that make each class's mean probability over a batch equal to its share.
+def debias(
+    probabilities: pd.DataFrame | ArrayLike,
+    source: Shares | None = None,
+    *,
+    truth: ArrayLike | None = None,
+) -> Debiasing:
+    """Find the offsets with which no class is favoured, from a batch of probabilities.
 
-    It uses no labels. It is unsound where the shares are not the true ones, and where the batch
-    is unlike the images that the offsets are applied to.
+    A class may be predicted often because it is favoured or because it is common. To tell which,
+    this needs the batch's true labels, or else the classes' shares.
 
     Parameters
     ----------
     probabilities
         A row for each image and a column for each class: an array, a tensor or a table. A table's
-        text and its columns such as ``image``, ``truth`` and ``condition`` are passed over.
+        text and its columns such as ``image``, ``truth`` and ``condition`` are no classes.
     source
-        How common each class truly is: in the order of the columns, or by name. Counts will do.
-        By default all classes are equally common.
+        Without labels, how common each class is in the batch: ``"equal"``, or numbers in the order
+        of the columns or by name. Counts will do.
+    truth
+        The true class of each row: a column's name, or its number in an array. By default a
+        table's ``truth`` column.
 
     Returns
     -------
@@ -97,13 +112,17 @@ def debias(probabilities: pd.DataFrame | ArrayLike, source: Shares | None = None
     Examples
     --------
     >>> leaning = np.array([[0.95, 0.05], [0.9, 0.1], [0.7, 0.3], [0.6, 0.4]])
-    >>> found = debias(leaning)
+    >>> found = debias(leaning, "equal")
     >>> found.offsets.round(2).tolist()
     [-0.79, 0.79]
     >>> found.apply(leaning).argmax(axis=1).tolist()
     [0, 0, 1, 1]
     """
     table = as_frame(probabilities)
+    if source is not None and truth is not None:
+        raise InputError("Give the labels as `truth=` or the shares as `source=`, and not both.")
+    if source is None and truth is None:
+        truth = _truth_column(table)
     named = None
     if isinstance(source, Mapping | pd.Series):
         named = {label_text(name): share for name, share in source.items()}
@@ -114,7 +133,12 @@ def debias(probabilities: pd.DataFrame | ArrayLike, source: Shares | None = None
     if named is not None and not isinstance(table, pd.DataFrame):
         # An array's columns have no names but their numbers, so other names go by their order.
         names = names if set(named) == set(names) else list(named)
-    shares = _shares(source if named is None else [named[name] for name in names], values.shape[1])
+    if truth is None:
+        given = source if named is None else [named[name] for name in names]
+        shares = _shares(given, values.shape[1])
+    else:
+        labels = _label_codes(truth, names, len(values))
+        shares = np.bincount(labels, minlength=len(names)) * 1.0
     if len(values) < 2:
         raise InputError("Offsets need a batch of images, and this is one row.")
     if lacking := [names[n] for n in np.flatnonzero(~values.any(axis=0) & (shares > 0))]:
@@ -122,26 +146,58 @@ def debias(probabilities: pd.DataFrame | ArrayLike, source: Shares | None = None
             f"The probability of {listed(lacking)} is zero in every row, so no offset can raise "
             "it. Save the probabilities with more digits."
         )
-    offsets = pd.Series(fit_offsets(values, shares), pd.Index(names, name="class"), name="offset")
-    return Debiasing(offsets, len(values))
+    found = offsets_by_shares(values, shares) if truth is None else offsets_by_labels(values, labels)
+    return Debiasing(pd.Series(found, pd.Index(names, name="class"), name="offset"), len(values))
 
 
-def fit_offsets(probabilities: Floats, shares: Floats) -> Floats:
-    """The offsets, as the minimum of a convex function whose slope is each class's surplus."""
+def offsets_by_labels(probabilities: Floats, truth: Integers) -> Floats:
+    """The offsets on the batch with its classes weighted equally. One that it lacks gets 0."""
+    images = np.bincount(truth, minlength=probabilities.shape[1])
+    offsets, shown = np.zeros(len(images)), images > 0
+    if shown.sum() > 1:
+        even = np.ones(shown.sum())
+        offsets[shown] = _fit_offsets(probabilities[:, shown], even, 1 / images[truth])
+    return offsets
+
+
+def offsets_by_shares(probabilities: Floats, shares: Floats) -> Floats:
+    """The offsets without labels. A class whose share is zero gets minus infinity.
+
+    Unequal classes are weighted by *pseudo-labels*: the hard choices that give the classes their
+    shares. Unlike the probabilities themselves, those do not depend on the classifier's confidence.
+    """
+    offsets, shown = np.full(len(shares), -np.inf), shares > 0
+    batch, shares, even = probabilities[:, shown], shares[shown], np.ones(shown.sum())
+    weights = np.ones(len(batch))
+    offsets[shown] = _fit_offsets(batch, even, weights)
+    if np.ptp(shares) > 0:
+        logs = np.log(np.maximum(batch, LEAST)) + offsets[shown]
+        second, first = np.partition(logs, -2, axis=1)[:, -2:].T
+        sharp = np.exp((logs - first[:, None]) * SHARP / max(np.median(first - second), 1e-9))
+        weights = shifted(sharp, _fit_offsets(sharp, shares, weights)) @ (1 / shares)
+        offsets[shown] = _fit_offsets(batch, even, weights)
+    return offsets
+
+
+def _fit_offsets(probabilities: Floats, shares: Floats, weights: Floats) -> Floats:
+    """Those that make each class's weighted mean probability its share, with a mean of zero.
+
+    They minimise a convex function, whose slope is each class's surplus.
+    """
     from scipy.optimize import minimize
 
-    known = shares > 0
-    batch, share = np.maximum(probabilities[:, known], LEAST), shares[known] / shares.sum()
+    batch = np.maximum(probabilities, LEAST)
+    share, weights = shares / shares.sum(), weights / weights.sum()
     root = np.sqrt(share)
 
     def surplus(scaled: Floats) -> tuple[float, Floats]:
         offsets = scaled / root
         lift = np.exp(offsets - offsets.max())
         totals = batch @ lift
-        slope = lift * ((1 / totals) @ batch) / len(batch) - share
-        return np.log(totals).mean() + offsets.max() - share @ offsets, slope / root
+        slope = lift * ((weights / totals) @ batch) - share
+        return weights @ np.log(totals) + offsets.max() - share @ offsets, slope / root
 
-    start = np.log(share / batch.mean(axis=0)) * root
+    start = np.log(share / (weights @ batch)) * root
     options = {"ftol": 0, "gtol": TOLERANCE * root.min() / 10, "maxiter": 2000}
     found = minimize(surplus, start, jac=True, method="L-BFGS-B", options=options)
     if not np.abs(found.jac / root).max() < TOLERANCE:
@@ -149,15 +205,39 @@ def fit_offsets(probabilities: Floats, shares: Floats) -> Floats:
             "No offsets give the classes their shares. Save the probabilities with more digits, "
             "and use a batch that holds every class."
         )
-    offsets = np.full(len(shares), -np.inf)
-    offsets[known] = found.x / root - np.mean(found.x / root)
-    return offsets
+    return found.x / root - np.mean(found.x / root)
 
 
 def shifted(probabilities: Floats, offsets: Floats) -> Floats:
     """The probabilities with offsets added to their logarithms."""
     lifted = np.maximum(probabilities, LEAST) * np.exp(offsets - offsets.max())
     return lifted / lifted.sum(axis=1, keepdims=True)
+
+
+def _truth_column(table: object) -> pd.Series:
+    if isinstance(table, pd.DataFrame):
+        for name in table.columns.difference(pd.Index(_class_columns(table)), sort=False):
+            if name_key(str(name)) in SPELLINGS["truth"]:
+                return table[name]
+    raise InputError(
+        "A class may be predicted often because it is favoured or because it is common. Give the "
+        "batch's labels with `truth=`, or the classes' shares with `source=`; "
+        "`source='equal'` says that they are equally common."
+    )
+
+
+def _label_codes(truth: ArrayLike, names: list[str], rows: int) -> Integers:
+    labels = as_array(truth, "The truth")
+    if labels.shape != (rows,):
+        raise InputError(f"The truth needs {rows:,} labels, one a row, not shape {labels.shape}.")
+    which, distinct = pd.factorize(labels, use_na_sentinel=False)
+    texts = pd.Index(list(map(label_text, distinct)))
+    if len(strange := texts[~texts.isin(names)]):
+        raise InputError(
+            f"The truth has {listed(strange)}, and the probabilities have columns for "
+            f"{listed(names)}. Name the columns by their classes, or give each label's number."
+        )
+    return pd.Index(names).get_indexer(texts)[which]
 
 
 def _class_columns(table: pd.DataFrame) -> list[object]:
@@ -195,10 +275,12 @@ def _checked(probabilities: object, classes: int | None = None) -> Floats:
 
 
 def _shares(source: object, classes: int) -> Floats:
-    shares = np.ones(classes) if source is None else as_array(source, "The source")
+    equal = isinstance(source, str) and source == "equal"
+    shares = np.ones(classes) if equal else as_array(source, "The source")
     valid = shares.shape == (classes,) and shares.dtype.kind in "iuf"
     if not (valid and np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
         raise InputError(
-            f"The source needs {classes} shares, one a class, none negative and not all zero."
+            f"The source needs {classes} shares, one a class, none negative and not all zero; "
+            "or 'equal'."
         )
     return shares.astype(float)

@@ -12,7 +12,7 @@ from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import shape_noise
 from errshape.asymmetries.stack import Layout, Stack, has_matrix, square_sample
-from errshape.choice.offsets import fit_offsets, shifted
+from errshape.choice.offsets import offsets_by_labels, shifted
 from errshape.choice.profile import LIKENESSES, Profile
 from errshape.data import Block, Floats, Integers, Probabilities, Trials, label_order, listed
 from errshape.data.bins import FOR_MATRICES, condition_bins
@@ -83,22 +83,20 @@ def _debiased(graded: Probabilities, bins: Mapping[str, str]) -> Probabilities:
         batch, condition = graded.values[chosen], rows["condition"].iloc[chosen[0]]
         where = f"'{graded.system}'" + f" in condition '{condition}'" * bool(condition)
         fold = _folds(rows["image"].iloc[chosen], truth[chosen], batch)
-        shares = np.bincount(truth[chosen][truth[chosen] >= 0], minlength=batch.shape[1]) * 1.0
         if fold.max() < 1:
             raise InputError(f"`debias=True` needs two images of a class, and {where} has one.")
         try:
             for own in (fold == number for number in np.unique(fold)):
-                values[chosen[own]] = shifted(batch[own], fit_offsets(batch[~own], shares))
+                rest = ~own & (truth[chosen] >= 0)
+                offsets = offsets_by_labels(batch[rest], truth[chosen][rest])
+                values[chosen[own]] = shifted(batch[own], offsets)
         except ConvergenceError as error:
             raise InputError(f"`debias=True` fails for {where}. {error}") from error
     return replace(graded, system=graded.system + SUFFIX, values=values)
 
 
 def _folds(images: pd.Series, truth: Integers, batch: Floats) -> Integers:
-    """Each class's images dealt in turn, so that every fold has the classes' shares.
-
-    Were a class short in the other folds, its offset would rise, and favour it where it is common.
-    """
+    """Each class's images dealt in turn, so that the other folds have every class too."""
     names = images.astype(object).fillna("").to_numpy()
     ranks = {name: rank for rank, name in enumerate(sorted(set(names), key=label_order))}
     image = np.array([ranks[name] for name in names])
