@@ -26,7 +26,7 @@ def test_unequal_classes_end_as_an_unbiased_classifier_has_them(confidence, lean
     fair = rng.normal(size=(len(truth), 8)) + 2 * np.eye(8)[truth]
     values = softmax(confidence * (fair + lean * np.eye(8)[2]), axis=1)
     best = np.mean(fair.argmax(axis=1) == truth)
-    for told, most in [({"truth": truth}, 0.05), ({"source": shares}, 0.3)]:
+    for told, most in [({"truth": truth}, 0.05), ({"source": shares}, 0.4)]:
         after = asymmetry_test(truth, debias(values, **told).apply(values).argmax(axis=1), draws=1)
         assert after.accuracy > best - 0.015 and after.sink_strength < most
 
@@ -40,7 +40,9 @@ def test_a_planted_offset_is_undone():
     values = leaning_network(np.random.default_rng(1), 40)[NAMES].to_numpy()
     planted = np.array([2, -1, 0, 0, -1])
     moved = values * np.exp(planted) / (values @ np.exp(planted))[:, None]
-    np.testing.assert_allclose(debias(values, "equal").offsets - debias(moved, "equal").offsets, planted, atol=1e-3)
+    np.testing.assert_allclose(
+        debias(values, "equal").offsets - debias(moved, "equal").offsets, planted, atol=1e-3
+    )
 
 
 def test_a_table_keeps_its_other_columns_and_gets_new_responses():

@@ -146,7 +146,9 @@ def debias(
             f"The probability of {listed(lacking)} is zero in every row, so no offset can raise "
             "it. Save the probabilities with more digits."
         )
-    found = offsets_by_shares(values, shares) if truth is None else offsets_by_labels(values, labels)
+    found = (
+        offsets_by_shares(values, shares) if truth is None else offsets_by_labels(values, labels)
+    )
     return Debiasing(pd.Series(found, pd.Index(names, name="class"), name="offset"), len(values))
 
 
