@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from errshape.reading import formats, opening, refusals
-from tests.reading.checks import refusal, workbook
+from tests.reading.checks import read, refusal, workbook
 
 IDS = pd.DataFrame({"truth": range(6000), "response": 0})
 
@@ -67,3 +67,14 @@ def test_a_file_that_is_not_what_its_name_says(write, name):
 
 def test_a_binary_file(write):
     assert "errshape reads CSV" in refusal(write(bytes(range(256)), "t.bin"))
+
+
+@pytest.mark.parametrize("distinct", [3, 400, 10**6])
+def test_names_are_coded_alike_by_sorting_and_by_hashing(write, monkeypatch, distinct):
+    images = np.random.default_rng(0).integers(distinct, size=600)
+    path = write("image,truth,response\n" + "".join(f"i{n},{n % 2},{n % 3 % 2}\n" for n in images))
+    hashed = read(path).table
+    monkeypatch.setattr("errshape.reading.distinct.MOST_HASHED", 20)
+    monkeypatch.setattr("errshape.reading.formats.text.BLOCK_BYTES", 256)
+    assert read(path).table.equals(hashed)
+    assert hashed["image"].tolist() == [f"i{n}" for n in images]

@@ -85,6 +85,8 @@ def simulated_log(rng):
     right &= ~late
     words = rng.permutation([["0", "1", "2", "3"], ["ash", "elm", "oak", "yew"]][rng.integers(2)])
     keys = [words, words, rng.permutation(words), np.array(list("fjkd"))][rng.integers(4)]
+    if set(truth[right]) != {*truth, *said}:  # Nothing could show which key is that class's.
+        keys = words
     names = [
         (["corrAns", "side"], ["pick.keys"], ["pick.corr"]),
         (["Probe.CRESP", "Side"], ["Probe.RESP"], ["Probe.ACC"]),

@@ -98,7 +98,8 @@ def test_an_item_may_have_another_truth_only_in_another_condition(write):
     assert "more than one truth: 'i', 'j'" in read(write(text), condition="").notes[0]
 
 
-def test_a_pattern_that_backtracks_is_stopped(write, monkeypatch):
+def test_a_pattern_that_backtracks_ends(write, monkeypatch):
+    path = write(f"truth,text\nA,The answer is A.\nA,It is A.\nB,{'a' * 80}B. No!\n")
+    assert total(read(path, extract=r"response=text:^(?:\w+ ?)+([AB])\.$"), "unanswered") == 1
     monkeypatch.setattr(options, "MATCH_SECONDS", 0.05)
-    path = write(f"truth,text\nA,The answer is A.\nB,{'somewords ' * 40}{'x' * 3000}B. No!\n")
-    assert "takes over" in refusal(path, extract=r"response=text:^(?:\w+ ?)+([AB])\.$")
+    assert "takes over" in refusal(path, extract=r"response=text:^(?:a|aa)+([AB])\.$")

@@ -11,7 +11,7 @@ import numpy as np
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.errors import Advice
-from errshape.reading.coded import Coded
+from errshape.reading.coded import Coded, combinations
 from errshape.reading.deriving.lists import without_lists
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import candidates_of, likeliest_header
@@ -65,8 +65,19 @@ def advise_columns(sheet: Sheet, options: Options) -> Advice:
     marks = _marks(table, response)
     if len(choices) == 2 and len(marks) == 1 and "truth" not in options.columns:
         is_choice = not repeats_marks(table[response], marks[0], marks[0].given)
-        return advice | {"correct": marks[0].name} if is_choice else {}
+        if is_choice and not _has_third_class(table, table[response], marks[0]):
+            return advice | {"correct": marks[0].name}
     return {}
+
+
+def _has_third_class(table: Table, response: Coded, marks: Marks) -> bool:
+    """Whether a column that goes with the two right choices has other values on the errors."""
+    for column in table.values():
+        pairs = combinations(column.codes[marks.right], response.codes[marks.right])[1]
+        classes = column.take(marks.right).distinct()
+        if len(pairs) == len(classes) <= 2 < len(column.take(marks.given).distinct()):
+            return True
+    return False
 
 
 def _first_rows(sheet: Sheet, options: Options) -> Table:

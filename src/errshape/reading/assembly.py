@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from errshape.data import UNKNOWN, Integers, Probabilities, label_order, listed, read_only
 from errshape.data.spelling import NO_ANSWER, label_key
@@ -12,6 +11,7 @@ from errshape.data.trials import OWN, Answers
 from errshape.errors import InputError
 from errshape.reading import matching
 from errshape.reading.coded import Coded, Flags, code_type, combinations
+from errshape.reading.distinct import encode_sorted
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.refusals import check_classes
@@ -135,13 +135,13 @@ def _categorical(
 
 def _images(column: Coded) -> pd.Categorical:
     """Like `_categorical`, for millions of names."""
-    order = pc.sort_indices(column.names).to_numpy()
-    names = column.names.take(order)
+    places, names = encode_sorted(column.names)
     blanks = int(names[0].as_py() == "")
-    recode = np.empty(len(order), code_type(len(order)))
-    recode[order] = np.arange(len(order)) - blanks
+    codes = (places - blanks).astype(code_type(len(names)), copy=False).take(column.codes)
     categories = pd.Index(names[blanks:].to_pandas(), dtype=str)
-    return pd.Categorical.from_codes(recode.take(column.codes), categories, validate=False)
+    # The public constructor makes a Python string of every name, to see that they differ.
+    kind = pd.CategoricalDtype._from_fastpath(categories, ordered=False)
+    return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
 
 
 def _check_listed(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from errshape.data import Integers, label_text
 from errshape.data.spelling import UNTIDY, tidy
+from errshape.reading.distinct import encode
 
 Flags = NDArray[np.bool_]
 
@@ -40,13 +41,17 @@ class Coded:
     @classmethod
     def from_arrow(cls, column: pa.ChunkedArray, clean: Callable[[str], str] = tidy) -> "Coded":
         """From text without nulls, plain or dictionary-encoded."""
-        encoded = column.dictionary_encode().combine_chunks()
-        names = encoded.dictionary
+        if pa.types.is_dictionary(column.type) and column.num_chunks > 1:
+            chunks = [cls(each.indices.to_numpy(), each.dictionary) for each in column.chunks]
+            codes, names = _end_to_end(chunks)
+        else:
+            encoded = column.dictionary_encode().combine_chunks()
+            codes, names = encoded.indices.to_numpy(), encoded.dictionary
         untidy = pc.match_substring_regex(names, UNTIDY)
         if untidy.true_count:
             cleaned = pa.array(map(clean, names.filter(untidy).to_pylist()), pa.string())
             names = pc.replace_with_mask(names, untidy, cleaned)
-        return cls(encoded.indices.to_numpy(), names)
+        return cls(codes, names)
 
     @classmethod
     def from_values(cls, values: Any, missing: str = "") -> "Coded":
@@ -65,13 +70,7 @@ class Coded:
     @classmethod
     def joined(cls, parts: Sequence["Coded"]) -> "Coded":
         """The parts end to end, with distinct names that all occur."""
-        parts = [part.compact() for part in parts]
-        encoded = pa.concat_arrays([part.names for part in parts]).dictionary_encode()
-        recode = encoded.indices.to_numpy().astype(code_type(len(encoded.dictionary)))
-        ends = np.cumsum([len(part.names) for part in parts])
-        recodes = np.split(recode, ends[:-1])
-        codes = [new.take(part.codes) for new, part in zip(recodes, parts, strict=True)]
-        return cls(np.concatenate(codes), encoded.dictionary)
+        return cls(*_end_to_end([part.compact() for part in parts]))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -126,6 +125,17 @@ class Coded:
     def differs(self, other: "Coded") -> Flags:
         both = Coded.joined([self, other]).codes
         return both[: len(self)] != both[len(self) :]
+
+
+def _end_to_end(parts: Sequence[Coded]) -> tuple[Integers, pa.Array]:
+    """The codes of all parts, and the distinct names that they stand for."""
+    places, names = encode(
+        pa.concat_arrays([p.names for p in parts]) if parts[1:] else parts[0].names
+    )
+    ends = np.cumsum([len(part.names) for part in parts])
+    recodes = np.split(places.astype(code_type(len(names)), copy=False), ends[:-1])
+    codes = [new.take(part.codes) for new, part in zip(recodes, parts, strict=True)]
+    return np.concatenate(codes), names
 
 
 def _is_plain_text(values: Any) -> bool:

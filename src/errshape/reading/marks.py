@@ -138,7 +138,9 @@ def check_marks(
     is_copy = repeats_marks(response, marks, marked)
     if is_copy:
         remedy = "Its responses only repeat those marks. Name the answers with `response=`."
-    codes = "" if is_copy else _codes(truth, response, marked & marks.right)
+    codes = (
+        "" if is_copy else _codes(truth.take(marked), response.take(marked), marks.right[marked])
+    )
     raise InputError(
         f"Its column '{marks.name}' marks {(marked & marks.right).sum():,} of {marked.sum():,} "
         f"rows as right, but as it is read, {(marked & right).sum():,} are. {differs.sum():,} "
@@ -157,14 +159,15 @@ def repeats_marks(response: Coded, marks: Marks, rows: Flags) -> bool:
 
 def _codes(truth: Coded, response: Coded, right: Flags) -> str:
     """The recoding that the rows marked right spell out, where each class has one code."""
+    classes = truth.distinct()
     truth, response = truth.take(right), response.take(right)
     _, examples = combinations(truth.codes, response.codes)
     pairs = {(response[row], truth[row]) for row in examples[: 2 * MOST_CODES].tolist()}
     codes = dict(pairs)
-    if not len(pairs) == len(codes) == len(set(codes.values())) <= MOST_CODES:
+    if not len(pairs) == len(codes) == len(set(codes.values())) == len(classes) <= MOST_CODES:
         return ""
     changed = sorted((code for code in codes if code != codes[code]), key=label_order)
     if not changed or any(not code or "=" in code + codes[code] for code in changed):
         return ""
-    side = "response:" * (not set(changed).isdisjoint(truth.distinct()))
+    side = "response:" * (not set(changed).isdisjoint(classes))
     return side + ",".join(f"{code}={codes[code]}" for code in changed)

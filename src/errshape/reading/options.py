@@ -78,9 +78,9 @@ class Extraction:
             found = self.pattern.search(text, timeout=MATCH_SECONDS)
         except TimeoutError as error:
             raise InputError(
-                f"{self} takes over {MATCH_SECONDS} s on the text {listed([text])}. A repeat "
-                "inside a repeat, as in (?:\\w+ ?)+, tries every way to split a text. Match only "
-                "what stands next to the part that you want."
+                f"{self} takes over {MATCH_SECONDS} s on the text {listed([text])}. Where a "
+                "repeated part can match one text in many ways, all are tried. Match only what "
+                "stands next to the part that you want."
             ) from error
         return tidy(found[self.pattern.groups] or "") if found else None
 

@@ -12,8 +12,6 @@ import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from clevercsv.consistency import ConsistencyDetector
-from clevercsv.dialect import SimpleDialect
 from numpy.typing import NDArray
 
 from errshape.data import Floats
@@ -72,6 +70,17 @@ class TextSheet(Sheet):
         if not sample:
             raise NoTrialsError("It is empty.")
         sample = sample[:SNIFFED_CHARACTERS].replace("\0", "")
+        # CleverCSV takes longer to import than a small file to read, so it is asked only in doubt.
+        lines, present = (
+            sample.splitlines(),
+            [each for each in SEPARATORS if each and each in sample],
+        )
+        in_all = [each for each in (*present, " ") if all(each in line for line in lines)]
+        if len(present) == 1 and in_all == present:
+            return present[0]
+        from clevercsv.consistency import ConsistencyDetector
+        from clevercsv.dialect import SimpleDialect
+
         dialects = [SimpleDialect(separator, '"', "") for separator in SEPARATORS]
         scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
         return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ""
