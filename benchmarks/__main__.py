@@ -16,6 +16,7 @@ NAMES = [
     "scale",
     "growth",
     "reading",
+    "diff",
     "signatures",
     "reproduce",
     "classify",

@@ -16,9 +16,10 @@ from errshape.changes.gate import Limits
 from errshape.changes.result import TABLES, Diff
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.pairs import label_column
-from errshape.data.plain_labels import plain_trials
+from errshape.data.plain_labels import marked_trials, plain_trials
+from errshape.data.roles import name_key
 from errshape.data.trials import LABEL_COLUMNS, OWN
-from errshape.errors import InputError
+from errshape.errors import InputError, option
 from errshape.inputs import side_by_side
 from errshape.reading import read_trials
 
@@ -41,7 +42,7 @@ def diff(
     max_changed: float | None = None,
     shared_only: bool = False,
     out: str | os.PathLike[str] | None = None,
-    **reading: Any,
+    **reading: object,
 ) -> Diff:
     """What changed between two versions of a model, and whether that is within a limit.
 
@@ -49,8 +50,8 @@ def diff(
     ----------
     old, new
         Each is anything that `read_trials` takes, such as a file or ``(y_true, y_pred)``. A folder
-        or a list holds several seeds, and so does a ``subject`` column. With ``table``, they are
-        the names of two systems.
+        or a list holds several seeds, and so does a ``subject`` column. Two arrays of True and
+        False say which items were right. With ``table``, they are the names of two systems.
     table
         One input that holds both versions.
     by
@@ -126,6 +127,8 @@ def _read_two(
     old: TrialsLike, new: TrialsLike, named: list[str], reading: dict[str, Any]
 ) -> tuple[Trials, tuple[str, str]]:
     """The trials, and the systems in them that are the old and the new version."""
+    if all(getattr(side, "ndim", None) == 1 for side in (old, new)):
+        return marked_trials({"old": old, "new": new}), ("old", "new")
     if isinstance(old, Trials) or isinstance(new, Trials):
         sides = [_read(side, named, reading) for side in (old, new)]
         if several := [side.systems for side in sides if len(side.systems) > 1]:
@@ -163,8 +166,15 @@ def _read(inputs: TrialsLike, named: list[str], reading: dict[str, Any]) -> Tria
         return inputs
     keep = reading.get("keep", "*")
     kept = [keep] if isinstance(keep, str) else list(keep)
+    # A full name also keeps a column that has a role, such as a benchmark that is the experiment.
     kept += [name for name in named if name.casefold() not in LABEL_COLUMNS]
-    trials = read_trials(inputs, **reading | {"keep": kept})
+    try:
+        trials = read_trials(inputs, **reading | {"keep": kept})
+    except InputError as error:
+        message = error.message
+        for name in named:  # The user did not ask to keep it, and would look for that option.
+            message = message.replace(option("keep", name), f"'{name}'")
+        raise InputError(message, error.advice) from error
     table, own = trials.table, {name.casefold(): OWN + name for name in trials.own_columns}
     for role, (column, options) in USUAL_COLUMNS.items():
         is_free = options.isdisjoint(reading) and table[role].isna().all()
@@ -181,18 +191,24 @@ def _name(side: object, default: str) -> str:
     return os.fspath(side) if isinstance(side, str | os.PathLike) else default
 
 
-def _column(trials: Trials, is_new: np.ndarray, given: Any, option: str) -> pd.Series:
+def _column(trials: Trials, is_new: np.ndarray, given: Any, keyword: str) -> pd.Series:
     """A column of the trials, by its name or from a value for each item."""
     if isinstance(given, str):
-        column = trials.column(given)
+        known = {name_key(name): name for name in (*LABEL_COLUMNS, *trials.own_columns)}
+        if name_key(given) not in known:
+            raise InputError(
+                f"{option(keyword, given)} names no column. The columns that play no other role "
+                f"are {listed(trials.own_columns, 30) or 'none'}."
+            )
+        column = trials.column(known[name_key(given)])
         if not any(column.cat.categories):
-            raise InputError(f"The column '{given}' of `{option}=` is empty, or is not there.")
+            raise InputError(f"The column '{given}' of `{keyword}=` is empty, or is not there.")
         return column
-    values = label_column(given, option)
+    values = label_column(given, keyword)
     runs = trials.table.groupby([is_new, trials.table["subject"].array.codes], sort=False)
     if (runs.size() != len(values)).any():
         raise InputError(
-            f"`{option}=` has {len(values):,} values, and needs one for each of the "
+            f"`{keyword}=` has {len(values):,} values, and needs one for each of the "
             f"{runs.size().max():,} items of every run."
         )
     # Trials gives any column its labels as text, in their usual order.

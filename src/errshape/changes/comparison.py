@@ -215,7 +215,7 @@ def _changed_items(counts: Paired, trials: Trials, by: Mapping[str, pd.Series]) 
     item, old, new, old_right, new_right = counts.changed_items()
     truth, rows = versions.truth[item], versions.rows[:, item]
     kinds = np.select([old == truth, new == truth], [0, 1], 2)
-    order = np.argsort(kinds.astype(np.int8), kind="stable")
+    order = np.argsort(kinds * len(table) + rows[0], kind="stable")
     columns: dict[str, Any] = {
         role: table[role].array[rows[0]]
         for role in ("experiment", "condition")

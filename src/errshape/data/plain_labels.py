@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from errshape.data.arrays import Integers
+from errshape.data.arrays import Integers, as_array
 from errshape.data.confusion import MAX_CLASSES
 from errshape.data.labels import label_order, label_text
 from errshape.data.pairs import has_scores, is_pair, is_scale, label_pair, same_truths
 from errshape.data.spelling import MISSING, lists_of_answers, spellings, tidy
 from errshape.data.trials import Source, Trials
+from errshape.errors import InputError
 
 
 def plain_trials(systems: Mapping[Any, Any], *, numbered: bool) -> Trials | None:
@@ -73,6 +74,27 @@ def plain_trials(systems: Mapping[Any, Any], *, numbered: bool) -> Trials | None
         for name in names
     )
     return Trials(pd.DataFrame(table, copy=False), sources=sources)
+
+
+def marked_trials(systems: Mapping[str, Any]) -> Trials:
+    """The trials of systems that each say, for one list of items, which were right."""
+    marks = [as_array(each, "A side") for each in systems.values()]
+    if not all(own.size and np.isin(own, (0, 1)).all() for own in marks):
+        raise InputError(
+            "A single array must say which items were right (True or False). "
+            "For labels, pass a pair: (y_true, y_pred)."
+        )
+    if len(sizes := {len(own) for own in marks}) > 1:
+        raise InputError(f"The arrays differ in length: {min(sizes):,} and {max(sizes):,} items.")
+    size, wrong = len(marks[0]), np.concatenate(marks) == 0
+    columns = {
+        "system": (np.arange(len(marks)).repeat(size), pd.Index(systems, dtype=str)),
+        "truth": (np.zeros(len(wrong), np.int8), pd.Index(["right"], dtype=str)),
+        "response": (wrong.astype(np.int8), pd.Index(["right", "wrong"], dtype=str)),
+        "image": (np.tile(np.arange(size), len(marks)), pd.RangeIndex(size)),
+    }
+    table = {name: pd.Categorical.from_codes(*coded) for name, coded in columns.items()}
+    return Trials(pd.DataFrame(table, copy=False), answers="marks", noun="item")
 
 
 def _coded(response: pd.Series, classes: pd.Index) -> Integers | None:
