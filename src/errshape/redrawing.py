@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from errshape.analysis import load
 from errshape.changes.result import Diff
 from errshape.errors import InputError
+from errshape.parallel import Workers
 from errshape.report import write_report
 from errshape.report.diff_page import diff_document
 from errshape.report.plan_page import plan_document
@@ -12,13 +13,15 @@ from errshape.report.writing import write_document
 from errshape.results.folder import Location, amending
 
 
-def redraw(folder: Location, highlight: Iterable[str] | None = None) -> None:
+def redraw(
+    folder: Location, highlight: Iterable[str] | None = None, workers: Workers | None = None
+) -> None:
     results = load(folder)
     if highlight is not None:
         results.require_analysis()
     with amending(folder) as staging:
         if results.command == "analyze":
-            write_report(results, staging, highlight=highlight)
+            write_report(results, staging, workers, highlight=highlight)
         elif results.command == "diff":
             write_document(diff_document(Diff.from_stored(results.tables, results.run)), staging)
         elif results.command == "plan":

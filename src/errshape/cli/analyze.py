@@ -114,7 +114,7 @@ def analyze(
             symmetric=prior[0], asymmetric=prior[1], diagonal=prior[2]
         )
     prepare_solver()
-    with suggesting(inputs, reading), working(jobs, scheduler) as workers:
+    with working(jobs, scheduler) as workers, suggesting(inputs, reading):
         results = errshape.analyze(
             inputs,
             out=out,

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from errshape.cli.reading import File, Reading, Repeated, Text, given_options, suggesting
-from errshape.cli.terminal import say
+from errshape.cli.terminal import say, working
 from errshape.errors import InputError
 
 Limit = Annotated[float | None, Parameter(show_default=False)]
@@ -83,7 +83,7 @@ def diff(
 
     if json and markdown:
         raise InputError("Choose one of --json and --markdown.")
-    with suggesting([table] if table else [Path(old), Path(new)], reading):
+    with working(), suggesting([table] if table else [Path(old), Path(new)], reading):
         found = errshape.diff(
             old, new, table=table, by=by, cluster=cluster, out=out, **given_options(gate, reading)
         )

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from errshape.cli.reading import Reading, Text, given_options, suggesting
 from errshape.cli.summary import FATES, show_accounts, show_inputs
-from errshape.cli.terminal import say, show_table
+from errshape.cli.terminal import say, show_table, working
 
 if TYPE_CHECKING:
     from errshape.data import Trials
@@ -38,7 +38,7 @@ def inspect(
     from errshape.reading import read_trials
     from errshape.study.support import reference_of, supported
 
-    with suggesting(inputs, reading):
+    with working(), suggesting(inputs, reading):
         trials = read_trials(inputs, **given_options(reading))
     sources = [vars(source) for source in trials.sources]
     show_inputs(sources, MOST_INPUTS, "{:,} more were understood in other ways.")

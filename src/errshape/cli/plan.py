@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from errshape.cli.reading import Reading, Text, given_options, suggesting
-from errshape.cli.terminal import say
+from errshape.cli.terminal import say, working
 from errshape.defaults import PlanDefaults
 from errshape.errors import InputError
 
@@ -45,16 +45,17 @@ def plan(
     if options and not inputs:
         raise InputError(f"There is no pilot to read with `{next(iter(options))}=`.")
     people, images = _numbers(subjects, "subjects"), _numbers(images_per_class, "images_per_class")
-    with suggesting(inputs or [], reading):
-        pilot = errshape.read_trials(inputs, **options) if inputs else None
-    found = errshape.plan(
-        pilot,
-        subjects=people,
-        images_per_class=images,
-        difference=difference,
-        reference=reference,
-        out=out,
-    )
+    with working():
+        with suggesting(inputs or [], reading):
+            pilot = errshape.read_trials(inputs, **options) if inputs else None
+        found = errshape.plan(
+            pilot,
+            subjects=people,
+            images_per_class=images,
+            difference=difference,
+            reference=reference,
+            out=out,
+        )
     say(found)
     say(f"Report: {out / 'report.html'}", style="bold")
 

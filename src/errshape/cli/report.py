@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from errshape.cli.reading import Repeated
-from errshape.cli.terminal import say
+from errshape.cli.terminal import say, working
 
 
 def report(folder: Path, /, *, highlight: Repeated = ()) -> None:
@@ -17,7 +17,8 @@ def report(folder: Path, /, *, highlight: Repeated = ()) -> None:
         A system that stands out, in place of those that the analysis was given.
         Repeatable, or '' for none.
     """
-    from errshape.redrawing import redraw
+    with working() as workers:
+        from errshape.redrawing import redraw
 
-    redraw(folder, list(filter(None, highlight)) if highlight else None)
+        redraw(folder, list(filter(None, highlight)) if highlight else None, workers)
     say(f"Report: {folder / 'report.html'}")

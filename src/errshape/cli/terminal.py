@@ -63,7 +63,10 @@ def _cell(value: object) -> str:
 
 @contextmanager
 def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator["Workers"]:
-    """Workers that draw a progress bar for each stage, where there is a terminal to draw on."""
+    """Workers that draw a bar for each running stage, where there is a terminal to draw on.
+
+    A clock runs above the bars, so work that reports no stage is not silent either.
+    """
     from rich import progress
 
     from errshape.parallel import Workers
@@ -71,18 +74,21 @@ def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[count]}"),
         progress.TimeElapsedColumn(),
         console=errors,
         transient=True,
+        redirect_stdout=False,
         disable=not errors.is_terminal,
     )
+    bars.add_task("Working", total=None, count="")
     stages: dict[str, progress.TaskID] = {}
 
     def advance(stage: str, done: int, total: int) -> None:
         if stage not in stages:
-            stages[stage] = bars.add_task(stage)
-        bars.update(stages[stage], completed=done, total=total)
+            stages[stage] = bars.add_task(stage, count="")
+        count = f"{done:,}/{total:,}"
+        bars.update(stages[stage], completed=done, total=total, count=count, visible=done != total)
 
     with bars:
         yield Workers(jobs=jobs, scheduler=scheduler, progress=advance)
@@ -90,6 +96,8 @@ def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
 
 def prepare_solver() -> None:
     """Load the solver, and explain the wait if it must be compiled first."""
-    from errshape.ratedistortion import prepare
+    notice = "Compiling the solver. This happens once, and takes seconds."
+    with working():
+        from errshape.ratedistortion import prepare
 
-    prepare(lambda: say("Compiling the solver. This happens once, and takes seconds.", to=errors))
+        prepare(lambda: say(notice, to=errors))

@@ -51,13 +51,15 @@ class Study:
     def run(self, *steps: "Step") -> Findings:
         """All that is found once these steps have run, each seeing the findings before it."""
         found = self.found
-        for step in steps:
+        for done, step in enumerate(steps):
+            self.workers.report("Analysing", done, len(steps))
             new, tables = step(replace(self, found=found)), dict(found.tables)
             for name, table in new.tables.items():
                 merge = _join_columns if name == "blocks" else _stack_rows
                 tables[name] = merge(tables[name], table) if name in tables else table
             arrays, estimates = found.arrays | new.arrays, found.estimates | new.estimates
             found = Findings(tables, found.omitted + new.omitted, arrays, estimates)
+        self.workers.report("Analysing", len(steps), len(steps))
         return found
 
 

@@ -25,11 +25,13 @@ class _Cache(FunctionCache):
     """A cache that starts afresh where a full disk or a kill has left its files cut short."""
 
     def load_overload(self, sig: object, target_context: object) -> object:
+        # numba would first import all that its compiler needs, which takes longer than the loading.
         try:
-            return super().load_overload(sig, target_context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(sig, target_context)
         except (EOFError, UnpicklingError):
             self.flush()
-            return None
+        return None
 
     def _index_key(self, sig: object, codegen: object) -> tuple[object, ...]:
         """numba watches only the entry point's own file, and would miss a change in another."""
