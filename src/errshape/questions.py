@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
@@ -169,7 +170,7 @@ def curves(
     settings = Settings(reference=reference, levels=levels, criterion=criterion, draws=19)
     study = _study(trials, settings, experiment)
     steps = (
-        measure_blocks,
+        partial(measure_blocks, fit_costs=False),
         sampling_noise,
         measure_statistics,
         measure_ordered_errors,

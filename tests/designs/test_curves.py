@@ -167,6 +167,15 @@ def test_a_condition_that_fits_no_series_is_named_and_can_be_placed():
         curves(counts, levels="clean=1")
 
 
+def test_answers_without_classes_have_their_own_chance():
+    level, item = np.indices((3, 40)).reshape(2, -1)
+    table = pd.DataFrame({"condition": level, "item": item, "truth": [*"ABCD"] * 30})
+    table["response"] = table["truth"].where(item < 38 - 14 * level, "E")
+    for options, criterion in [({"options": 5}, 0.6), ({"answers": "text"}, 0.5)]:
+        found = curves(read_trials(table, **options)).thresholds
+        assert found["criterion"].item() == pytest.approx(criterion)
+
+
 def test_a_curve_that_falls_and_recovers_is_not_said_to_rise():
     verdicts = analyze(counts_of(net=[0.9, 0.5, 0.5, 0.5, 0.9, 0.99]), draws=19, jobs=1).verdicts
     assert verdicts.query("topic == 'trend'")["code"].tolist() == ["mixed"]

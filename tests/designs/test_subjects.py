@@ -175,6 +175,15 @@ def test_those_who_are_only_less_sensitive_do_not_differ_in_shape(compare):
     assert rates[["sink_strength", "asymmetry_corrected"]].max() <= 0.15
 
 
+def test_refusing_the_hard_trials_gains_no_information(trials):
+    own = trials.query("system == 'controls'")
+    wrong = own["truth"] != own["response"]
+    refusing = own["response"].mask(wrong | (np.random.default_rng(0).random(len(own)) < 0.7))
+    both = pd.concat([own, own.assign(system="shy", response=refusing)])
+    table = compare_groups(both, "shy", "controls").table.set_index("measure")
+    assert table.loc["information", "verdict"] == "lower"
+
+
 def test_a_group_with_half_the_trials_is_not_set_apart_by_its_shape():
     name = "5 people, 20 images a class"
     covered = calibration_designs.subjects(calibration_designs.DESIGNS[name], name, 20)

@@ -27,10 +27,10 @@ NOTABLE_OFF_LIST = 0.05
 Row = dict[str, Any]
 
 
-def measure_blocks(study: Study) -> Findings:
+def measure_blocks(study: Study, *, fit_costs: bool = True) -> Findings:
     """The table ``blocks``, and each block's arrays. One that fails keeps its row, with a note."""
     blocks = study.blocks
-    fitted = [block for block in blocks if not why_no_fit(block)]
+    fitted = [block for block in blocks if fit_costs and not why_no_fit(block)]
     if fitted:
         prepare()
     answers = study.workers.map(

@@ -139,12 +139,13 @@ def _series_rows(levels: dict[Block, float], study: Study) -> list[dict[str, obj
 
 def _chance(blocks: list[Block], study: Study) -> dict[str, float]:
     """Each system's accuracy from guessing evenly. Free text cannot be guessed."""
-    trials, chance = study.trials, 0.0
-    if trials is None or trials.answers in ("classes", "options"):
+    chance = 0.0
+    if blocks[0].has_classes:
         chance = 1 / max(block.classes + len(block.absent) for block in blocks)
-    if trials is not None and trials.answers == "options":
-        offered = trials.table["options"].to_numpy()[np.concatenate([b.rows for b in blocks])]
-        chance = float(np.mean(1 / np.where(offered > 0, offered, 1 / chance)))
+    elif study.trials is not None and study.trials.answers == "options":
+        table = study.trials.table
+        offered = table["options"].to_numpy()[np.concatenate([block.rows for block in blocks])]
+        chance = float(np.mean(1 / np.where(offered, offered, len(table["truth"].cat.categories))))
     return {block.system: 0.5 if block.two_choice else chance for block in blocks}
 
 

@@ -4,7 +4,7 @@ Means over trials are taken at one mix of classes. Measures of a matrix move wit
 trials, so each subject's is drawn down to the trials of a partner on the other side.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,15 +58,35 @@ class Scores:
 
 def score_sides(sides: Sequence[Side], trials: Trials, *, paired: bool) -> list[Scores]:
     """Means over the conditions that both sides saw. Paired sides keep the subjects of both."""
+    return _over_conditions(sides, trials, paired, FOLDS, _Condition.compared)
+
+
+def score_pilot(side: Side, trials: Trials, fold: Integers, *, matrices: bool) -> Scores:
+    """One side, with the deviations of these folds, which are given for each row of the trials."""
+    folds = int(fold.max()) + 1
+
+    def scored(condition: _Condition) -> list[Floats]:
+        return condition.jackknifed([fold[condition.sides[0].rows]], folds, matrices=matrices)
+
+    return _over_conditions([side], trials, False, folds, scored)[0]
+
+
+def _over_conditions(
+    sides: Sequence[Side],
+    trials: Trials,
+    paired: bool,
+    folds: int,
+    scored: Callable[["_Condition"], list[Floats]],
+) -> list[Scores]:
     names = [side.subjects for side in sides]
     if paired:
         names = [names[0].intersection(names[1], sort=False)] * 2
     places = [own.get_indexer(side.subjects) for own, side in zip(names, sides, strict=True)]
     # The sums of the values and of each fold's deviations, and the number of conditions in them.
-    sums = [np.zeros((1 + FOLDS, len(own), len(MEASURES))) for own in names]
+    sums = [np.zeros((1 + folds, len(own), len(MEASURES))) for own in names]
     numbers = [np.zeros((len(own), len(MEASURES))) for own in names]
     seen, centres = [np.zeros(len(own), bool) for own in names], []
-    for key in sorted(sides[0].conditions.keys() & sides[1].conditions.keys()):
+    for key in sorted(sides[0].conditions.keys() & sides[-1].conditions.keys()):
         both = [side.conditions[key] for side in sides]
         both = [replace(a, subject=at[a.subject]) for a, at in zip(both, places, strict=True)]
         present = [np.unique(each.subject[each.subject != UNKNOWN]) for each in both]
@@ -74,7 +94,7 @@ def score_sides(sides: Sequence[Side], trials: Trials, *, paired: bool) -> list[
             present = [np.intersect1d(*present)] * 2
         if not len(present[0]):
             continue
-        found = _Condition(both, present, key, trials, paired).scores()
+        found = scored(_Condition(both, present, key, trials, paired))
         # A subject who missed a condition is neither helped nor harmed by how hard it was.
         centres.append(centre := np.mean([_mean(each[0]) for each in found], axis=0))
         for side, (at, each) in enumerate(zip(present, found, strict=True)):
@@ -120,23 +140,28 @@ class _Condition:
             for each, at in zip(both, present, strict=True)
         ]
 
-    def scores(self) -> list[Floats]:
+        self.mixes = self._mixes(self.sides)
+
+    def compared(self) -> list[Floats]:
+        """The scores, with the deviations of the images that only one side saw."""
+        return self.jackknifed(self._folds(), FOLDS)
+
+    def jackknifed(self, fold: list[Integers], folds: int, matrices: bool = True) -> list[Floats]:
         """For each side, the values and under them any folds' deviations, on a first axis."""
-        values = self._measured([each.count for each in self.sides], matched=True)
-        folds = self._folds()
-        if max(each.max() for each in folds) == UNKNOWN:
+        values = self._measured(self.sides, matched=True, matrices=matrices)
+        if max(each.max() for each in fold) == UNKNOWN:
             return [each[None] for each in values]
-        # The replicates are not drawn down, or the draws' noise would pass for the images'.
-        replicates = [
-            self._measured(
-                [a.count * (own != fold) for a, own in zip(self.sides, folds, strict=True)],
-                matched=False,
-            )
-            for fold in range(FOLDS)
-        ]
+        replicates = []
+        for left_out in range(folds):
+            rest = [
+                replace(each, count=each.count * (own != left_out))
+                for each, own in zip(self.sides, fold, strict=True)
+            ]
+            # These are not drawn down, or the draws' noise would pass for the images'.
+            replicates.append(self._measured(rest, matched=False, matrices=matrices))
         moves = (_mean(np.array(own)) - own for own in zip(*replicates, strict=True))
         return [
-            np.concatenate([value[None], move * np.sqrt(1 - 1 / FOLDS)])
+            np.concatenate([value[None], move * np.sqrt(1 - 1 / folds)])
             for value, move in zip(values, moves, strict=True)
         ]
 
@@ -152,16 +177,15 @@ class _Condition:
         fold = (np.arange(size) * 0.6180339887 % 1 * FOLDS).astype(int)
         return [np.where(one_sided, fold, UNKNOWN)[each.image + 1] for each in self.sides]
 
-    def _measured(self, counts: list[Floats], *, matched: bool) -> list[Floats]:
-        """The `MEASURES` of each side's subjects, with these counts for the entries."""
-        sides = [replace(a, count=count) for a, count in zip(self.sides, counts, strict=True)]
+    def _measured(self, sides: list[Answers], *, matched: bool, matrices: bool) -> list[Floats]:
+        """The `MEASURES` of each side's subjects."""
         found = [np.full((size, len(MEASURES)), np.nan) for size in self.sizes]
         for own, means in zip(found, self._trial_means(sides), strict=True):
             own[:, : means.shape[1]] = means
         if self.classes == 2:
             for own, each in zip(found, sides, strict=True):
                 own[:, len(OF_TRIALS) :][:, : len(DETECTION)] = _detection(each, len(own))
-        if self.classes > 1 and not self.key[2]:
+        if matrices and self.classes > 1 and not self.key[2]:
             urns = [
                 _Matrices(each, size, self.classes, one_trial_an_image=matched)
                 for each, size in zip(sides, self.sizes, strict=True)
@@ -174,19 +198,21 @@ class _Condition:
                 )
         return found
 
+    def _mixes(self, sides: list[Answers]) -> Floats:
+        """Each class's share of the trials, by side, and in pairs by subject too."""
+        mixes = []
+        for each, size in zip(sides, self.sizes, strict=True):
+            cell, rows = (each.subject, size) if self.paired else (0, 1)
+            trials = sums_by(cell * self.classes + each.truth, each.count, rows * self.classes)
+            mixes.append(trials.reshape(rows, -1))
+        return np.nan_to_num(_ratio(np.array(mixes), np.sum(mixes, axis=-1, keepdims=True)))
+
     def _trial_means(self, sides: list[Answers]) -> Iterator[Floats]:
-        """With trials weighted so that both sides have one mix of classes."""
-        cells = [each.subject * self.classes + each.truth for each in sides]
-        trials = [
-            sums_by(cell, each.count, size * self.classes).reshape(size, -1)
-            for cell, each, size in zip(cells, sides, self.sizes, strict=True)
-        ]
-        mixes = np.array([each if self.paired else each.sum(0, keepdims=True) for each in trials])
-        mixes = _ratio(mixes, mixes.sum(axis=-1, keepdims=True))
-        weights = np.nan_to_num(_ratio(mixes.min(axis=0), mixes))
+        """With trials weighted to one mix of classes, which is the same in every replicate."""
+        mixes = self._mixes(sides)
+        weights = np.nan_to_num(_ratio(self.mixes.min(axis=0) * mixes.all(axis=0), mixes))
         for side, (each, size) in enumerate(zip(sides, self.sizes, strict=True)):
-            weight = np.broadcast_to(weights[side], trials[side].shape).ravel()[cells[side]]
-            weight = weight * each.count
+            weight = weights[side, each.subject * self.paired, each.truth] * each.count
             yield np.column_stack(
                 [
                     _ratio(
@@ -221,6 +247,8 @@ def _detection(answers: Answers, subjects: int) -> Floats:
 class _Matrices:
     """Every subject's confusion matrix, ready to be drawn from.
 
+    A last column holds the answers that are blank or no class, since a refusal is an answer too.
+
     The measures take trials as independent, and two trials of one image are not. So a draw can have
     ``one_trial_an_image``, unless a class has only one image.
     """
@@ -228,9 +256,10 @@ class _Matrices:
     def __init__(
         self, answers: Answers, subjects: int, classes: int, *, one_trial_an_image: bool
     ) -> None:
-        self.shape = subjects, classes, classes
-        answers = answers.where((answers.response != UNKNOWN) & (answers.count > 0))
-        cell = (answers.subject * classes + answers.truth) * classes + answers.response
+        width = classes + 1
+        self.shape = subjects, classes, width
+        answers = answers.where(answers.count > 0)
+        cell = (answers.subject * classes + answers.truth) * width + answers.response % width
         repeated, unit = np.zeros(len(cell), bool), np.zeros(len(cell), int)
         if one_trial_an_image and (known := answers.image != UNKNOWN).any():
             images = np.unique(answers.image[known] * np.int64(classes) + answers.truth[known])
@@ -243,8 +272,8 @@ class _Matrices:
         first = np.flatnonzero(np.diff(unit[order], prepend=-1))
         self.repeats, self.ends = cell[order], np.cumsum(answers.count[order])
         self.edges = np.append(0, self.ends)[np.append(first, len(order))]
-        rows = sums_by(self.cells // classes, self.counts, subjects * classes)
-        rows += np.bincount(self.repeats[first] // classes, minlength=len(rows))
+        rows = sums_by(self.cells // width, self.counts, subjects * classes)
+        rows += np.bincount(self.repeats[first] // width, minlength=len(rows))
         self.available = rows.astype(np.int64).reshape(subjects, classes)
         """The most trials that a draw can have, by subject and class."""
 
@@ -257,34 +286,35 @@ class _Matrices:
         for start, stack in self._stacks(draws, rng):
             own = totals[start : start + stack.shape[1]]
             drawn = stack if whole else draw_from_rows(stack, own, rng)
-            # Answers with a class that a subject was not shown are outside that subject's matrix.
-            flat = (drawn * (own > 0)[:, None, :]).reshape(-1, *self.shape[1:])
+            flat = drawn.reshape(-1, *self.shape[1:])
             values = np.full((len(flat), len(OF_MATRICES)), np.nan)
             for at, statistic in enumerate(STATISTICS.values()):
                 values[:, at] = statistic(flat.astype(float))
             if self.shape[1] > 2:  # Of two classes, the criterion says all that these would.
                 wanted = [STACK_MEASURES.index(name) for name in SHAPES]
-                values[:, -len(SHAPES) :] = stack_measures(flat)[:, wanted]
+                # A class that a subject was not shown is outside that subject's matrix.
+                square = flat[..., :-1] * flat.any(axis=2)[:, None, :]
+                values[:, -len(SHAPES) :] = stack_measures(square)[:, wanted]
             enough = (np.count_nonzero(own, axis=1) > 1) & (own.max(axis=1) > 1)
             means = _mean(values.reshape(draws, len(own), -1))
             found.append(np.where(enough[:, None], means, np.nan))
         return np.vstack(found)
 
     def _stacks(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[int, Integers]]:
-        """The first subject's place, and counts (draws, subjects, K, K), for a few at a time."""
-        subjects, classes, _ = self.shape
+        """The first subject's place, and counts (draws, subjects, K, K + 1), for a few at a time."""
+        subjects, classes, width = self.shape
         spots = self.edges[:-1] + np.diff(self.edges) * rng.random((draws, len(self.edges) - 1))
         picked = self.repeats[np.searchsorted(self.ends[:-1], spots, "right")]
         step = max(HELD_CELLS // classes**2, 1)
         for start in range(0, subjects, step):
-            low, size = start * classes**2, min(step, subjects - start) * classes**2
+            low, size = start * classes * width, min(step, subjects - start) * classes * width
             inside = (self.cells >= low) & (self.cells < low + size)
             stack = np.tile(
                 sums_by(self.cells[inside] - low, self.counts[inside], size), (draws, 1)
             )
             for counts, cells in zip(stack, picked - low, strict=True):
                 counts += np.bincount(cells[(cells >= 0) & (cells < size)], minlength=size)
-            yield start, stack.astype(np.int64).reshape(draws, -1, classes, classes)
+            yield start, stack.astype(np.int64).reshape(draws, -1, classes, width)
 
 
 def _matched_totals(available: list[Integers], paired: bool) -> list[Integers]:
@@ -293,8 +323,8 @@ def _matched_totals(available: list[Integers], paired: bool) -> list[Integers]:
     The partner is the subject's own other phase, or whoever has their rank by trials in the other
     group. So both sides have one spread of trial counts, and one short session harms no others.
     """
-    if paired:
-        return [np.minimum(*available)] * 2
+    if paired or len(available) == 1:
+        return [np.min(available, axis=0)] * len(available)
     orders = [np.argsort(each.sum(axis=1), kind="stable") for each in available]
     totals = []
     for own, theirs in ((0, 1), (1, 0)):
