@@ -16,6 +16,7 @@ from errshape.parallel import Workers
 from errshape.reading import read_trials
 from errshape.study.all_pairs import compare_pairs
 from errshape.study.bias import explain_asymmetry
+from errshape.study.block_accuracy import measure_accuracy
 from errshape.study.block_measures import measure_blocks
 from errshape.study.curves import trace_curves
 from errshape.study.groups_and_phases import (
@@ -135,6 +136,7 @@ def curves(
     reference: str | None = None,
     levels: LevelsLike | None = None,
     criterion: float | None = None,
+    accuracy_only: bool = False,
     experiment: str | None = None,
 ) -> Curves:
     """Each system's measures against the level of the condition, its threshold and its trend.
@@ -150,6 +152,8 @@ def curves(
         By default the levels come from the names, such as ``c05``, ``-6db`` or ``inf``.
     criterion
         The accuracy at which every system's threshold is read. By default halfway from chance to 1.
+    accuracy_only
+        Leave out the other measures, which is much quicker on many conditions.
     experiment
         Take only this one. By default, all.
 
@@ -169,13 +173,12 @@ def curves(
     """
     settings = Settings(reference=reference, levels=levels, criterion=criterion, draws=19)
     study = _study(trials, settings, experiment)
-    steps = (
-        partial(measure_blocks, fit_costs=False),
-        sampling_noise,
-        measure_statistics,
-        measure_ordered_errors,
-    )
-    found = study.run(*steps, trace_curves, compare_pairs)
+    if accuracy_only:
+        found = study.run(measure_accuracy, trace_curves)
+    else:
+        counts = partial(measure_blocks, fit_costs=False)
+        steps = counts, sampling_noise, measure_statistics, measure_ordered_errors
+        found = study.run(*steps, trace_curves, compare_pairs)
     tables = found.tables
     if "curves" not in tables:
         raise InputError("A curve needs several conditions. Name their column with `condition=`.")

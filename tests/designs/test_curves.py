@@ -90,6 +90,12 @@ def test_a_curve_holds_what_each_condition_gives(frame):
     )
 
 
+def test_accuracy_alone_gives_the_same_curves(frame):
+    alone, whole = curves(frame, accuracy_only=True), curves(frame)
+    pd.testing.assert_frame_equal(alone.table, whole.table.query("measure == 'accuracy'"))
+    pd.testing.assert_frame_equal(alone.thresholds, whole.thresholds)
+
+
 def test_named_conditions_need_levels_for_a_threshold(frame):
     names = {0: "clear", 0.5: "hazy", 1: "foggy", 3: "dark"}
     named = frame.assign(condition=frame["condition"].map(names))

@@ -301,7 +301,7 @@ class _Matrices:
         return np.vstack(found)
 
     def _stacks(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[int, Integers]]:
-        """The first subject's place, and counts (draws, subjects, K, K + 1), for a few at a time."""
+        """A few subjects at a time: the first one's place, and counts (draws, n, K, K + 1)."""
         subjects, classes, width = self.shape
         spots = self.edges[:-1] + np.diff(self.edges) * rng.random((draws, len(self.edges) - 1))
         picked = self.repeats[np.searchsorted(self.ends[:-1], spots, "right")]
