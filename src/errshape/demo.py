@@ -39,6 +39,10 @@ CLASSIFIERS: dict[str, Callable[[int], Any]] = {
     "forest": lambda seed: ExtraTreesClassifier(40, random_state=seed),
 }
 INSTANCES = 10
+ABOUT = (
+    "Six kinds of classifier name handwritten digits, made noisy or blurred. Each kind was "
+    f"trained {INSTANCES} times, and those are its subjects."
+)
 LEVELS = {"noise": (0.25, 0.4, 0.55), "blur": (0.8, 1.0, 1.2)}
 
 
@@ -59,6 +63,7 @@ def run_demo(out: Location, *, seed: int = 0, workers: Workers | None = None) ->
                 scheduler=workers.scheduler,
                 progress=workers.progress,
             )
+        results.run["about"] = ABOUT
         write_results(results, staging, workers)
     return results
 

@@ -37,14 +37,15 @@ def test_a_matrix_gives_every_output(errshape_cli):
     assert Path("out/report.html").read_bytes() == page
 
 
-def test_the_summary_says_who_is_closest_and_names_a_skipped_file_once(errshape_cli):
+def test_the_summary_is_the_first_screen_and_names_a_skipped_file_once(errshape_cli):
     simulated_trials(subjects=2, conditions=["one"]).to_csv("net.csv")
     Path("people.csv").write_text("name,town\nAda,Leeds\n")
     Path(".DS_Store").touch()
     status, printed = errshape_cli("analyze", ".", "--out", "out", "--draws", 19)
     assert status == 0
-    said = first_answers(load("out"))["Closest to humans"]
-    assert f"Closest to humans: {said}" in " ".join(printed.split())
+    for question, answer in first_answers(load("out")).items():
+        assert f"{question} {answer}" in " ".join(printed.split())
+    assert len(printed.splitlines()) <= 20
     assert (printed.count("people.csv"), printed.count(".DS_Store")) == (1, 0)
 
 

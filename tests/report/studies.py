@@ -10,11 +10,11 @@ from markupsafe import escape
 from matplotlib.axis import Axis
 from matplotlib.text import Text
 
-from errshape.report.document import unfolded
+from errshape.report import first_screen
+from errshape.report.document import Paragraph, unfolded
 from errshape.report.figures.export import laid_out
-from errshape.report.page import TOPICS, headlines
+from errshape.report.page import TOPICS
 from errshape.report.style import WIDTH, styled
-from errshape.report.topics import data_read
 from errshape.report.view import View
 from errshape.study.settings import Settings
 from errshape.study.step import Findings, Study
@@ -89,13 +89,16 @@ def answers(results):
     """The answers in full, by their questions."""
     view = View(results)
     found = [pair for topic in TOPICS for pair in topic.answers(view)]
-    found += [("Bear in mind", each.text) for each in data_read.bear_in_mind(view)]
+    notes = [each.text for each in first_screen.opening(view) if isinstance(each, Paragraph)]
+    found += [("Bear in mind", each) for each in notes]
     return {question: words(escape(text)) for question, text in found if text}
 
 
 def first_answers(results):
     """Those of the first screen."""
-    return {question: words(escape(text)) for question, text in headlines(View(results))}
+    return {
+        question: words(escape(text)) for question, text in first_screen.findings(View(results))
+    }
 
 
 def texts(items):

@@ -4,7 +4,6 @@ import pytest
 
 from errshape import InputError, Settings, Workers, analyze, choice_likeness, read_trials
 from errshape.data import split_blocks
-from errshape.report.page import beside_means
 from errshape.study.bias import explain_asymmetry
 from errshape.study.bias_verdicts import bias_or_similarity
 from errshape.study.debiasing import with_debiased
@@ -77,10 +76,7 @@ def test_the_verdicts_and_their_words(trials):
     assert codes["bias_or_similarity", "cycle"] == "mostly_pairs"
     assert codes["beyond_bias"].loc[lambda own: own == "shown"].index.tolist() == ["cycle"]
     assert (results.blocks.query("system == 'cycle'")["beyond_bias_pairs"] != "").all()
-    answer = answers(results)["Bias or similarity?"]
-    assert "same bias favours much the same responses as humans" in answer
-    assert "Mostly particular pairs for cycle" in answer
-    assert beside_means(results) == ""
+    assert "asymmetry of cycle goes with particular pairs" in answers(results)["Bias share"]
 
 
 @pytest.mark.parametrize("classes", [2, 10])

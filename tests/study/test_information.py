@@ -112,7 +112,9 @@ def test_it_is_compared_in_a_family_of_its_own_and_has_its_place_in_the_report()
     assert "Information is lower in net" in answers(results)["Against humans, on matched trials"]
     view = View(results)
     parts = {section.title: section.items for section in sections(view)}
-    assert "Information (bits)" in parts["Systems"][0].frame
+    assert "Information (bits)" in "".join(
+        str(getattr(each, "frame", "")) for each in parts["The papers' measures"]
+    )
     assert "Information" in parts["Block browser"][1].data["numbers"]
     assert "Information (information). How much" in texts(parts["Glossary"])
     assert "Chao, A., Wang" in texts(methods(view).items)

@@ -8,7 +8,6 @@ import pytest
 from scipy.stats import false_discovery_control
 
 from errshape import analyze
-from errshape.report.page import beside_means
 from tests.report.studies import answers, as_two_choice, simulated_trials, with_tables
 
 COUNTS = np.array([[40, 9, 1], [2, 45, 3], [0, 24, 26]])
@@ -68,7 +67,7 @@ def test_whether_the_area_only_follows_accuracy(planted, order, q, code):
     blocks = blocks.assign(accuracy=blocks.index / 20, auc=order * blocks.index)
     results = with_tables(planted, blocks=blocks, comparisons=planted.comparisons.assign(q=q))
     assert by_system(results, "auc")["code"]["twin"] == code
-    assert ("adds nothing to accuracy" in beside_means(results)) == (code == "follows_accuracy")
+    assert ("Frontier area" in answers(results)) == (code == "follows_accuracy")
 
 
 def test_each_untested_system_has_the_code_of_its_reason():

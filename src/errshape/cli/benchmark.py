@@ -1,12 +1,17 @@
 """``errshape benchmark``: networks against people, beside the published ones."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from errshape.cli.reading import Repeated
-from errshape.cli.terminal import prepare_solver, say, show_table, working
+from errshape.cli.summary import MOST_LINES, in_brief
+from errshape.cli.terminal import prepare_solver, say, working
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SHOWN = ["error_consistency", "observed_consistency", "accuracy", "shape_bias"]
 
@@ -66,7 +71,9 @@ def benchmark(
         Cores to use. By default all.
     """
     import errshape
-    from errshape.report.page import in_brief
+    from errshape.report.topics import debiasing, leaderboard
+    from errshape.report.view import View
+    from errshape.report.wording import text_of
 
     prepare_solver()
     with working(jobs) as workers:
@@ -87,12 +94,21 @@ def benchmark(
             jobs=jobs,
             progress=workers.progress,
         )
-    if (board := results.tables.get("leaderboard")) is not None:
-        yours = board["system"].isin(results.run["options"]["highlight"])
-        shown = board[["system", *SHOWN]].dropna(axis=1, how="all")
-        shown.insert(0, "", yours.map({True: ">", False: ""}))
-        show_table(shown.rename(columns=lambda name: name.replace("_", " ")))
-        say("")
-    for line in in_brief(results):
+    view = View(results)
+    answers = [*leaderboard.standing(view), *debiasing.debiased(view)]
+    scores = _scores(results.tables.get("leaderboard"), [*view.highlight, view.reference])
+    lines = [*scores, *(f"{question}: {text_of(answer)}" for question, answer in answers)]
+    for line in [*in_brief(results, MOST_LINES - len(lines) - 2), "", *lines]:
         say(line)
     say(f"Report: {out / 'report.html'}", style="bold")
+
+
+def _scores(board: "pd.DataFrame | None", systems: Collection[str | None]) -> list[str]:
+    """The leaderboard's own columns for some systems, a line for each."""
+    if board is None:
+        return []
+    lines = []
+    for system, row in board[board["system"].isin(systems)].set_index("system").iterrows():
+        scores = (f"{name} {value:.3f}" for name, value in row[SHOWN].dropna().items())
+        lines.append(f"{system}: {', '.join(scores).replace('_', ' ')}.")
+    return lines

@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from errshape.cli.terminal import say, show_table
+from errshape.cli.terminal import say
 
 if TYPE_CHECKING:
     from errshape.results import Results
 
-MOST_LINES = 6
-MOST_GROUPS = 12
-LONGEST_NAME = 32
-COLUMNS = ["accuracy", "asymmetry", "asymmetry_corrected", "auc"]
+MOST_LINES = 20
+MOST_INPUTS = 3
 FATES = {
     "used": "used",
     "unanswered": "unanswered",
@@ -25,21 +23,41 @@ FATES = {
 
 
 def show_results(results: "Results", out: Path) -> None:
-    from errshape.report.page import beside_means, in_brief
-
-    show_inputs(results.run["inputs"], MOST_LINES, "The report says how {:,} more were understood.")
-    show_accounts(results.run["accounting"])
-    say("")
-    _show_means(results)
-    if remark := beside_means(results):
-        say(remark)
-    say("")
-    for line in in_brief(results):
+    """What was read and compared, the profile's sentences and the cautions, in 20 lines."""
+    read = _inputs(results.run["inputs"], MOST_INPUTS, "The report says how {:,} more were read.")
+    read += _accounts(results.run["accounting"])
+    for line in [*read, "", *in_brief(results, MOST_LINES - len(read) - 2)]:
         say(line)
     say(f"Report: {out / 'report.html'}", style="bold")
 
 
+def in_brief(results: "Results", most: int) -> list[str]:
+    """The first screen as lines of plain text, with as many of its cautions as fit."""
+    from errshape.report import first_screen
+    from errshape.report.topics.data_read import cautions
+    from errshape.report.view import View
+    from errshape.report.wording import text_of
+
+    view = View(results)
+    lines = [text_of(first_screen.what_was_compared(view))]
+    lines += [f"{question} {text_of(answer)}" for question, answer in first_screen.findings(view)]
+    notes, room = [f"Note: {text_of(each)}" for each in cautions(view)], max(most - len(lines), 1)
+    if len(notes) > room:
+        notes[room - 1 :] = [f"The report has {len(notes) - room + 1} more notes."]
+    return lines + notes
+
+
 def show_inputs(inputs: Sequence[Mapping[str, Any]], most: int, others: str) -> None:
+    for line in _inputs(inputs, most, others):
+        say(line)
+
+
+def show_accounts(totals: Mapping[str, float]) -> None:
+    for line in _accounts(totals):
+        say(line)
+
+
+def _inputs(inputs: Sequence[Mapping[str, Any]], most: int, others: str) -> list[str]:
     """A line for each way in which files were understood. The notes name those without trials."""
     alike = defaultdict(list)
     for source in sorted(inputs, key=lambda source: source["layout"] in ("skipped", "duplicate")):
@@ -49,37 +67,17 @@ def show_inputs(inputs: Sequence[Mapping[str, Any]], most: int, others: str) -> 
             alike[source["understood"]].append(source["path"])
         elif not (source["sha256"] or Path(source["path"]).name.startswith(".")):
             alike[f"skipped ({source['understood']})"].append(source["path"])
+    lines = []
     for understood, paths in list(alike.items())[:most]:
         more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-        say(f"{paths[0]}{more}: {understood}")
-    if rest := sum(len(paths) for paths in list(alike.values())[most:]):
-        say(others.format(rest))
+        lines.append(f"{paths[0]}{more}: {understood}")
+    rest = sum(len(paths) for paths in list(alike.values())[most:])
+    return lines + [others.format(rest)] * bool(rest)
 
 
-def show_accounts(totals: Mapping[str, float]) -> None:
+def _accounts(totals: Mapping[str, float]) -> list[str]:
     fates = {words: totals[name] for name, words in FATES.items() if totals[name]}
     noun = "rows" if totals["filtered"] or totals["not_a_trial"] else "trials"
     parts = ", ".join(f"{count:,.0f} {words}" for words, count in fates.items())
-    if fates:
-        say(f"{totals['rows']:,.0f} {noun}: {'all used' if list(fates) == ['used'] else parts}.")
-
-
-def _show_means(results: "Results") -> None:
-    from errshape.registry import MEASURES, STATISTICS
-    from errshape.report.labels import shortened
-
-    means = results.summary()
-    several = len(results.blocks) > len(means)
-    columns = ["blocks"] * several + COLUMNS + [name for name in STATISTICS if name in means]
-    shown = means[columns].dropna(axis=1, how="all").head(MOST_GROUPS)
-    shown = shown.rename(
-        index=shortened(list(shown.index), LONGEST_NAME),
-        columns={"asymmetry_corrected": "corrected"}
-        | {name: MEASURES[name].unit or name for name in STATISTICS},
-    )
-    grouped = (results.blocks["group"] != results.blocks["system"]).any()
-    if several:
-        say("Means over blocks:")
-    show_table(shown.rename_axis("group" if grouped else "system").reset_index())
-    if len(means) > MOST_GROUPS:
-        say(f"{len(means) - MOST_GROUPS} more are in the report; --group merges systems.")
+    whole = f"{totals['rows']:,.0f} {noun}: {'all used' if list(fates) == ['used'] else parts}."
+    return [whole] * bool(fates)

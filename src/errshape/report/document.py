@@ -52,6 +52,10 @@ class Plot:
     width: float = WIDTH
     on_request: bool = False
 
+    @classmethod
+    def for_request(cls, name: str, draw: Drawing) -> "Plot":
+        return cls(name, draw, "", on_request=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -21,6 +21,7 @@ def write_manuscript(sections: Sequence[Section], methods: Sequence[str], folder
         "methods.tex": with_definitions("\n\n".join([preamble, *map(with_cites, methods)]) + "\n"),
         "references.bib": "\n".join(map(bibtex, named_in(methods))),
     }
+    files = files if methods else {}
     for section in sections:
         for title, table in _tables(section.title, section.items):
             stem = slug(title)

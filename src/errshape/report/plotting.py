@@ -18,14 +18,14 @@ from errshape.report.figures.geometry import FRONTIER_AXES, draw_blocks
 from errshape.report.figures.heat import DIVERGING, SEQUENTIAL, Maps, Scale, reach
 from errshape.report.figures.ladder import draw_ladder
 from errshape.report.figures.panels import AnyFigure, key, width_of
+from errshape.report.first_screen import AT_A_GLANCE
 from errshape.report.highlight import Highlight
 from errshape.report.labels import plain, slug
 from errshape.report.lettering import add_fonts, font_size
 from errshape.report.page import plots
 from errshape.report.style import COLOURS, TICK_SIZE
 from errshape.report.terms import title
-from errshape.report.topics import LEAD
-from errshape.report.topics.levels import one_panel
+from errshape.report.topics.consistency import one_panel
 from errshape.report.view import Names, View
 from errshape.results import Results
 from errshape.signatures import Consistency, Signature
@@ -122,10 +122,8 @@ def _of_the_report(
 ) -> Axes:
     kinds = {each.name: each for each in plots(view)}
     if one_experiment and view.reference is not None:
-        kinds.pop(LEAD, None)  # It would be another figure than the report's.
-    # With one series left, its panels are the main figure of the curves.
-    name = slug(str(kind))
-    wanted = kinds.get(name) or kinds.get({"curves-by-measure": "curves"}.get(name, ""))
+        kinds.pop(AT_A_GLANCE, None)  # It would be another figure than the report's.
+    wanted = kinds.get(slug(str(kind)))
     if wanted is None:
         where = "One experiment of these results gives" if one_experiment else "These results give"
         chosen = " for these `systems=`; a group is drawn only as a whole" * view.chose_systems

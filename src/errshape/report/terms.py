@@ -14,40 +14,42 @@ REASONS = NO_FIT | {
     "noise_unknown": "the sampling noise is unknown",
     "reference_at_chance": "the reference is at or near chance",
     "reference_no_errors": "the reference makes no errors",
-    "format_1": "results of format 1 hold too little for the test",
 }
 WORDS = {
     "system": "Whoever answers: a model, or a pool of people or animals.",
     "reference": "The system that the others are compared with.",
+    "subject": "One person, animal or instance of a model, within a system.",
     "block": "One system's trials in one condition of one experiment.",
-    "ceiling": "What the reference scores against itself, and so what a system just like it would "
-    "score. One that is steadier than the reference's subjects can pass it.",
+    "ceiling": "What a noise-free copy of the reference would score.",
     "tied": "A paired test cannot tell the scores apart. That does not show them to be equal.",
-    "one-way": "Commoner than the reverse, as when cats are called dogs more than dogs cats.",
-    "response bias": "A leaning towards some answers, whatever is shown.",
-    "similarity": "How easily two classes are confused, in both directions, with bias taken out.",
-    "sink": "A response that is given too often, whatever is shown.",
-    "consistency": "A correlation with the reference, with the sampling noise taken out.",
-    "object level": "Which classes are hard, and which are confused.",
-    "image level": "Which single images are hard, and what each is mistaken for.",
-    "zone": "How consistent the reference's own subjects, or a second pool, are with the "
-    "reference. A system in the zone is as like the reference as they are.",
-    "reliability": "The correlation between two halves of one system's trials: 1 without noise.",
-    "off-list": "A response that is none of the true classes.",
+    "off-list": "An answer that is none of those on offer.",
     "false-discovery rate": "The share of findings that are expected to be false. A q value is a "
     "p value corrected to control it.",
-    "frontier": "The least information about the class that keeps errors' cost at each level.",
 }
 """The terms that are no measure."""
+CLASS_WORDS = {
+    "one-way": "Commoner than the reverse, as when cats are called dogs more than dogs cats.",
+    "sink": "An answer that collects errors: more than its share, and more than its class loses.",
+    "zone": "How consistent the reference's own subjects, or a second pool, are with the "
+    "reference, on one of the signatures O1 to I2c.",
+    "frontier": "The least information about the class that keeps errors' cost at each level.",
+}
+"""Those that need answers to be classes."""
+ALIKE_IN = {
+    "accuracy": "Accuracy gap (points)",
+    "class_likeness": "Same hard classes",
+    "bias_likeness": "Same favoured answers",
+    "similarity_likeness": "Same confused pairs",
+    "item_likeness": "Same hard {noun}s",
+    "same_wrong_answer": "Same wrong answer",
+}
+"""The profile's measures in the plainest words, for its figure."""
 
 
 def title(measure: str) -> str:
-    return MEASURES[measure].title if measure in MEASURES else measure
-
-
-def rung_name(rung: str) -> str:
-    """A rung's name within a sentence."""
-    return rung.replace("_", " ")
+    return (
+        MEASURES[measure].title if measure in MEASURES else measure.replace("_", " ").capitalize()
+    )
 
 
 def term(measure: str) -> str:

@@ -1,18 +1,19 @@
 """Results as every part of the report sees them: with a look and a name for each system."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from errshape.data import BLOCK_KEYS, label_order
 from errshape.data.spelling import find_name
-from errshape.report.labels import visible
+from errshape.registry import RUNGS
+from errshape.report.labels import shortened, visible
 from errshape.report.style import palette
 from errshape.report.wording import joined, say
 from errshape.results import Results
@@ -21,6 +22,14 @@ Names = str | Iterable[str]
 NAMING = ("system", "other", "group", "name", "pool")
 """The columns in which tables name a system or a group."""
 UNTESTED = ["reference", "untested"]
+VERDICTS = ["q", "verdict", "tied_with_best", "against_reference", "trend_q", "flag"]
+"""Columns that results of earlier formats are shown without."""
+ORDERED_BY = ["item_likeness", "similarity_likeness", "class_likeness", "accuracy"]
+"""Systems stand in the order of the first of these that the profile has."""
+MOST_LISTED = 30
+"""The rows of a table or figure that has one for each system."""
+LONGEST_CLASS = 22
+_ITEM = re.compile(r"\b(?:([Aa])n )?([Ii])(?:tem|mage)(?=s?\b(?!\.csv|-))")
 
 
 class View:
@@ -42,11 +51,21 @@ class View:
         self.run: dict[str, Any] = dict(results.run)
         self.options = self.run["options"]
         self.reference = results.reference
+        self.current = getattr(results, "format", 3) >= 3
+        """Whether the results are of a format whose verdicts are repeated."""
+        self.noun, self.answers = (
+            getattr(results, "noun", "image"),
+            getattr(results, "answers", "classes"),
+        )
+        self.has_classes = self.answers == "classes"
         groups = dict(results.blocks[["system", "group"]].to_numpy())
+        self._arrays = results.arrays
         self.looks = palette(sorted(groups, key=label_order), self.reference, groups=groups)
         self.highlight = self._known(
             self.options.get("highlight", ()) if highlight is None else highlight
         )
+        if not self.current:
+            results = _without_verdicts(results)
         self.chose_systems = systems is not None
         if systems is not None:
             chosen = {*self._known(systems), self.reference}
@@ -63,27 +82,41 @@ class View:
         self.groups = [name for name in self.looks if name in self.group_of.values()]
         self.unit = "system" if len(self.groups) == len(self.systems) else "group"
         """What a colour stands for."""
-        self._no_verdicts = results.verdicts.iloc[:0]
+        self.varying = [key for key in BLOCK_KEYS[:2] if self.blocks[key].nunique() > 1]
+        """The keys besides the system that tell blocks apart."""
+        self.profile = self.table("profile")
 
     def _known(self, names: Names) -> list[str]:
         each = [names] if isinstance(names, str) else names
         return [find_name(name, list(self.looks), "system") for name in each]
 
-    def featured(self, names: Iterable[str], most: int) -> tuple[list[str], str]:
-        """The systems or groups that get a panel, and a sentence if that is not all of them.
-
-        Up to ``most`` are all drawn. Of more, half as many are: the reference, the highlighted,
-        and those most like the reference.
-        """
-        order = [*filter(None, [self.reference]), *self.highlight, *self.ranked]
-        order = [each for name in order for each in (self.group_of.get(name, name), name)]
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        """Systems or groups, once each: the reference, then those most like it."""
         present = set(names)
-        every = [name for name in dict.fromkeys(order) if name in present]
+        order = (each for name in self.ranked for each in (self.group_of[name], name))
+        return [name for name in dict.fromkeys(order) if name in present]
+
+    def featured(self, names: Iterable[str], most: int) -> list[str]:
+        """Who gets a panel: all, if they are few. Otherwise the reference and the highlighted."""
+        every = self.in_order(names)
+        if len(every) <= most or self.chose_systems:
+            return every
+        return [name for name in every if name in self._singled_out] or every[:most]
+
+    def few(self, names: Iterable[str], most: int = MOST_LISTED) -> tuple[list[str], str]:
+        """The first names, the reference and the highlighted, and a sentence if that is not all."""
+        every = list(dict.fromkeys(names))
         if len(every) <= most or self.chose_systems:
             return every, ""
-        text = "This shows {} of {:,}; <code>--highlight</code> adds any other."
-        few = max(most // 2, min(most, 1 + len(self.highlight)))
-        return every[:few], say(text, few, len(every))
+        first = set(every[: most // 2]) | self._singled_out
+        kept = [name for name in every if name in first]
+        shown, among = (len(set(each) - {self.reference}) for each in (kept, every))
+        return kept, say("This shows {} of {:,}; <code>--highlight</code> adds any.", shown, among)
+
+    @cached_property
+    def _singled_out(self) -> set[str]:
+        names = [*filter(None, [self.reference]), *self.highlight]
+        return {each for name in names for each in (name, self.group_of.get(name, name))}
 
     def table(self, name: str, *defined: str) -> pd.DataFrame | None:
         """A table's rows in which some columns are defined, or None if there are no such rows."""
@@ -93,22 +126,47 @@ class View:
         table = table.dropna(subset=list(defined)) if defined else table
         return table if len(table) else None
 
-    @staticmethod
-    def columns(blocks: pd.DataFrame, *starts: str) -> pd.DataFrame:
-        """A figure's data and no more: the blocks' names, and columns that start in some way."""
-        wanted = [name for name in blocks if name.startswith(starts)]
-        return blocks[[*BLOCK_KEYS, "group", *wanted]]
+    def means(self, measure: str) -> pd.Series:
+        """Each system's mean of a column of ``blocks``, over conditions and then experiments."""
+        if (blocks := self.table("blocks", measure)) is None:
+            return pd.Series(dtype=float)
+        return blocks.groupby(["system", "experiment"])[measure].mean().groupby("system").mean()
+
+    @property
+    def weighting(self) -> str:
+        """What `means` are over, for a caption."""
+        over = ", then ".join(f"{key}s" for key in reversed(self.varying))
+        return f"Means over {over}." * (not self.one_block_each)
 
     def verdicts(self, topic: str) -> pd.DataFrame:
         """The verdicts on a topic, for the systems that were tested."""
-        return self._verdicts.get(topic, self._no_verdicts)
+        if (rows := self.table("verdicts")) is None:
+            return pd.DataFrame(columns=["system", "code"])
+        rows = rows[(rows["topic"] == topic) & ~rows["code"].isin(UNTESTED)]
+        rows = rows[rows["system"].isin(self.systems)]
+        return rows.iloc[pd.Index(self.ranked).get_indexer(rows["system"]).argsort(kind="stable")]
+
+    def worded(self, text: str) -> str:
+        """Our own text, with "item" and "image" in the word that the data use."""
+
+        def noun(found: re.Match[str]) -> str:
+            article = f"{found[1]}{'n' * (self.noun[0] in 'aeiou')} " if found[1] else ""
+            return article + (self.noun.capitalize() if found[2] == "I" else self.noun)
+
+        return _ITEM.sub(noun, text)
 
     @cached_property
-    def _verdicts(self) -> dict[str, pd.DataFrame]:
-        rows = self.results.verdicts
-        rows = rows[rows["system"].isin(self.systems) & ~rows["code"].isin(UNTESTED)]
-        rows = rows.iloc[pd.Index(self.systems).get_indexer(rows["system"]).argsort(kind="stable")]
-        return {str(topic): own.reset_index(drop=True) for topic, own in rows.groupby("topic")}
+    def classes(self) -> dict[str, str]:
+        """Each class' short name. It is found once, among all, and so is the same everywhere."""
+        sets = {each.confusion.labels: None for each in self._arrays if each.confusion is not None}
+        return shortened(dict.fromkeys(label for each in sets for label in each), LONGEST_CLASS)
+
+    def short(self, answer: str) -> str:
+        """A class, or an answer that is none of them."""
+        return self.classes.get(answer) or shortened([answer], 40)[answer]
+
+    def quoted(self, answer: str) -> str:
+        return f"“{self.short(answer)}”"
 
     def name(self, system: str | None) -> Markup:
         """A system or group in a sentence, with its colour."""
@@ -119,18 +177,20 @@ class View:
     def names(self, systems: Iterable[str], most: int = 3) -> Markup:
         return joined(map(self.name, systems), most)
 
-    def some(self, systems: Collection[str], among: int, named: int = 2, noun: str = "") -> Markup:
-        """A few systems by name, and more by their number: ``all 9``, or ``7 of 9``."""
-        every = f"{among:,} {noun}".strip()
-        if len(systems) == among > 1:
-            return say("all {}", every) if among > 2 else Markup("both")
-        return (
-            self.names(systems) if len(systems) <= named else say("{} of {}", len(systems), every)
-        )
+    def some(self, systems: Collection[str], named: int = 3) -> Markup:
+        """A few of the compared systems by name, and more by their number: ``7 of the 9``."""
+        among = len(self.others)
+        if len(systems) == among > 2:
+            return say("all {:,}", among)
+        if len(systems) <= named:
+            return self.names(systems)
+        own = [name for name in systems if name in self.highlight]
+        including = say(", including {},", self.names(own)) if own else ""
+        return say("{:,} of the {:,}{}", len(systems), among, including)
 
     def block_columns(self, rows: pd.DataFrame) -> dict[str, Iterable[object]]:
         """For a table, the columns that say which block each row is of."""
-        varying = [key for key in BLOCK_KEYS[:2] if key in rows and self.blocks[key].nunique() > 1]
+        varying = [key for key in self.varying if key in rows]
         systems = {"System": list(map(self.name, rows["system"]))}
         return {**systems, **{key.capitalize(): rows[key] for key in varying}}
 
@@ -143,41 +203,26 @@ class View:
         return list(dict.fromkeys(names))
 
     @cached_property
-    def ranking(self) -> pd.DataFrame:
-        """The scores against the reference, each with the most that a system can expect.
-
-        That ``ceiling`` is the reference's score against itself, or 1 where the noise is taken out.
-        """
-        table = self.results.tables["ranking"].dropna(subset="value")
-        ceiling = table.get("ceiling", pd.Series(np.nan, table.index))
-        kappa = table["measure"] == "error_consistency"
-        scores = self.results.consistency.query("metric == 'error_consistency'")
-        scores = scores.pivot_table("value", "experiment", "system", observed=True)
-        own = np.nan
-        if self.reference in scores:
-            own = scores.reindex(columns=[self.reference, *table["system"][kappa]]).dropna()
-            own = own[self.reference].mean()
-        return table.assign(ceiling=ceiling.fillna(1).mask(kappa, own))
-
-    @cached_property
     def rungs(self) -> pd.DataFrame | None:
         """The consistencies that stand on the ladder, by experiment, if there are any."""
-        tests = self.table("zone_tests", "value", "verdict")
-        if tests is not None:
+        if (tests := self.table("zone_tests", "value", "verdict")) is not None:
             return tests[tests["kind"] == "system"].rename(columns={"name": "system"})
-        # Older results have no test where the data gave no zone.
-        scores = self.results.consistency.dropna(subset="value")
-        on_ladder = self.results.tables["ladder"].dropna(subset="value")["metric"]
-        return scores[scores["metric"].isin(on_ladder)] if len(on_ladder) else None
+        if self.current or (scores := self.table("consistency", "value")) is None:
+            return None
+        scores = scores[scores["metric"].isin(RUNGS) & (scores["system"] != self.reference)]
+        return scores if len(scores) else None
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The reference, then the other systems by their rank, image by image where possible."""
-        rankings = map(self.verdicts, ("closest_by_image", "closest_by_class"))
-        order: Iterable[str] = next(
-            (r.sort_values("rank")["system"] for r in rankings if len(r)), []
-        )
-        return list(dict.fromkeys([*filter(None, [self.reference]), *order, *self.systems]))
+        """The reference, then the others from the most like it. Without one, by accuracy."""
+        scores = self.means("accuracy")
+        if self.profile is not None and self.reference is not None:
+            known = self.profile.dropna(subset="value").set_index("system")
+            found = (known["value"][known["measure"] == name] for name in ORDERED_BY)
+            scores = next((each for each in found if len(each)), scores)
+        order = scores.sort_values(ascending=False, kind="stable").index
+        every = dict.fromkeys([self.reference, *order, *self.systems])
+        return [name for name in every if name in self.group_of]
 
     @cached_property
     def failed_blocks(self) -> int:
@@ -192,6 +237,15 @@ class View:
     @cached_property
     def one_block_each(self) -> bool:
         return len(self.blocks) == len(self.systems)
+
+
+def _without_verdicts(results: Results) -> Results:
+    tables = {
+        name: table.drop(columns=VERDICTS, errors="ignore")
+        for name, table in results.tables.items()
+        if name != "verdicts"
+    }
+    return replace(results, tables=tables)
 
 
 def _of_systems(results: Results, kept: set[str], groups: Mapping[str, str]) -> Results:
@@ -210,12 +264,12 @@ def _of_systems(results: Results, kept: set[str], groups: Mapping[str, str]) -> 
 
 
 def _of_experiment(results: Results, experiment: str) -> Results:
-    """A table that pools experiments has no row of any one. The verdicts stay, for the order."""
+    """A table that pools experiments has no row of any one."""
     tables = {
         name: table[table["experiment"] == experiment] if "experiment" in table else table.iloc[:0]
         for name, table in results.tables.items()
     }
-    return _with_tables(results, tables | {"verdicts": results.verdicts})
+    return _with_tables(results, tables)
 
 
 def _with_tables(results: Results, tables: Mapping[str, pd.DataFrame]) -> Results:

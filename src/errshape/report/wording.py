@@ -56,11 +56,11 @@ def chance(value: float, symbol: str = "p") -> str:
     return f"{symbol}\xa0{relation}"
 
 
-def estimate(value: float, low: float, high: float) -> str:
+def estimate(value: float, low: float, high: float, decimals: int = 2) -> str:
     """A value, with its 95% interval where it has one."""
     if math.isnan(low) or math.isnan(high):
-        return fixed(value)
-    return f"{fixed(value)} [{fixed(low)},\xa0{fixed(high)}]"
+        return fixed(value, decimals)
+    return f"{fixed(value, decimals)} [{fixed(low, decimals)},\xa0{fixed(high, decimals)}]"
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
@@ -102,7 +102,7 @@ def is_number(text: str) -> bool:
 
 
 def quoted(label: str) -> str:
-    """A class in a sentence."""
+    """A name in a sentence. For a class, `View.quoted` keeps it distinct from the others."""
     return f"“{shortened([label], 40)[label]}”"
 
 

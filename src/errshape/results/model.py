@@ -24,6 +24,8 @@ class Run(TypedDict):
     accounting: dict[str, float]
     notes: list[str]
     omitted: list[dict[str, str]]
+    about: NotRequired[str]
+    """What the data are, for the top of the report."""
     models: NotRequired[dict[str, dict[str, object]]]
     """How `benchmark` ran each model."""
 

@@ -1,7 +1,7 @@
 """Figures of response bias and of similarity."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from errshape.data import Floats
 from errshape.report.figures.heat import DIVERGING, Maps, Scale, heat_maps, reach
 from errshape.report.figures.panels import AnyFigure, legend, name_rows, panels, width_of
 from errshape.report.figures.ticks import set_ticks
-from errshape.report.labels import plain, shortened
+from errshape.report.labels import plain
 from errshape.report.lettering import fitted, font_size, widest
 from errshape.report.style import GREY, INK, PALE, Look, key_of
 from errshape.report.terms import title
@@ -23,14 +23,17 @@ from errshape.report.wording import MINUS
 
 def biases(
     table: pd.DataFrame,
-    responses: Sequence[str],
+    responses: Mapping[str, str],
     looks: Mapping[str, Look],
     reference: str,
     figure: AnyFigure,
 ) -> float:
-    """A strip for each system with its ``excess`` by response, and the reference's in grey."""
+    """A strip for each system with its ``excess`` by response, and the reference's in grey.
+
+    ``responses`` holds those to draw, each with its short name.
+    """
     by_system = {
-        name: rows.set_index("response").reindex(responses)[["excess", "low", "high"]] * 100
+        name: rows.set_index("response").reindex(list(responses))[["excess", "low", "high"]] * 100
         for name, rows in table.groupby("system")
     }
     systems = [name for name in looks if name in by_system and name != reference] or [*by_system]
@@ -42,7 +45,7 @@ def biases(
     ticks = [
         x for x in MaxNLocator(3, steps=[1, 2, 5]).tick_values(least, most) if least <= x <= most
     ]
-    names, size = list(shortened(responses).values()), font_size("legend.fontsize")
+    names, size = list(responses.values()), font_size("legend.fontsize")
     room = width_of(figure) - widest(names, font_size("ytick.labelsize"))
     lines = math.ceil(len(systems) / max(int(room / 1.2), 1))
     across, pitch = math.ceil(len(systems) / lines), 1.15 * (most - least)
@@ -65,7 +68,10 @@ def biases(
         widths = np.where(np.arange(1, across + 1) < len(own), 0.05, across) * pitch
         ax.bar(gaps, len(names) + 2, widths, -1, align="edge", color="white", zorder=1)
         set_ticks(ax.xaxis, {at + x: f"{x:g}".replace("-", MINUS) for at in zeros for x in ticks})
-        ax.set(xlim=(start, start + across * pitch), xlabel="Overuse (%)" * (line == lines - 1))
+        ax.set(
+            xlim=(start, start + across * pitch),
+            xlabel="Errors gained less errors lost (% of a class's trials)" * (line == lines - 1),
+        )
     height = lines * (0.45 + 0.125 * len(names)) + 0.2
     return height if grey is None else height + legend(figure, [grey])
 
@@ -76,23 +82,27 @@ def _intervals(rows: pd.DataFrame, look: Look, shift: float, ax: Axes) -> None:
     ax.plot(rows["excess"], places, **look.points(0.6), zorder=3)
 
 
-def similarity_maps(table: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure) -> float:
+def similarity_maps(
+    table: pd.DataFrame, looks: Mapping[str, Look], classes: Mapping[str, str], figure: AnyFigure
+) -> float:
     """Each system's log similarities, with the classes in the order of the first one's tree."""
     labels, matrices = _matrices(table, looks)
     order = _leaves(_tree(next(iter(matrices.values()))))
     arranged = {name: each[np.ix_(order, order)] for name, each in matrices.items()}
     names, most = [labels[n] for n in order], reach(matrices.values())
     scale = Scale("Log similarity, against the average pair", -most, most, DIVERGING)
-    return heat_maps([Maps("", arranged, names, names, scale, "", "")], figure)
+    return heat_maps([Maps("", arranged, names, names, scale, "", "", short=classes)], figure)
 
 
-def dendrograms(table: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure) -> float:
+def dendrograms(
+    table: pd.DataFrame, looks: Mapping[str, Look], classes: Mapping[str, str], figure: AnyFigure
+) -> float:
     """Each system's tree of classes, with its branches turned to follow the first one's order."""
     labels, matrices = _matrices(table, looks)
     colours = [looks[name].colour for name in table["system"].unique()]
     trees = list(map(_tree, matrices.values()))
     place = np.argsort(_leaves(trees[0]))
-    names, size = list(shortened(labels).values()), font_size("legend.fontsize")
+    names, size = [classes.get(label, label) for label in labels], font_size("legend.fontsize")
     margin = widest(names, font_size("ytick.labelsize"))
     axes, lines = panels(figure, len(trees), int(width_of(figure) / (margin + 0.6)))
     short = fitted(matrices, width_of(figure) / -(-len(trees) // lines) - margin - 0.2, size)

@@ -24,11 +24,13 @@ def ranking(
     axes, height = row_panels(figure, rows.values(), len(parts))
     for ax, measure, part in zip(axes, measures, parts, strict=True):
         ax.set_title(title(measure))
-        draw_estimates(part.set_index("system"), rows, ax, filled=part["tied_with_best"])
+        draw_estimates(part.set_index("system"), rows, ax, filled=part.get("tied_with_best", True))
         ax.axvline(0, color=GREY, linewidth=0.7)
-        for ceiling in part["ceiling"].dropna().head(1):
+        for ceiling in part.reindex(columns=["ceiling"])["ceiling"].dropna().head(1):
             ax.axvline(ceiling, color=INK, linestyle="--", linewidth=0.7)
-    entries = _fills("First, or not told apart from it", "Reliably behind")
+    entries = _fills("First, or not told apart from it", "Reliably behind") * (
+        "tied_with_best" in table
+    )
     return height + legend(figure, entries, "Solid line: no likeness. Dashed line: the ceiling.")
 
 
@@ -45,10 +47,10 @@ def comparisons(
         ax.set_title(title(measure), size="medium")
         ax.axvline(0, color=INK, linewidth=0.6)
         for adjusted, each in part.set_index("group").groupby("adjusted"):
-            shift, differs = both * (0.2 if adjusted else -0.2), each["q"] < LEVEL
+            shift, differs = both * (0.2 if adjusted else -0.2), each.get("q", 0) < LEVEL
             draw_estimates(each, pale if adjusted else rows, ax, filled=differs, shift=shift)
-    entries = _fills(f"Differs (q < {LEVEL})", "Not shown to differ")
-    entries += [Look(PALE, "o", "Adjusted for accuracy")] * both
+    entries = _fills(f"Differs (q < {LEVEL})", "Not shown to differ") * ("q" in table)
+    entries += [Look(PALE, "o", "At equal accuracy")] * both
     return height + legend(figure, entries, f"Difference from {reference}")
 
 

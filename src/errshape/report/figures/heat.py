@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -29,7 +29,8 @@ SEQUENTIAL = LinearSegmentedColormap.from_list(
 )
 _BLUE_TO_RED = ["#053061", "#2166ac", "#67a9cf", "#ffffff", "#ef8a62", "#b2182b", "#67001f"]
 DIVERGING = LinearSegmentedColormap.from_list("diverging", _BLUE_TO_RED, SHADES)
-SMALLEST_TEXT = 5.0
+SMALLEST_TEXT = 7.0
+"""Points."""
 MOST_PRINTED = 64
 """Up to this many cells, a map prints its values where they fit."""
 
@@ -43,6 +44,7 @@ class Scale:
     high: float
     colours: Colormap
     root: bool = False
+    decimals: int = 2
 
     def norm(self) -> Normalize:
         root = (lambda x: np.sign(x) * np.sqrt(np.abs(x)), lambda x: x * np.abs(x))
@@ -68,7 +70,8 @@ class Maps:
     row_title: str = "True class"
     column_title: str = "Response"
     longest: int = 20
-    """The characters that a label keeps."""
+    """The characters that a label keeps, unless it is in ``short``."""
+    short: Mapping[str, str] = field(default_factory=dict)
 
 
 def reach(matrices: Iterable[Floats]) -> float:
@@ -88,7 +91,9 @@ def heat_map(
     colours, square = maps.scale.colours.with_extremes(bad=FAINT), maps.rows == maps.columns
     norm = maps.scale.norm()
     ax.imshow(values, colours, norm, aspect="equal" if square else "auto", interpolation="nearest")
-    size, rows, columns = spaced_labels(maps.rows, maps.columns, high, wide, maps.longest)
+    size, rows, columns = spaced_labels(
+        maps.rows, maps.columns, high, wide, maps.longest, maps.short
+    )
     upright = widest(columns.values(), size) < 0.8 * wide / len(columns)
     label(ax.yaxis, rows, size, 0)
     label(ax.xaxis, columns, size, 0 if upright else 90)
@@ -96,7 +101,11 @@ def heat_map(
     ax.grid(visible=False)
     if values.size > MOST_PRINTED:
         return
-    texts = {cell: fixed(float(each)) for cell, each in np.ndenumerate(values) if np.isfinite(each)}
+    texts = {
+        cell: fixed(float(each), maps.scale.decimals)
+        for cell, each in np.ndenumerate(values)
+        if np.isfinite(each)
+    }
     size = min(size, 0.8 * wide / len(maps.columns) / (widest(texts.values(), 1) or 1))
     for (row, column), text in texts.items() if size >= SMALLEST_TEXT else ():
         dark = np.dot(colours(norm(values[row, column]))[:3], (0.3, 0.59, 0.11)) < 0.55
@@ -152,24 +161,30 @@ def _map_grid(maps: Maps, figure: AnyFigure) -> float:
 def _least_width(maps: Maps) -> float:
     """Inches that a map needs for all its column labels, and for its values if it prints them."""
     printed = len(maps.rows) * len(maps.columns) <= MOST_PRINTED
-    return max(0.85, len(set(maps.columns)) * (0.28 if printed else 0.068))
+    return max(0.85, len(set(maps.columns)) * (0.32 if printed else 0.098))
 
 
 def _margin(maps: Maps, wide: float) -> float:
     """Inches that the row labels take beside a map of some width."""
-    size, rows, _ = spaced_labels(maps.rows, maps.columns, 9, wide, maps.longest)
+    size, rows, _ = spaced_labels(maps.rows, maps.columns, 9, wide, maps.longest, maps.short)
     return widest(rows.values(), size) + 0.17
 
 
 def spaced_labels(
-    rows: Sequence[str], columns: Sequence[str], high: float, wide: float, longest: int = 20
+    rows: Sequence[str],
+    columns: Sequence[str],
+    high: float,
+    wide: float,
+    longest: int = 20,
+    given: Mapping[str, str] | None = None,
 ) -> tuple[float, dict[float, str], dict[float, str]]:
     """The labels' size for a map of so many inches, and its rows' and columns' by their places."""
     cell = min(high / len(set(rows)), wide / len(set(columns)))
     size = max(SMALLEST_TEXT, min(font_size("xtick.labelsize"), 0.95 * 72 * cell))
     left, below = _spaced(rows, high * 72 / size), _spaced(columns, wide * 72 / size)
     # Rows that are no columns are systems or images, whose names get more room.
-    short = shortened([*left.values(), *below.values()], longest if {*rows} & {*columns} else 40)
+    names = [name for name in (*left.values(), *below.values()) if name not in (given or ())]
+    short = shortened(names, longest if {*rows} & {*columns} else 40) | dict(given or {})
     left, below = ({at: short[name] for at, name in each.items()} for each in (left, below))
     return size, left, below
 

@@ -1,18 +1,19 @@
 """The report, a module for each topic: its answers, its part of a section and its methods.
 
-Nothing here draws a conclusion. An answer puts the rows of ``verdicts`` into words.
+Nothing here draws a conclusion. An answer puts the verdicts of the tables into words.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from errshape.report.document import Item, Plot
+from errshape.report.document import Item
 from errshape.report.view import View
 
-AGAINST_REFERENCE, ONE_WAY = "Against the reference", "One-way errors"
-BIAS, IMAGES = "Bias and similarity", "Objects and images"
-LEAD = "at-a-glance"
-"""The name of the first screen's figure."""
+ACCURACY, HARD_CLASSES, FAVOURED = "Accuracy", "Hard classes", "Favoured answers"
+CONFUSED, HARD_ITEMS, SAME_WRONG = "Confused pairs", "Hard items", "Same wrong answer"
+ALL_PAIRS, PAPERS = "All pairs", "The papers' measures"
+
+Answers = Iterable[tuple[str, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,33 +22,18 @@ class Topic:
 
     Attributes
     ----------
-    headlines
-        For the first screen: pairs of a question and its answer in a line or two of plain words.
-        Only findings are headlines: what could not be tested is not.
-    lead
-        A figure of one column for the first screen, which shows the first that any topic has.
+    section
+        The title of its section, which it may share.
     answers
-        Such pairs in full, with their evidence. They open the topic's section.
-    columns
-        For the table of systems: pairs of a heading and each system's cell.
-    section, items
-        The title of its section, which it may share, and its figures and tables there. A
-        section's figures after the first are folded away.
+        Pairs of a question or measure and what was found, which open the topic's part. They are
+        not asked for where the results are of an earlier format.
+    items
+        Its figures and tables. A topic's figures after the first are folded away.
     methods
         Sentences on what this run did.
-    in_terminal
-        Whether the terminal repeats its headlines or, after all others', its answers.
     """
 
-    headlines: Callable[[View], Iterable[tuple[str, str]]] = lambda _: ()
-    lead: Callable[[View], Iterable[Plot]] = lambda _: ()
-    answers: Callable[[View], Iterable[tuple[str, str]]] = lambda _: ()
-    columns: Callable[[View], Iterable[tuple[str, Mapping[str, str]]]] = lambda _: ()
     section: str = ""
+    answers: Callable[[View], Answers] = lambda _: ()
     items: Callable[[View], Iterable[Item]] = lambda _: ()
     methods: Callable[[View], Iterable[str]] = lambda _: ()
-    in_terminal: bool = False
-
-
-Answers = Iterable[tuple[str, str]]
-Columns = Iterable[tuple[str, Mapping[str, str]]]

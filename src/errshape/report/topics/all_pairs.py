@@ -10,25 +10,14 @@ from errshape.designs.clusters import UNGROUPED
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.pairs import pair_map
 from errshape.report.terms import term, title
-from errshape.report.topics import Answers, Topic
+from errshape.report.topics import ALL_PAIRS, Answers, Topic
 from errshape.report.view import View
-from errshape.report.wording import aside, chance, estimate, fixed, lines, paragraph, percent, say
+from errshape.report.wording import aside, chance, estimate, fixed, lines, paragraph, say
 
 MOST_NAMED = 5
-MOST_LISTED = 100
-MOST_DRAWN = 60
+MOST_DRAWN = 40
 KAPPA = "error_consistency"
 QUESTION = "Do they err like each other?"
-
-
-def _headlines(view: View) -> Answers:
-    nearest = view.verdicts("errs_like")
-    if (table := view.table("clusters")) is not None:
-        names = view.names(view.by_group(list(table["system"][table["cluster"] == 1])), 2)
-        text = "{} agree with each other more than with {}."
-        yield QUESTION, say(text, names, view.reference_label)
-    elif len(view.others) > 1 and (nearest["code"] == "shown").any():
-        yield QUESTION, _nearest(view, nearest)
 
 
 def _answers(view: View) -> Answers:
@@ -118,7 +107,7 @@ def _items(view: View) -> Iterator[Item]:
     measures = list(table["measure"].unique())
     measure = KAPPA if KAPPA in measures else measures[0]
     own = table[table["measure"] == measure]
-    drawn, left_out = view.featured(own["system"], MOST_DRAWN)
+    drawn, left_out = view.few(view.in_order(own["system"].unique()), MOST_DRAWN)
     matrix, block = _matrix(view, own[own["system"].isin(drawn)], measure)
     if len(matrix) > 2:
         caption = paragraph(
@@ -137,9 +126,7 @@ def _items(view: View) -> Iterator[Item]:
             f"{title(measure)} of every pair",
             caption,
         )
-    listing = _listing(view, table)
-    yield Details("Every pair, with intervals", [listing]) if len(matrix) > 2 else listing
-    if (groups := view.table("group_agreement")) is not None:
+    if (groups := view.table("group_agreement", "q")) is not None:
         rows = groups.to_dict("records")
         columns = {
             "Measure": [title(name) for name in groups["measure"]],
@@ -187,37 +174,6 @@ def _matrix(view: View, rows: pd.DataFrame, measure: str) -> tuple[pd.DataFrame,
     return pd.DataFrame(whole, labels, labels), len(subjects)
 
 
-def _listing(view: View, table: pd.DataFrame) -> Table:
-    place = {name: at for at, name in enumerate(view.systems)}
-    table = table[table["system"].map(place) <= table["other"].map(place)]
-    table = table.sort_values("value", ascending=False, kind="stable")
-    measures = sorted(table["measure"].unique(), key=lambda name: name != KAPPA)
-    pairs = pd.concat([table[table["measure"] == name] for name in measures])[
-        ["system", "other"]
-    ].drop_duplicates()
-    shown = pairs.head(MOST_LISTED)
-    columns: dict[str, list[str]] = {
-        "System": list(map(view.name, shown["system"])),
-        "Other": list(map(view.name, shown["other"])),
-    }
-    for measure in measures:
-        rows = shown.merge(table[table["measure"] == measure], "left")
-        columns[title(measure)] = [
-            estimate(*ends) for ends in rows[["value", "low", "high"]].to_numpy()
-        ]
-        if rows["observed"].notna().any():
-            columns["Joint errors that are the same"] = [
-                percent(v) if v >= 0 else fixed(v) for v in rows["observed"]
-            ]
-    caption = paragraph(
-        "A system beside itself stands for its subjects."
-        * bool((shown["system"] == shown["other"]).any()),
-        f"These are the {MOST_LISTED} most alike; pairwise.csv has all."
-        * (len(pairs) > MOST_LISTED),
-    )
-    return Table(columns, caption)
-
-
 def _methods(view: View) -> Iterator[str]:
     if view.table("group_agreement") is not None:
         yield (
@@ -228,6 +184,4 @@ def _methods(view: View) -> Iterator[str]:
         yield "Systems were clustered by complete linkage on their error consistency."
 
 
-TOPIC = Topic(
-    headlines=_headlines, answers=_answers, section="All pairs", items=_items, methods=_methods
-)
+TOPIC = Topic(section=ALL_PAIRS, answers=_answers, items=_items, methods=_methods)

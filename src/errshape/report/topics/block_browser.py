@@ -13,10 +13,10 @@ from errshape.registry import MEASURES
 from errshape.report.document import Item, Paragraph, Widget
 from errshape.report.figures.confusions import classes_shown
 from errshape.report.figures.heat import DIVERGING, SEQUENTIAL, SHADES
-from errshape.report.labels import shortened, visible
+from errshape.report.labels import visible
 from errshape.report.topics import Topic
 from errshape.report.view import View
-from errshape.report.wording import chance, fixed, number, percent, quoted, sentence
+from errshape.report.wording import chance, fixed, number, percent, sentence
 from errshape.results import BlockResult
 from errshape.uncertainty import LEVEL
 
@@ -41,6 +41,8 @@ Key = tuple[str, ...]
 
 
 def _items(view: View) -> list[Item]:
+    if not view.has_classes:
+        return []
     lead = "Point at a cell or a curve, or reach it with Tab and move with the arrow keys."
     if len(view.blocks) > 1:
         lead = f"A block is one system in one condition of one experiment. {lead}"
@@ -95,7 +97,7 @@ def _data(view: View) -> dict[str, Any]:
         "colours": [view.looks[system].colour for system in view.systems],
         "first": view.systems.index(first) if first is not None else 0,
         "labels": [
-            {"full": list(map(visible, labels)), "short": list(shortened(labels, 20).values())}
+            {"full": list(map(visible, labels)), "short": list(map(view.short, labels))}
             for labels in label_sets
         ],
         "numbers": list(numbers.values()),
@@ -152,10 +154,10 @@ def _format(row: dict[str, Any], name: str) -> str:
 
 def _sinks(view: View) -> dict[Key, str]:
     lines: dict[Key, list[str]] = {}
-    if (sinks := view.table("sinks")) is not None:
+    if (sinks := view.table("sinks", "q")) is not None:
         for sink in sinks.groupby(BLOCK_KEYS).head(MOST_NAMED).itertuples():
-            size = "off-list" if sink.off_list else f"{percent(sink.excess)} too often"
-            line = f"{quoted(sink.response)} {size}, {chance(sink.q, 'q')}"
+            size = "off-list" if sink.off_list else f"gains {percent(sink.excess)}"
+            line = f"{view.quoted(sink.response)} {size}, {chance(sink.q, 'q')}"
             lines.setdefault((sink.experiment, sink.condition, sink.system), []).append(line)
     return {key: "\n".join(each) for key, each in lines.items()}
 
@@ -169,7 +171,7 @@ def _one_way(view: View) -> dict[Key, str]:
         ]
         for pair in pairs.groupby(BLOCK_KEYS).head(MOST_NAMED).itertuples():
             lines.setdefault((pair.experiment, pair.condition, pair.system), []).append(
-                f"{quoted(pair.truth)} as {quoted(pair.response)} "
+                f"{view.quoted(pair.truth)} as {view.quoted(pair.response)} "
                 f"{percent(pair.forward_rate)}, back {percent(pair.backward_rate)}"
             )
     return {key: "\n".join(each) for key, each in lines.items()}

@@ -7,9 +7,14 @@ import pandas as pd
 from markupsafe import Markup
 
 from errshape.report.document import Details, Item, Plot, Table
-from errshape.report.figures.curves import accuracy_curves, accuracy_matched, level_curves
-from errshape.report.topics import Answers, Topic
-from errshape.report.view import View
+from errshape.report.figures.curves import (
+    MOST_WITH_BARS,
+    accuracy_curves,
+    accuracy_matched,
+    level_curves,
+)
+from errshape.report.topics import ACCURACY, Answers, Topic
+from errshape.report.view import MOST_LISTED, View
 from errshape.report.wording import (
     UNDEFINED,
     aside,
@@ -19,7 +24,6 @@ from errshape.report.wording import (
     number,
     paragraph,
     percent,
-    quoted,
     say,
 )
 
@@ -31,7 +35,7 @@ DRAWN = [
     "bias_share",
     "error_consistency",
 ]
-MOST_SERIES = 12
+MOST_SERIES, MOST_CURVES = 12, 12
 SERIES = ["experiment", "series"]
 NO_THRESHOLD = {
     "few_levels": "under three levels",
@@ -66,7 +70,7 @@ def _answers(view: View) -> Answers:
             names = view.names(view.by_group(never), 2)
             parts.append(say("At these levels it stays higher for {}.", names))
     if len(verdicts := view.verdicts("threshold")):
-        parts.append(_against_reference(view, verdicts, several))
+        parts.append(_against_reference(view, verdicts))
     if not parts:
         parts.append(_trends(view, several))
     yield "Where does accuracy give way?", paragraph(*parts)
@@ -79,10 +83,10 @@ def _level(row: pd.Series | pd.DataFrame) -> str:
     return f"{value} [{low},\xa0{high}]"
 
 
-def _against_reference(view: View, verdicts: pd.DataFrame, several: bool) -> str:
+def _against_reference(view: View, verdicts: pd.DataFrame) -> str:
     ways = {"sooner": "sooner", "later": "later", "mixed": "sooner in some series, later in others"}
     parts = [
-        say("<b>{}</b> for {}", words, view.names(view.by_group(names), 2))
+        say("<b>{}</b> for {}", words, view.some(names))
         for code, words in ways.items()
         if (names := list(verdicts["system"][verdicts["code"] == code]))
     ]
@@ -90,10 +94,10 @@ def _against_reference(view: View, verdicts: pd.DataFrame, several: bool) -> str
         text = "No system is shown to fall below the criterion sooner or later than {}."
         return say(text, view.name(view.reference))
     return paragraph(
-        say("Compared with {}, it falls below the criterion ", view.name(view.reference))
+        say("Compared with {}, accuracy falls below the criterion ", view.name(view.reference))
         + Markup("; ").join(parts)
         + ".",
-        aside("Sooner or later: in at least one series, and in none the reverse." * several),
+        aside("The criterion is one accuracy for all systems in a series of conditions."),
     )
 
 
@@ -111,6 +115,8 @@ def _trends(view: View, several: bool) -> str:
 def _items(view: View) -> Iterator[Item]:
     if (table := view.table("curves", "value")) is None:
         return
+    systems, left_out = view.few(view.in_order(table["system"]), MOST_CURVES)
+    table = table[table["system"].isin(systems)]
     table = table[table["measure"].isin(DRAWN)].assign(unordered=lambda rows: rows["level"].isna())
     keys = [*SERIES, "unordered"]
     series = table.assign(theirs=table["system"] == view.reference).groupby(keys, sort=False)
@@ -123,51 +129,28 @@ def _items(view: View) -> Iterator[Item]:
         return
     names = series["experiment"] + " " + series["series"].str.replace("#", "x")
     series = series.assign(name=names.str.strip())
-    bars = "Bars, drawn for up to six systems, are 95% intervals."
     main = series[keys].head(1).merge(table)
-    where = f"This is {quoted(series['name'].iloc[0])}; curves.csv has the rest." * (
-        len(series) > 1
-    )
     main = main.iloc[main["measure"].map(DRAWN.index).argsort(kind="stable")]
+    shown = series[series["unordered"] == series["unordered"].iloc[0]].head(MOST_SERIES)
+    if len(rows := shown[[*keys, "name"]].merge(table[table["measure"] == "accuracy"])):
+        caption = paragraph(
+            "Bars are 95% intervals." * (len(systems) <= MOST_WITH_BARS),
+            f"curves.csv has {len(series) - len(shown)} more." * (len(shown) < len(series)),
+            left_out,
+        )
+        figure = partial(accuracy_curves, rows, view.looks)
+        yield Plot("curves", figure, "Accuracy by condition", caption)
+    yield Plot.for_request("curves-by-measure", partial(level_curves, main, view.looks))
     accuracy = main[main["measure"] == "accuracy"]
-    if len(series) > 1:
-        shown = series[series["unordered"] == series["unordered"].iloc[0]].head(MOST_SERIES)
-        rows = shown[[*keys, "name"]].merge(table[table["measure"] == "accuracy"])
-        if len(rows):
-            caption = paragraph(
-                bars,
-                f"curves.csv has {len(series) - len(shown)} more." * (len(shown) < len(series)),
-            )
-            yield Plot(
-                "curves",
-                partial(accuracy_curves, rows, view.looks),
-                "Accuracy by condition",
-                caption,
-            )
-        main = main[main["measure"] != "accuracy"]
-    consistency = (
-        say(
-            "Error consistency is with {}, whose own curve is among its subjects.",
-            view.name(view.reference),
-        )
-        if (main["measure"] == "error_consistency").any()
-        else ""
-    )
-    if len(main):
-        name = "curves" if len(series) == 1 else "curves-by-measure"
-        caption = paragraph(bars, consistency, where)
-        yield Plot(
-            name, partial(level_curves, main, view.looks), "Each measure by condition", caption
-        )
     accuracy = accuracy[["condition", "system"]].assign(accuracy=accuracy["value"])
     if len(matched := main[main["measure"] != "accuracy"].merge(accuracy)):
-        caption = paragraph(
-            "Systems that lie one above the other differ where they are equally right.", where
+        yield Plot.for_request("curves-by-accuracy", partial(accuracy_matched, matched, view.looks))
+    if (thresholds := view.table("thresholds")) is not None and view.current:
+        if len(thresholds) > MOST_LISTED:
+            thresholds = thresholds[thresholds["system"].isin(view.featured(view.systems, 2))]
+        yield Details(
+            "Thresholds and trends", [_threshold_table(view, thresholds.head(MOST_LISTED))]
         )
-        figure = partial(accuracy_matched, matched, view.looks)
-        yield Plot("curves-by-accuracy", figure, "Each measure against accuracy", caption)
-    if (thresholds := view.table("thresholds")) is not None:
-        yield Details("Thresholds and trends", [_threshold_table(view, thresholds)])
 
 
 def _threshold_table(view: View, table: pd.DataFrame) -> Table:
@@ -184,7 +167,8 @@ def _threshold_table(view: View, table: pd.DataFrame) -> Table:
         del columns["Against the reference"]
     caption = (
         "The threshold is the level at which accuracy passes the criterion. The trend is the "
-        "change in accuracy from one level to the next, along a straight line."
+        "change in accuracy from one level to the next, along a straight line. "
+        "thresholds.csv has every system."
     )
     return Table(columns, caption)
 
@@ -204,6 +188,4 @@ def _methods(view: View) -> Iterator[str]:
         )
 
 
-TOPIC = Topic(
-    headlines=_answers, answers=_answers, section="Conditions", items=_items, methods=_methods
-)
+TOPIC = Topic(section=ACCURACY, answers=_answers, items=_items, methods=_methods)

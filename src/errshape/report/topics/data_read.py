@@ -3,14 +3,16 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from errshape.report.document import Bullets, Details, Heading, Item, Paragraph, Table
 from errshape.report.labels import visible
+from errshape.report.terms import REASONS, title
 from errshape.report.topics import Topic
-from errshape.report.view import View
+from errshape.report.view import MOST_LISTED, View
 from errshape.report.wording import counted, joined, paragraph, percent, say, sentence
 
 FATES = {
@@ -22,8 +24,6 @@ FATES = {
     "duplicate": "In a file met twice",
 }
 MOST_LINES = 12
-MOST_FILES = 300
-MOST_FLAGGED = 200
 FLAGS = {"at_chance": "at chance", "unlike_rest": "unlike the rest"}
 # What differs between two notes that say the same thing.
 _FIGURES = re.compile(r"\S*[/\\]\S+|\d[\d,.]*")
@@ -46,15 +46,6 @@ _FORMAT = re.compile(r"^.*?; (?=a matrix)")
 Source = Mapping[str, Any]
 
 
-def bear_in_mind(view: View) -> list[Item]:
-    """For the first screen, under the findings."""
-    doubts = paragraph(*_axes_read(view), *cautions(view))
-    text = (
-        '<b>Bear in mind.</b> {} See <a href="#read-and-left-out">what was read and left out</a>.'
-    )
-    return [Paragraph(say(text, doubts))] if doubts else []
-
-
 def cautions(view: View) -> list[str]:
     """Trials outside the matrices, what did not come out, and the reader's advice."""
     parts: list[str] = []
@@ -63,7 +54,8 @@ def cautions(view: View) -> list[str]:
     if outside.max() > NOTABLE_SHARE:
         text = "{} of the trials of {} are unanswered or off-list."
         parts.append(say(text, percent(outside.max()), view.name(outside.idxmax())))
-    if 2 * (view.blocks["classes"] < 2).sum() > len(view.blocks) > len(view.systems):
+    thin = 2 * (view.blocks["classes"] < 2).sum() > len(view.blocks) > len(view.systems)
+    if thin and view.has_classes:
         parts.append(
             "Most blocks hold fewer than two classes. To pool the conditions, give --condition ''."
         )
@@ -72,7 +64,7 @@ def cautions(view: View) -> list[str]:
         counts = flagged["flag"].value_counts().sort_index().items()
         kinds = joined(f"{counted(count, 'subject')} {FLAGS[str(flag)]}" for flag, count in counts)
         parts.append(say("Flagged in accuracy, and kept in every analysis: {}.", kinds))
-    if view.failed_blocks:
+    if view.has_classes and view.failed_blocks:
         lost = counted(view.failed_blocks, "block")
         parts.append(f"No cost fit or no frontier came out for {lost}.")
     parts += (
@@ -84,7 +76,7 @@ def cautions(view: View) -> list[str]:
 
 
 def _flagged(view: View) -> pd.DataFrame:
-    checks = view.table("subject_checks")
+    checks = view.table("subject_checks", "flag")
     if checks is None:
         return pd.DataFrame(columns=["system", "subject", "flag"])
     return checks[checks["flag"] != ""]
@@ -95,10 +87,9 @@ def _unlike_designs(view: View) -> list[str]:
     conditions = len(blocks.drop_duplicates(["experiment", "condition"]))
     if view.reference is not None and len(blocks) < conditions * len(view.systems):
         parts.append(
-            "Not every system saw every condition. Rankings and matched comparisons use those in "
-            "common; other numbers are of each system's own."
+            "Not every system saw every condition. Two are compared on those that both saw."
         )
-    two_choice = blocks["reason"] == "two_choice"
+    two_choice = blocks.reindex(columns=["reason"])["reason"] == "two_choice"
     if two_choice.any() and (blocks["classes"][~two_choice] > 2).any():
         names = view.names(view.by_group(list(blocks["system"][two_choice].unique())))
         text = "The trials of {} offer two choices, so chance is 50% there and lower for the rest."
@@ -106,7 +97,7 @@ def _unlike_designs(view: View) -> list[str]:
     return parts
 
 
-def _axes_read(view: View) -> list[str]:
+def axes_read(view: View) -> list[str]:
     matrices = [source for source in view.run["inputs"] if source["layout"] == "matrix"]
     if not matrices:
         return []
@@ -114,47 +105,54 @@ def _axes_read(view: View) -> list[str]:
         say("The input was read as {}.", _FORMAT.sub("", matrices[0]["understood"]))
         if len(matrices) == 1
         else f"{len(matrices):,} inputs are matrices: check which axis was read as the truth.",
-        "A transposed matrix reverses every one-way claim.",
+        "If that is the wrong way round, so is every error below.",
     ]
 
 
 def _items(view: View) -> list[Item]:
     run = view.run
-    items: list[Item] = [*(Paragraph(sentence(note)) for note in run["notes"])]
+    items: list[Item] = []
     if run["inputs"]:
         items += [Heading("How the input was understood"), *_how_read(run["inputs"])]
     if run["accounting"]["rows"]:
         items += [Heading("Where its rows went"), _accounting(run["accounting"])]
-    if run["omitted"]:
-        items += [Heading("Analyses that these data do not support"), _omissions(run["omitted"])]
+    if omitted := [*_untested(view), *run["omitted"]]:
+        items += [Heading("What could not be tested"), _omissions(omitted)]
     return [*items, *_flagged_subjects(view), *_block_notes(view), *_full_names(view)]
 
 
-def _how_read(sources: Sequence[Source]) -> list[Item]:
-    """A line for each input, or where they are many, for each way in which some were read."""
-    folder = _common_folder([source["path"] for source in sources]) if len(sources) > 1 else ""
-    where = f"Paths are below {folder}" if folder else ""
-    if len(sources) <= MOST_LINES:
-        lines = Bullets([_line([source], folder) for source in sources])
-        return [lines, Paragraph(where)] if where else [lines]
+def _untested(view: View) -> list[dict[str, str]]:
+    """The questions of the profile that have no answer for some systems."""
+    if view.profile is None:
+        return []
+    rows, found = view.profile[view.profile["verdict"] == "untested"], []
+    for (measure, reason), own in rows.groupby(["measure", "reason"], sort=False):
+        whole, what = (
+            (view.profile["measure"] == measure).sum(),
+            "system" if view.reference else "pair",
+        )
+        some = f" for {counted(len(own), what)}" * bool(len(own) < whole)
+        found.append(
+            {"analysis": title(str(measure)) + some, "reason": REASONS.get(reason, reason)}
+        )
+    return found
 
+
+def _how_read(sources: Sequence[Source]) -> list[Item]:
+    """A line for each way in which some files were read."""
+    folder = _common_folder([source["path"] for source in sources]) if len(sources) > 1 else ""
     alike = defaultdict(list)
     for source in sources:
         alike[source["layout"], _FIGURES.sub("", source["understood"])].append(source)
     kinds = sorted(alike.values(), key=len, reverse=True)
+    rest = sum(map(len, kinds[MOST_LINES:]))
+    more = paragraph(
+        f"{rest:,} more were read in other ways." * bool(rest),
+        "run.json lists every file, with its hash." * (len(kinds) < len(sources) or rest > 0),
+        f"Paths are below {folder}" * bool(folder),
+    )
     lines = Bullets([_line(kind, folder) for kind in kinds[:MOST_LINES]])
-    listed = sources[:MOST_FILES]
-    every = {
-        "Input": [source["path"].removeprefix(folder) for source in listed],
-        "Read as": [source["layout"] for source in listed],
-        "Rows": [round(source["rows"]) for source in listed],
-        "Used": [round(source["used"]) for source in listed],
-        "How": [source["understood"] for source in listed],
-    }
-    which = "Every file" if len(listed) == len(sources) else f"The first {MOST_FILES:,} files"
-    if rest := sum(map(len, kinds[MOST_LINES:])):
-        which += f", with {rest:,} that were read in other ways"
-    return [lines, Details(f"{which} (run.json has all, with hashes)", [Table(every, where)])]
+    return [lines, Paragraph(more)] if more else [lines]
 
 
 def _common_folder(paths: Sequence[str]) -> str:
@@ -198,7 +196,7 @@ def _omissions(omissions: Sequence[Mapping[str, str]]) -> Bullets:
 
 
 def _flagged_subjects(view: View) -> list[Item]:
-    if (flagged := _flagged(view).head(MOST_FLAGGED)).empty:
+    if (flagged := _flagged(view).head(MOST_LISTED)).empty:
         return []
     columns = view.block_columns(flagged) | {
         "Subject": flagged["subject"],
@@ -225,7 +223,7 @@ def _block_notes(view: View) -> list[Item]:
         example = kinds | example
     if not blocks:
         return []
-    rows = [(count, sentence(example[kind])) for kind, count in blocks.most_common()]
+    rows = [(count, sentence(example[kind])) for kind, count in blocks.most_common(MOST_LINES)]
     lost, whole = view.failed_blocks, counted(len(view.blocks), "block")
     lead = f"No cost fit or no frontier came out for {lost:,} of {whole}. " if lost else ""
     lead += "Every block keeps its row in blocks.csv, with its note."
@@ -234,8 +232,10 @@ def _block_notes(view: View) -> list[Item]:
 
 
 def _full_names(view: View) -> list[Item]:
-    names = [name for name, look in view.looks.items() if look.label != name]
-    table = Table({"In this report": list(map(view.name, names)), "In the tables": names})
+    systems = {view.name(n): n for n, look in view.looks.items() if look.label != n}
+    classes = {short: n for n, short in view.classes.items() if short != n and view.has_classes}
+    names = dict(islice((systems | classes).items(), 2 * MOST_LISTED))
+    table = Table({"In this report": names.keys(), "In the tables": names.values()})
     return [Details("Names that were shortened", [table])] if names else []
 
 

@@ -1,29 +1,25 @@
 """What taking each network's response bias out does, whichever way that goes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
 from errshape.report.document import Item, Table
 from errshape.report.terms import title
-from errshape.report.topics import BIAS, Answers, Topic
+from errshape.report.topics import Answers, Topic
 from errshape.report.view import View
-from errshape.report.wording import chance, estimate, fixed, joined, paragraph, percent, say
+from errshape.report.wording import estimate, fixed, joined, paragraph, percent, say
 from errshape.study.debiasing import FOLDS, MEASURES, SUFFIX
 
 WORDS = {"higher": "rises", "lower": "falls", "not_shown": "is not shown to change"}
 MOST_NAMED = 2
 
 
-def _headlines(view: View) -> Answers:
-    return _answers(view, MEASURES[:2])
-
-
-def _answers(view: View, measures: Sequence[str] = MEASURES) -> Answers:
+def debiased(view: View) -> Answers:
     if (table := view.table("debiasing")) is None:
         return
     parts = []
-    for measure in measures:
+    for measure in MEASURES:
         rows = table[table["measure"] == measure].set_index("system")
         if len(rows):
             rows["code"] = view.verdicts(f"debiased_{measure}").set_index("system")["code"]
@@ -51,7 +47,6 @@ def _items(view: View) -> Iterator[Item]:
         "Before": map(fixed, table["before"]),
         "Debiased": map(fixed, table["after"]),
         "Change": map(estimate, table["difference"], table["low"], table["high"]),
-        "Test": [chance(p) if pd.notna(p) else "" for p in table["p"]],
     }
     caption = (
         "What taking the bias out changes, with 95% intervals. All but error consistency "
@@ -71,11 +66,4 @@ def _methods(view: View) -> Iterator[str]:
         )
 
 
-TOPIC = Topic(
-    headlines=_headlines,
-    answers=_answers,
-    section=BIAS,
-    items=_items,
-    methods=_methods,
-    in_terminal=True,
-)
+TOPIC = Topic(section="Debiasing", answers=debiased, items=_items, methods=_methods)

@@ -10,8 +10,7 @@ from errshape.registry import MEASURES
 from errshape.report.document import Item, Plot
 from errshape.report.figures.estimates import comparisons
 from errshape.report.terms import term
-from errshape.report.topics import AGAINST_REFERENCE, Answers, Topic
-from errshape.report.topics.frontiers import auc_remark
+from errshape.report.topics import PAPERS, Answers, Topic
 from errshape.report.view import View
 from errshape.report.wording import joined, lines, paragraph, quoted, say
 from errshape.study.verdicts import MATCHED
@@ -20,10 +19,13 @@ from errshape.study.verdicts import MATCHED
 def _answers(view: View) -> Answers:
     shown, unshown = [], []
     for topic, measure in MATCHED.items():
-        rows = view.verdicts(topic).drop_duplicates("group").set_index("group")
+        # The profile answers for accuracy.
+        if measure == "accuracy" or (rows := view.verdicts(topic)).empty:
+            continue
+        rows = rows.drop_duplicates("group").set_index("group")
         if rows[["code", "adjusted"]].isin(["higher", "lower"]).any(axis=None):
             shown.append(_direction(view, measure, rows["code"], rows["adjusted"]))
-        elif len(rows):
+        else:
             unshown.append(term(measure))
     rest = say("No difference is shown in {}.", joined(unshown, word="or")) if unshown else ""
     yield f"Against {view.reference_label}, on matched trials", lines(*shown, rest)
@@ -65,13 +67,13 @@ def _items(view: View) -> Iterator[Item]:
         return
     trials = table["trials_per_class"].median()
     equal = "" if pd.isna(trials) else f", at equal trial counts (typically {trials:,.0f} a class)"
+    groups, left_out = view.few(view.in_order(table["group"]))
+    table = table[table["group"].isin(groups) & (table["measure"] != "accuracy")]
+    if table.empty:
+        return
     caption = paragraph(
-        f"Paired on the conditions that both sides saw{equal}. Bars are 95% intervals, and q "
-        f"controls the false-discovery rate {_families(table)}.",
-        "A small pool of subjects keeps more of their own leanings than a large one, and these "
-        "pools differ in size: --by-subject compares subjects one by one."
-        * bool(table["unequal_pools"].any()),
-        auc_remark(view),
+        f"Paired on the conditions that both sides saw{equal}. Bars are 95% intervals.",
+        left_out,
     )
     figure = partial(comparisons, table, view.looks, view.reference_label)
     yield Plot("comparisons", figure, "Matched differences from the reference", caption)
@@ -97,4 +99,4 @@ def _methods(view: View) -> Iterator[str]:
     yield f"The uncertainty comes from {noise}, and q is Benjamini-Hochberg's, {_families(table)}."
 
 
-TOPIC = Topic(answers=_answers, section=AGAINST_REFERENCE, items=_items, methods=_methods)
+TOPIC = Topic(answers=_answers, section=PAPERS, items=_items, methods=_methods)

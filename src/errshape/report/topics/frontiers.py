@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from errshape.data import Floats
 from errshape.ratedistortion import Prior
@@ -14,40 +13,29 @@ from errshape.report.document import Item, Plot
 from errshape.report.figures.estimates import prior_sensitivity
 from errshape.report.figures.geometry import frontiers, signatures_against_asymmetry
 from errshape.report.style import Look
-from errshape.report.topics import Answers, Topic
+from errshape.report.topics import PAPERS, Answers, Topic
 from errshape.report.view import View
-from errshape.report.wording import counted, fixed, joined, percent, say
+from errshape.report.wording import counted, fixed, joined, percent
 from errshape.study.associations import with_frontiers
 
 FEWEST_POINTS = 4
-PAPERS_TESTS = ["group_tests", "correlations", "regressions"]
 
 
 def _answers(view: View) -> Answers:
-    yield "Does the area add to accuracy?", auc_remark(view)
+    yield "Frontier area", _against_accuracy(view)
 
 
 def _items(view: View) -> list[Item]:
     return [*_frontiers(view), *_signatures(view), *_sensitivity(view)]
 
 
-def auc_remark(view: View) -> str:
-    """That the area tells nothing beyond accuracy, where that is so."""
+def _against_accuracy(view: View) -> str:
+    """That the area follows accuracy, where it does."""
     rows = view.verdicts("auc")
     if not (rows["code"] == "follows_accuracy").any():
         return ""
-    compared, differing = rows.dropna(subset="q"), rows["group"][rows["code"] == "differs"].unique()
-    follows = (
-        f"its rank correlation with accuracy over the blocks is {fixed(rows['value'].iloc[0])}"
-    )
-    if len(differing):
-        text = "The frontier area (auc) mostly follows accuracy here: {}. At equal accuracy it "
-        text += "differs from the reference's only for {}."
-        return say(text, follows, view.names(differing))
-    equal = ", and at equal accuracy no difference from the reference is shown" * (
-        len(compared) > 0
-    )
-    return f"The frontier area (auc) adds nothing to accuracy here: {follows}{equal}."
+    rho = fixed(rows["value"].iloc[0])
+    return f"Over these blocks, the frontier area's rank correlation with accuracy is {rho}."
 
 
 def _median_frontiers(view: View) -> list[tuple[Look, Floats, Floats]]:
@@ -62,41 +50,15 @@ def _median_frontiers(view: View) -> list[tuple[Look, Floats, Floats]]:
 
 def _frontiers(view: View) -> list[Item]:
     curves = _median_frontiers(view)
-    if not curves:
-        return []
-    caption = (
-        "The least information that a system needs about the class to keep its mean cost at each "
-        "level, under the costs fitted to its own confusions."
-    )
-    if len(curves) < view.blocks["auc"].count():
-        caption += (
-            f" A curve is the median over a {view.unit}'s blocks at each inverse temperature."
-        )
-    heading = "Rate\N{EN DASH}distortion frontiers"
-    data = pd.concat(
-        pd.DataFrame({view.unit: look.label, "distortion": distortion, "rate": rate})
-        for look, distortion, rate in curves
-    )
-    figure, lone = partial(frontiers, curves), len(view.blocks) == 1
-    return [Plot("frontiers", figure, heading, caption, data, on_request=lone)]
+    return [Plot.for_request("frontiers", partial(frontiers, curves))] if curves else []
 
 
 def _signatures(view: View) -> list[Item]:
-    blocks = with_frontiers(view.blocks).dropna(subset="auc")
-    if len(blocks) < FEWEST_POINTS:
+    if (blocks := view.table("blocks", "auc")) is None:
         return []
-    caption = (
-        f"A point is a block, and a line is a {view.unit}'s least-squares trend where it has five "
-        "blocks, over the middle 90% of them. All four measures depend on accuracy, which is not "
-        "held fixed."
-    )
-    if collapsed := int(view.blocks["collapsed"].sum()):
-        caption += f" Left out: {counted(collapsed, 'collapsed block')}."
-    if tests := [f"{name}.csv" for name in PAPERS_TESTS if view.table(name) is not None]:
-        caption += f" The first paper's tests of these are in {joined(tests)}."
-    blocks = view.columns(blocks, "asymmetry", "auc", "slope", "curvature", "collapsed")
     figure = partial(signatures_against_asymmetry, blocks, view.looks)
-    return [Plot("signatures-asymmetry", figure, "Signatures against asymmetry", caption)]
+    enough = len(with_frontiers(blocks)) >= FEWEST_POINTS
+    return [Plot.for_request("signatures-asymmetry", figure)] * enough
 
 
 def _sensitivity(view: View) -> list[Item]:
@@ -144,4 +106,4 @@ def _methods(view: View) -> Iterator[str]:
         yield f"Each fit was repeated with each rate of the prior multiplied by {factors}."
 
 
-TOPIC = Topic(answers=_answers, section="Frontiers", items=_items, methods=_methods)
+TOPIC = Topic(answers=_answers, section=PAPERS, items=_items, methods=_methods)

@@ -3,53 +3,49 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from errshape.registry import GEIRHOS
-from errshape.report.document import Details, Item, Paragraph, Plot, Table
+from errshape.report.document import Item, Paragraph, Plot, Table
 from errshape.report.figures import leaderboard as figures
-from errshape.report.terms import term, title
+from errshape.report.terms import title
 from errshape.report.topics import Answers, Topic
 from errshape.report.view import View
-from errshape.report.wording import counted, estimate, fixed, joined, paragraph, percent, say
-from errshape.study.leaderboard import COLUMNS, ENDS, LEFT_OUT
+from errshape.report.wording import counted, fixed, joined, say
+from errshape.study.leaderboard import COLUMNS, LEFT_OUT
+from errshape.uncertainty import LEVEL, benjamini_hochberg
 
 DRAWN = ["error_consistency", "accuracy", "shape_bias"]
-OURS = ["similarity_likeness", "bias_likeness", "O1", "O2", "I1c", "I2c"]
-MOST_ANSWERED = 3
+KAPPA = "error_consistency"
+MOST_ANSWERED, MOST_NAMED = 3, 12
 
 
 def _highlighted(view: View) -> list[str]:
-    return [name for name in view.options.get("highlight", ()) if name != view.reference]
+    return [name for name in view.highlight if name in view.others]
 
 
-def _score(row: pd.Series, measure: str) -> str:
-    return estimate(*(row[f"{measure}{end}"] for end in ENDS))
-
-
-def _answers(view: View) -> Answers:
-    if (board := view.table("leaderboard", "error_consistency")) is None:
+def standing(view: View) -> Answers:
+    """Whom each highlighted model is tied with, ahead of and behind, in place of a rank."""
+    board, gaps = view.table("leaderboard", KAPPA), view.table("differences", "p")
+    if board is None or gaps is None:
         return
-    board = board.set_index("system")
-    rivals = board.dropna(subset="mean_rank")
-    yours = [name for name in board.index if name in _highlighted(view)]
-    parts = []
-    for name in yours[:MOST_ANSWERED] or rivals.index[:1]:
-        row = board.loc[name]
-        place = "unranked, since it was fitted to these images"
-        if name in rivals.index:
-            place = f"number {rivals.index.get_loc(name) + 1} of {len(rivals)} on that measure"
-        text = "{} has an {} of <b>{}</b>: {}."
-        score = _score(row, "error_consistency")
-        parts.append(say(text, view.name(name), term("error_consistency"), score, place))
-        if pd.notna(row["shape_bias"]):
-            parts.append(say("Its {} is {}.", term("shape_bias"), _score(row, "shape_bias")))
-    if view.reference in board.index:
-        own = board.loc[view.reference]
-        text = "Chance is 0, and {} reach {} among themselves{}."
-        shape = f", with a shape bias of {fixed(own['shape_bias'])}" * pd.notna(own["shape_bias"])
-        parts.append(say(text, view.name(view.reference), _score(own, "error_consistency"), shape))
-    yield "On the leaderboard", paragraph(*parts, _scope(board))
+    gaps, rivals = gaps[gaps["measure"] == KAPPA], board["system"][board["mean_rank"].notna()]
+    swapped = gaps.assign(system=gaps["other"], other=gaps["system"], value=-gaps["value"])
+    gaps = pd.concat([gaps, swapped])
+    for name in [each for each in _highlighted(view) if each in set(rivals)][:MOST_ANSWERED]:
+        own = gaps[(gaps["system"] == name) & gaps["other"].isin(rivals)].sort_values("value")
+        side = np.sign(own["value"]) * (benjamini_hochberg(own["p"]) < LEVEL)
+        parts = [
+            say("<b>{}</b> {}", words, view.names(others, MOST_NAMED))
+            for words, sign in {"behind": -1, "tied with": 0, "ahead of": 1}.items()
+            if len(others := own["other"][side == sign])
+        ]
+        if parts:
+            text = "In error consistency with {}, {} is {}."
+            names = view.name(view.reference), view.name(name)
+            yield "On the leaderboard", say(text, *names, Markup("; ").join(parts))
 
 
 def _scope(board: pd.DataFrame) -> str:
@@ -66,26 +62,26 @@ def _items(view: View) -> Iterator[Item]:
         return
     yours, reference = _highlighted(view), str(view.reference)
     drawn = [measure for measure in DRAWN if board[measure].notna().any()]
-    caption = "Bars are 95% intervals, and the dotted line is the reference's own value."
-    caption += " Shaded rows are the highlighted models." * bool(yours)
     figure = partial(figures.leaderboard, board, view.looks, drawn, reference, yours)
-    yield Plot("leaderboard", figure, "The leaderboard", caption)
+    yield Plot.for_request("leaderboard", figure)
     published = _table(view, board, COLUMNS, 3)
     published["Mean rank"] = [fixed(rank, 1) for rank in board["mean_rank"]]
     caption = (
-        f"The leaderboard's own columns. {_scope(board)} The reference's row compares its subjects "
-        "with one another, and is the ceiling. The mean rank is over the first three columns. "
-        "leaderboard.csv has the intervals."
+        f"The leaderboard's own columns, by error consistency. {_scope(board)} The reference's row "
+        "compares its subjects with one another. The mean rank is over the first three columns, "
+        "and takes no account of ties. leaderboard.csv has the intervals."
     )
     yield Table(published, caption)
-    yield from _fitted(view, board.set_index("system"))
-    if len(ours := _table(view, board[board["system"] != reference], OURS, 2)) > 1:
-        yield Details("The other measures of this report, for the same systems", [Table(ours)])
+    if decoded := [name for name in board["system"] if name.endswith("+decoder")]:
+        text = (
+            "The answers of {} come from a decoder that was trained on other images of the same "
+            "data set. The published networks had no such practice, so it takes no rank."
+        )
+        yield Paragraph(say(text, view.names(decoded)))
     if (by_class := view.table("shape_bias_by_class", "value")) is not None:
         first = by_class[by_class["experiment"] == by_class["experiment"].iloc[0]]
         figure = partial(figures.shape_bias_by_class, first, view.looks, [reference, *yours])
-        caption = "A row holds the images of one shape. Bars are 95% intervals."
-        yield Plot("shape-bias-by-class", figure, "Shape bias by class", caption)
+        yield Plot.for_request("shape-bias-by-class", figure)
 
 
 def _table(
@@ -100,36 +96,14 @@ def _table(
     return {heading: list(map(say, styles, cells)) for heading, cells in columns.items()}
 
 
-def _fitted(view: View, board: pd.DataFrame) -> Iterator[Item]:
-    """The rows that have seen these images, and what debiasing changes."""
-    if decoded := [name for name in board.index if name.endswith("+decoder")]:
-        text = (
-            "The answers of {} come from a decoder that was trained on other images of the same "
-            "data set. The published networks had no such practice, so it takes no rank."
-        )
-        yield Paragraph(say(text, view.names(decoded)))
-    for name in board.index:
-        if f"{name}+debiased" in board.index:
-            before, after = board.loc[name], board.loc[f"{name}+debiased"]
-            changes = [
-                f"accuracy from {percent(before['accuracy'])} to {percent(after['accuracy'])}",
-                *(
-                    f"{title(each).lower()} from {fixed(before[each])} to {fixed(after[each])}"
-                    for each in ("error_consistency", "shape_bias")
-                    if pd.notna(before[each])
-                ),
-            ]
-            text = "Taking the response bias out of {} moves its {}."
-            yield Paragraph(say(text, view.name(name), joined(changes)))
-
-
 def _methods(view: View) -> Iterator[str]:
     if view.table("leaderboard") is not None:
         yield (
             f"The leaderboard follows model-vs-human ({GEIRHOS.label}): its undistorted and "
             "hardest conditions were left out, and scores are means over pairs of observers, then "
             "conditions, then data sets. There, kappa is 0 against an observer who never errs in a "
-            "condition; elsewhere in this report such pairs are left out."
+            "condition; elsewhere in this report such pairs are left out. Two models are tied "
+            "unless a paired test parts them, at a false-discovery rate of 5% over the rivals."
         )
     for name, choices in view.run.get("models", {}).items():
         read = f"the {choices.get('pool')} of each class's softmax probabilities"
@@ -143,11 +117,4 @@ def _methods(view: View) -> Iterator[str]:
         yield f"{name} saw each image whole, at {height} by {width} pixels, and answered by {read}."
 
 
-TOPIC = Topic(
-    headlines=_answers,
-    answers=_answers,
-    section="Leaderboard",
-    items=_items,
-    methods=_methods,
-    in_terminal=True,
-)
+TOPIC = Topic(section="Leaderboard", answers=standing, items=_items, methods=_methods)

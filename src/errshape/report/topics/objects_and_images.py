@@ -1,6 +1,7 @@
 """What lies under the ladder: signatures, pool sizes and image attributes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -13,8 +14,9 @@ from errshape.report.figures.behaviour import (
     signature_maps,
 )
 from errshape.report.figures.heat import heat_maps
+from errshape.report.figures.panels import AnyFigure
 from errshape.report.terms import title
-from errshape.report.topics import IMAGES, Topic
+from errshape.report.topics import PAPERS, Topic
 from errshape.report.view import View
 from errshape.report.wording import paragraph, quoted
 from errshape.signatures.method import OBJECT_LEVEL
@@ -38,56 +40,36 @@ def _one_experiment(view: View, table: pd.DataFrame, name: str) -> tuple[pd.Data
     return table[table["experiment"] == sizes.idxmax()], note
 
 
-def _by_likeness(view: View, present: pd.Series) -> list[str]:
-    return view.featured(present.unique(), len(view.systems))[0]
-
-
 def _signatures(view: View) -> list[Item]:
     if (table := view.table("signatures")) is None:
         return []
-    table, where = _one_experiment(view, table, "signatures")
-    systems = _by_likeness(view, table["system"])
-    items: list[Item] = []
-    for level, objects in (("object", True), ("image", False)):
-        bands, cut = [], False
-        for metric in (rung for rung in RUNGS if (rung in OBJECT_LEVEL) == objects):
-            cells = table[table["metric"] == metric]
-            present = set(cells["system"].unique())
-            shown = [name for name in systems if name in present]
-            most = MOST_STRIPS if (cells["column"] == "").all() else MOST_MAPS
-            most = len(shown) + 1 if view.chose_systems else most
-            cut |= len(shown) > most
-            # Signatures are for comparing, so one system's alone is left to the table.
-            if len(shown) > (len(systems) > 1):
-                looks = {name: view.looks[name] for name in shown[:most]}
-                bands.append(signature_maps(cells[cells["system"].isin(looks)], metric, looks))
-        if bands:
-            order = "in order of likeness to the reference" if view.reference else "by name"
-            caption = paragraph(
-                "Dark or red cells are hard, and grey cells are undefined.",
-                f"Systems stand {order}." if len(systems) > 2 else "",
-                "Where they are many, only the first few are drawn." if cut else "",
-                "" if objects else "Where images are many, an even sample of them is shown.",
-                where,
-            )
-            heading = f"Signatures at {level} level"
-            items.append(Plot(f"{level}-signatures", partial(heat_maps, bands), heading, caption))
-    return items
+    table, _ = _one_experiment(view, table, "signatures")
+    levels = {"object": OBJECT_LEVEL, "image": [rung for rung in RUNGS if rung not in OBJECT_LEVEL]}
+    return [
+        Plot.for_request(f"{level}-signatures", partial(_draw_signatures, view, cells))
+        for level, metrics in levels.items()
+        if len(cells := table[table["metric"].isin(metrics)])
+    ]
+
+
+def _draw_signatures(view: View, table: pd.DataFrame, figure: AnyFigure) -> float:
+    bands = []
+    for metric in (rung for rung in RUNGS if rung in set(table["metric"])):
+        cells = table[table["metric"] == metric]
+        most = MOST_STRIPS if (cells["column"] == "").all() else MOST_MAPS
+        shown = view.in_order(cells["system"].unique())[: None if view.chose_systems else most]
+        looks = {name: view.looks[name] for name in shown}
+        maps = signature_maps(cells[cells["system"].isin(looks)], metric, looks)
+        bands.append(replace(maps, short=view.classes))
+    return heat_maps(bands, figure)
 
 
 def _pools(view: View) -> list[Item]:
     curves = view.table("pool_curves")
     if curves is None or curves["subjects"].max() < 2:
         return []
-    curves, where = _one_experiment(view, curves, "pool_curves")
-    caption = paragraph(
-        "Pooling subjects, or instances of a model, averages out their own leanings. Open markers "
-        "are the fitted limits. The reference's subjects are held out of the pool that they are "
-        "compared with.",
-        where,
-    )
-    figure = partial(pool_curves, curves, view.looks)
-    return [Plot("pool-curves", figure, "Consistency against pool size", caption)]
+    curves, _ = _one_experiment(view, curves, "pool_curves")
+    return [Plot.for_request("pool-curves", partial(pool_curves, curves, view.looks))]
 
 
 def _attributes(view: View) -> list[Item]:
@@ -123,4 +105,4 @@ def _methods(view: View) -> Iterator[str]:
         yield "Image-level consistency was also computed within quantile bins of image attributes."
 
 
-TOPIC = Topic(section=IMAGES, items=_items, methods=_methods)
+TOPIC = Topic(section=PAPERS, items=_items, methods=_methods)

@@ -9,7 +9,7 @@ from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.subjects import subject_scores
 from errshape.report.terms import term, title
 from errshape.report.topics import Answers, Topic
-from errshape.report.view import View
+from errshape.report.view import MOST_LISTED, View
 from errshape.report.wording import (
     chance,
     estimate,
@@ -34,20 +34,9 @@ def _tests(view: View, *defined: str) -> pd.DataFrame | None:
     return tests if len(tests) else None
 
 
-def _headlines(view: View) -> Answers:
-    """Only a study of one or two groups is about their subjects."""
-    if len(view.systems) <= 2:
-        comparisons = _comparisons(view)
-        found = [rows for rows in comparisons if _differs(rows)] or comparisons[:1]
-        yield (
-            QUESTION,
-            lines(*(_comparison(view, rows, not found[1:]) for rows in found[:MOST_TOLD])),
-        )
-
-
 def _answers(view: View) -> Answers:
     comparisons = _comparisons(view)
-    parts = [_comparison(view, rows, True) for rows in comparisons[:MOST_TOLD]]
+    parts = [_comparison(view, rows) for rows in comparisons[:MOST_TOLD]]
     more = "subject_tests.csv has more comparisons." * (len(comparisons) > MOST_TOLD)
     yield QUESTION, lines(*parts, more)
 
@@ -74,7 +63,7 @@ def _sides(view: View, row: pd.Series) -> str:
     return say("{} against {}{}", first, second, whose)
 
 
-def _comparison(view: View, rows: pd.DataFrame, sized: bool) -> str:
+def _comparison(view: View, rows: pd.DataFrame) -> str:
     row, shown = rows.iloc[0], rows[rows["verdict"] != "not_shown"]
     sizes = (
         f"the same {row['first_subjects']}"
@@ -83,7 +72,7 @@ def _comparison(view: View, rows: pd.DataFrame, sized: bool) -> str:
     )
     found = joined(
         f"{term(each['measure'])} is {each['verdict']}"
-        + f", a difference of {estimate(each['difference'], each['low'], each['high'])}" * sized
+        f", a difference of {estimate(each['difference'], each['low'], each['high'])}"
         for each in shown.to_dict("records")
     )
     return say(
@@ -93,14 +82,20 @@ def _comparison(view: View, rows: pd.DataFrame, sized: bool) -> str:
 
 def _items(view: View) -> Iterator[Item]:
     if (tests := _tests(view)) is not None:
-        first, rows = tests.iloc[0], [row for _, row in tests.iterrows()]
+        first = tests.iloc[0]
         scores = tests[KEYS].head(1).merge(view.results.tables["subject_scores"])
         caption: str = say(
             "A point for each subject, and a bar at the mean: {}. {}",
             _sides(view, first),
             "Measures of shape are at equal trial counts." * (scores["measure"].nunique() > 1),
         )
-        yield Plot("subjects", partial(subject_scores, scores, view.looks), QUESTION, caption)
+        # Only a study of one or two groups is about their subjects.
+        figure, many = partial(subject_scores, scores, view.looks), len(view.groups) > 2
+        yield Plot("subjects", figure, QUESTION, caption, on_request=many)
+        if not view.current:
+            return
+        tests = tests.head(MOST_LISTED)
+        rows = [row for _, row in tests.iterrows()]
         columns = {
             "Comparison": [_sides(view, row) for row in rows],
             "Design": list(tests["design"]),
@@ -109,7 +104,7 @@ def _items(view: View) -> Iterator[Item]:
             "Test": [chance(q, "q") if q >= 0 else fixed(q) for q in tests["q"]],
         }
         notes = {"Note": list(tests["note"])} if (tests["note"] != "").any() else {}
-        yield Details("The tests", [Table(columns | notes)])
+        yield Details("The tests", [Table(columns | notes, "subject_tests.csv has them all.")])
 
 
 def _methods(view: View) -> Iterator[str]:
@@ -121,9 +116,7 @@ def _methods(view: View) -> Iterator[str]:
 
 
 TOPIC = Topic(
-    headlines=_headlines,
     answers=_answers,
-    in_terminal=True,
     section="Subjects",
     items=_items,
     methods=_methods,

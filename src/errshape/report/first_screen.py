@@ -1,0 +1,160 @@
+"""What a reader meets first, in the page and in the terminal.
+
+Its only claims are the sentences of `errshape.likeness.sentences`, which are calibrated against
+rival causes. The rest says what was read.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from markupsafe import Markup, escape
+
+from errshape.report.document import Item, Paragraph, Plot, Statements
+from errshape.report.figures.confusions import confusion_maps
+from errshape.report.figures.heat import heat_maps
+from errshape.report.figures.profile import profile_by_system, profile_of_pairs
+from errshape.report.style import NARROW
+from errshape.report.topics import data_read
+from errshape.report.topics.classes import mean_matrices
+from errshape.report.view import View
+from errshape.report.wording import counted, joined, lines, paragraph, percent, say
+
+AT_A_GLANCE = "at-a-glance"
+MOST_FOCUSED = 2
+ANSWERS = {
+    "options": "Answers are chosen among each {noun}'s own options.",
+    "text": "Answers are free text.",
+    "marks": "Answers are marked right or wrong.",
+}
+# Stands for a system within a sentence, until the sentence has been escaped.
+_PLACE = re.compile("\ue000(\\d+)\ue001")
+
+
+def heading(view: View) -> str:
+    subjects = _focused(view) or view.others
+    who = f"{len(subjects):,} systems err"
+    if len(subjects) <= MOST_FOCUSED:
+        verb = "errs" if len(subjects) == 1 else "err"
+        who = f"{' and '.join(view.looks[name].label for name in subjects)} {verb}"
+    if len(view.systems) == 1:
+        return f"How {view.looks[view.systems[0]].label} errs"
+    return f"How {who}" + f", against {view.reference_label}" * (view.reference is not None)
+
+
+def what_was_compared(view: View) -> str:
+    """How many systems, against whom, and on what. The reference is never counted among them."""
+    blocks, named = view.blocks, len(view.others) <= MOST_FOCUSED
+    who = view.names(view.others) if named else f"{len(view.others):,} systems"
+    verb = "is" if len(view.others) == 1 else "are"
+    if len(view.systems) == 1:
+        start = say("These are the answers of {}", view.name(view.systems[0]))
+    elif view.reference is None:
+        start = say("{} are compared with each other", who)
+    else:
+        start = say("{} {} compared with {}, the reference", who, verb, view.name(view.reference))
+    conditions = len(blocks.drop_duplicates(["experiment", "condition"]))
+    extent = [counted(blocks["trials"].sum(), "trial")] * bool(blocks["trials"].sum() > 0)
+    extent += [counted(conditions, "condition")] * (conditions > len(view.experiments))
+    extent += [counted(len(view.experiments), "experiment")] * (len(view.experiments) > 1)
+    size = f": {' in '.join(extent)}" * bool(extent)
+    return paragraph(view.run.get("about", ""), say("{}{}.", start, size), _task(view))
+
+
+def _task(view: View) -> str:
+    if not view.has_classes:
+        return ANSWERS[view.answers].format(noun=view.noun)
+    if len(view.classes) < 2:
+        return ""
+    names = list(map(view.quoted, list(view.classes)[:4]))
+    if len(view.classes) <= len(names):
+        return say("The classes are {}.", joined(names))
+    return say("There are {:,} classes, such as {}.", len(view.classes), joined(names[:2]))
+
+
+def findings(view: View) -> list[tuple[str, str]]:
+    """Each question with its answer. A highlighted system gets sentences of its own."""
+    if len(view.systems) == 1:
+        return [("How often is it right?", text)] if (text := _lone_accuracy(view)) else []
+    if view.profile is None:
+        return []
+    from errshape.likeness.sentences import sentences
+
+    names = list(view.looks)
+    places = {name: f"\ue000{place}\ue001" for place, name in enumerate(names)}
+    said = defaultdict(list)
+    for focus in _focused(view) or [None]:
+        for each in sentences(view.profile, noun=view.noun, name=places.__getitem__, focus=focus):
+            text = _PLACE.sub(lambda found: view.name(names[int(found[1])]), escape(each.text))
+            said[each.question].append(Markup(text))
+    return [(question, lines(*dict.fromkeys(texts))) for question, texts in said.items()]
+
+
+def _focused(view: View) -> list[str]:
+    chosen = [name for name in view.highlight if name in view.others]
+    return chosen if len(chosen) <= MOST_FOCUSED else []
+
+
+def _lone_accuracy(view: View) -> str:
+    rows = view.blocks.dropna(subset="accuracy")
+    if rows.empty:
+        mean = view.means("mean_diagonal")
+        return f"{percent(mean.iloc[0])}, with classes weighted equally." if len(mean) else ""
+    mean = percent(view.means("accuracy").iloc[0])
+    if len(rows) > 1:
+        least, most = map(percent, rows["accuracy"].agg(["min", "max"]))
+        return f"In {mean} of trials on average, and from {least} to {most} by condition."
+    low, high = rows.reindex(columns=["accuracy_low", "accuracy_high"]).iloc[0]
+    interval = f" (95% interval {percent(low)} to {percent(high)})" if low <= high else ""
+    return f"In {mean} of trials{interval}."
+
+
+def stored_long_ago(view: View) -> str:
+    text = (
+        f"These results were stored by errshape {view.run['version']}. The report shows their "
+        "numbers and repeats none of their verdicts, since some of that release's tests were "
+        "faulty. Analyse the trials again for today's answers."
+    )
+    return "" if view.current else text
+
+
+def opening(view: View) -> list[Item]:
+    answers = findings(view)
+    if notice := stored_long_ago(view):
+        answers = [*answers, ("Analyse again", notice)]
+    elif not answers:
+        link = '<a href="#read-and-left-out">Why not?</a>'
+        answers = [("Do they err alike?", say(f"These data cannot say. {link}"))]
+    doubts = paragraph(*data_read.axes_read(view), *data_read.cautions(view))
+    text = '<b>Bear in mind.</b> {} See <a href="#read-and-left-out">what was read</a>.'
+    caution = [Paragraph(say(text, doubts))] if doubts else []
+    return [Statements(answers), *at_a_glance(view), *caution]
+
+
+def at_a_glance(view: View) -> Iterator[Plot]:
+    """The profile, or the errors of a lone system."""
+    plot = partial(Plot, AT_A_GLANCE, width=NARROW)
+    if (table := view.profile) is not None and len(table := table.dropna(subset="value")):
+        caption = "Bars are 95% intervals."
+        if view.reference is not None and len(view.others) > 1:
+            figure = partial(profile_by_system, table, view.looks, view.ranked, view.highlight)
+            yield plot(partial(figure, view.noun), "The error profile", caption)
+            return
+        if table.duplicated("measure").any():
+            caption = "Below, a line spans all pairs, a band their middle half, a dot the median."
+        accuracy = view.means("accuracy")
+        figure = partial(profile_of_pairs, table, accuracy, view.looks, view.highlight, view.noun)
+        yield plot(figure, "The error profile", caption)
+    elif len(view.systems) == 1 and (found := mean_matrices(view)):
+        means, labels, scope = found
+        errors = replace(confusion_maps(means, labels)[0], title="", short=view.classes)
+        errors = replace(errors, matrices={"": errors.matrices.get(view.groups[0])})
+        excerpt = f"These are the {len(errors.rows)} classes of the largest errors."
+        caption = paragraph(
+            "Darker errors are commoner. Right answers, in grey, are left out.",
+            excerpt * (len(errors.rows) < len(labels)),
+            scope,
+        )
+        yield plot(partial(heat_maps, [errors]), "What is taken for what", caption)

@@ -1,0 +1,88 @@
+"""Single items: those that nearly all get wrong in one way, and those where a system departs."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import pandas as pd
+
+from errshape.designs.departures import leading
+from errshape.report.document import Details, Gallery, Heading, Item, Plot, Table
+from errshape.report.figures.behaviour import departures
+from errshape.report.labels import visible
+from errshape.report.topics import HARD_ITEMS, Topic
+from errshape.report.view import View
+from errshape.report.wording import counted, lines, paragraph, percent, say
+from errshape.study.single_images import SHOWN
+
+MOST_PANELS, MOST_SUSPECTS = 6, 10
+PICKED = "They were picked for their large gaps, so on new trials the gaps would be smaller."
+
+
+def _items(view: View) -> Iterator[Item]:
+    yield from _suspects(view)
+    if (table := view.table("departures")) is not None:
+        yield from _departures(view, table)
+
+
+def _suspects(view: View) -> Iterator[Item]:
+    table = view.table("items", "suspect")
+    if table is None or (rows := table[table["suspect"].astype(bool)]).empty:
+        return
+    shown = rows.head(MOST_SUSPECTS)
+    columns = {key.capitalize(): list(shown[key]) for key in view.varying if key in shown}
+    columns[view.noun.capitalize()] = list(shown["item"])
+    yield Heading(f"Suspect {view.noun}s")
+    yield Table(columns, f"{counted(len(rows), view.noun)}")
+
+
+def _departures(view: View, table: pd.DataFrame) -> Iterator[Item]:
+    top = leading(table, SHOWN)
+    systems = view.in_order(top["system"])
+    top = top.sort_values("system", key=lambda names: names.map(systems.index), kind="stable")
+    drawn = view.featured(systems, MOST_PANELS) or systems[:1]
+    labels = [_item_label(row, view.varying) for row in top.to_dict("records")]
+    looks, reference = {name: view.looks[name] for name in drawn}, view.looks[str(view.reference)]
+    yield Plot.for_request(
+        "departures", partial(departures, top.assign(label=labels), looks, reference)
+    )
+    heading = f"The {view.noun}s on which a system departs most from the reference"
+    if (pictures := view.table("thumbnails")) is not None:
+        pictured = top[top["system"].isin(drawn)].merge(pictures)
+        for name, rows in pictured.groupby("system", sort=False):
+            yield Heading(say("Where {} departs most", view.name(str(name))))
+            yield Gallery([_card(view, row) for row in rows.to_dict("records")])
+    # Of many systems, those that are not highlighted get one row.
+    whole = top["system"].isin(systems if len(systems) <= 2 else view.highlight)
+    listed = top[(whole | ~top.duplicated("system")) & top["system"].isin(view.few(systems)[0])]
+    caption = paragraph(PICKED, "Others may tie with them; departures.csv has more.")
+    yield Details(heading, [Table(_listing(view, listed), caption)])
+
+
+def _card(view: View, row: dict) -> tuple[bytes, str, str]:
+    words = lines(
+        say("<b>{}</b>: {} for the system", visible(row["truth"]), row["direction"]),
+        visible(" ".join(row[key] for key in view.varying).strip()),
+        say("Its answers: {}", visible(row["system_answers"])),
+        say("{}: {}", view.reference_label, visible(row["reference_answers"])),
+    )
+    return row["jpeg"], row["image"], words
+
+
+def _listing(view: View, rows: pd.DataFrame) -> dict[str, Iterable[object]]:
+    return view.block_columns(rows) | {
+        view.noun.capitalize(): rows["image"],
+        "Right answer": map(view.short, rows["truth"]),
+        "Its accuracy": map(percent, rows["system_accuracy"]),
+        "The reference's": map(percent, rows["reference_accuracy"]),
+    }
+
+
+def _item_label(row: dict, keys: list[str]) -> str:
+    """As in ``noise 0.4: cat/7.png → dog``."""
+    place = " ".join(row[key] for key in keys).strip()
+    image = f"{row['truth']}/{row['image'].rsplit('/')[-1]}"
+    error = f" → {row['top_response']}" if row["departure"] < 0 and row["top_response"] else ""
+    return f"{place}: {image}{error}" if place else image + error
+
+
+TOPIC = Topic(section=HARD_ITEMS, items=_items)

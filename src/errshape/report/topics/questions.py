@@ -1,0 +1,113 @@
+"""The six questions of the profile. Each opens a section, with its measure and its table."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from errshape.registry import MEASURES
+from errshape.report import topics
+from errshape.report.document import Item, Paragraph, Table
+from errshape.report.terms import title
+from errshape.report.view import MOST_LISTED, View
+from errshape.report.wording import UNDEFINED, estimate, fixed, joined, paragraph, percent, say
+
+SECTIONS = {
+    "accuracy": topics.ACCURACY,
+    "class_likeness": topics.HARD_CLASSES,
+    "bias_likeness": topics.FAVOURED,
+    "similarity_likeness": topics.CONFUSED,
+    "item_likeness": topics.HARD_ITEMS,
+    "same_wrong_answer": topics.SAME_WRONG,
+}
+MOST_PAIRS = 10
+YARDSTICKS = {
+    "chance": "chance is {}",
+    "coarse_groups": "knowing only the coarsest groups of classes would score {}",
+    "one_subject": "one subject of the reference scores {}",
+    "ceiling": "the ceiling is {}",
+}
+STANDINGS = {"ahead": "first", "tied": "first or tied", "behind": "behind"}
+
+
+def _items(measure: str, view: View) -> Iterator[Item]:
+    if measure == "accuracy" and (view.profile is None or view.reference is None):
+        yield from _accuracies(view)
+    elif view.profile is not None:
+        rows = view.profile[view.profile["measure"] == measure].dropna(subset="value")
+        if len(rows):
+            meaning = say("<b>{}.</b> {}", title(measure), view.worded(MEASURES[measure].meaning))
+            yield Paragraph(paragraph(meaning, _yardsticks(rows) * (measure != "accuracy")))
+            yield _table(view, measure, rows)
+
+
+def _accuracies(view: View) -> Iterator[Item]:
+    means = view.means("accuracy").sort_values(ascending=False, kind="stable")
+    if len(means) > 1:
+        names, left_out = view.few(means.index)
+        caption = paragraph("Each system on all its own trials.", view.weighting, left_out)
+        columns = {"System": map(view.name, names), "Accuracy": map(percent, means[names])}
+        yield Table(columns, caption)
+
+
+def _yardsticks(rows: pd.DataFrame) -> str:
+    """Each is a range where the systems were compared on different items."""
+    parts = [
+        text.format(" to ".join(dict.fromkeys(map(fixed, known.agg(["min", "max"])))))
+        for column, text in YARDSTICKS.items()
+        if len(known := rows[column].dropna())
+    ]
+    return say("Here {}.", joined(parts)) if parts else ""
+
+
+def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
+    rows = rows.sort_values("value", ascending=False, kind="stable")
+    rows, left_out = _pairs(view, rows) if view.reference is None else _systems(view, rows)
+    columns: dict[str, list[str]] = {"System": list(map(view.name, rows["system"]))}
+    if view.reference is None:
+        columns["With"] = list(map(view.name, rows["other"]))
+    ends = rows[["value", "low", "high"]].to_numpy(float)
+    if measure == "accuracy":
+        columns["Accuracy"] = list(map(percent, rows["accuracy_system"]))
+        columns["The reference's"] = list(map(percent, rows["accuracy_other"]))
+        columns["Difference, in points"] = [estimate(*each, decimals=1) for each in 100 * ends]
+    else:
+        columns[title(measure)] = [estimate(*each) for each in ends]
+    words = {
+        "Verdict": rows["verdict"],
+        "Among the systems": rows["standing"].replace(STANDINGS),
+        "Against one subject": rows["versus_subject"],
+    }
+    columns |= {
+        heading: [text or UNDEFINED for text in cells.fillna("")]
+        for heading, cells in words.items()
+        if cells.fillna("").astype(bool).any()
+    }
+    counts = {f"Shared {view.noun}s": rows["items"], "Experiments": rows["experiments"]}
+    sizes = []
+    for heading, cells in counts.items():
+        if cells.nunique() > 1:
+            columns[heading] = [fixed(count, 0) for count in cells]
+        elif cells.max() > 1:
+            sizes.append(f"{cells.max():,.0f} {heading.lower()}")
+    return Table(columns, paragraph(f"On {' in '.join(sizes)}." * bool(sizes), left_out))
+
+
+def _systems(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    names, left_out = view.few(rows["system"])
+    return rows[rows["system"].isin(names)], left_out
+
+
+def _pairs(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The pairs that score highest, and those of the highlighted systems."""
+    if len(rows) <= MOST_LISTED:
+        return rows, ""
+    theirs = rows[["system", "other"]].isin(view.highlight).any(axis=1)
+    shown = rows[rows.groupby(theirs).cumcount() < MOST_PAIRS]
+    return shown, f"The highest of {len(rows):,} pairs; profile.csv has all."
+
+
+TOPICS = [
+    topics.Topic(section=section, items=partial(_items, measure))
+    for measure, section in SECTIONS.items()
+]
