@@ -59,10 +59,8 @@ nav:
       - Benchmark a model: benchmark.md
       - Your own network: own-network.md
       - perturbations.md
-      - Decoders and front ends: decoders.md
-      - Layers and behaviour: layers.md
+      - decoders.md
       - further-training.md
-      - The sink penalty: sink-penalty.md
       - reproductions.md
   - Concepts:
       - concepts.md
