@@ -48,6 +48,7 @@ nav:
       - tutorial.md
   - How-to:
       - own-data.md
+      - diff.md
       - curves.md
       - all-pairs.md
       - single-images.md

@@ -22,8 +22,13 @@ from errshape.data.trials import LABEL_COLUMNS, OWN
 from errshape.errors import InputError, option
 from errshape.inputs import side_by_side
 from errshape.reading import read_trials
+from errshape.reading.refusals import SeveralSystemsError
 
 Columns = str | Sequence[str] | Mapping[str, ArrayLike]
+SEVERAL_SYSTEMS = (
+    "One side holds several systems. To compare two of them, give their names as old and new, and "
+    "the input as `table=`. To pool them, give `system=''`."
+)
 USUAL_COLUMNS = {"image": ("id", {"image", "item"}), "subject": ("seed", {"subject"})}
 """The roles of two columns that mean one thing in a model's answers, though not in a lab's files,
 and the options that overrule them."""
@@ -131,11 +136,8 @@ def _read_two(
         return marked_trials({"old": old, "new": new}), ("old", "new")
     if isinstance(old, Trials) or isinstance(new, Trials):
         sides = [_read(side, named, reading) for side in (old, new)]
-        if several := [side.systems for side in sides if len(side.systems) > 1]:
-            raise InputError(
-                f"One side holds the systems {listed(several[0])}. To compare two of them, give "
-                "their names, and the trials as `table=`."
-            )
+        if any(len(side.systems) > 1 for side in sides):
+            raise InputError(SEVERAL_SYSTEMS)
         return side_by_side(*sides, None), ("system", "reference")
     both = {"old": old, "new": new}
     plain = None if reading or named else plain_trials(both, numbered=True)
@@ -170,6 +172,8 @@ def _read(inputs: TrialsLike, named: list[str], reading: dict[str, Any]) -> Tria
     kept += [name for name in named if name.casefold() not in LABEL_COLUMNS]
     try:
         trials = read_trials(inputs, **reading | {"keep": kept})
+    except SeveralSystemsError as error:
+        raise InputError(SEVERAL_SYSTEMS) from error
     except InputError as error:
         message = error.message
         for name in named:  # The user did not ask to keep it, and would look for that option.

@@ -124,6 +124,13 @@ def test_items_that_do_not_match_are_counted_and_do_not_pass():
         errshape.diff(frame(OLD)[:300], frame(NEW)[300:])
 
 
+def test_models_that_were_not_told_apart_are_pointed_out():
+    two = [frame(OLD, size="small"), frame(NEW, size="large")]
+    assert "items have up to 2 answers" in repr(errshape.diff(pd.concat(two), frame(NEW)))
+    with pytest.raises(InputError, match="`table=`"):
+        errshape.diff(pd.concat(two), frame(NEW), system="size")
+
+
 def test_matrices_are_compared_unpaired():
     old, new = (pd.crosstab(*pair).to_numpy() for pair in PAIRS)
     found = errshape.diff(old, new)

@@ -202,7 +202,7 @@ def _paired_facts(counts: Paired, trials: Trials, accuracy: Rows, differing: flo
         "differing_new": counts.differing_between_seeds(1),
         "seeds": tuple(side.seeds for side in counts.sides),
         "incomplete_seeds": seen.count(False),
-        "repeated": repeated,
+        "repeats": max(int(np.bincount(side.seed).max()) for side in counts.sides),
         "clusters": 0
         if counts.cluster is None
         else int(np.count_nonzero(np.bincount(counts.cluster))),

@@ -35,7 +35,9 @@ class Diff:
     differing_old, differing_new
         That share between two seeds of one version.
     seeds
-        Their number on each side.
+        Their number on each side. ``incomplete_seeds`` of them lack some of the items.
+    repeats
+        The most answers that one seed gave to one item.
     pairing
         How items were matched: by ``name``, by ``row``, or ``none`` where they could not be.
     only_old, only_new, other_truth
@@ -70,7 +72,7 @@ class Diff:
     differing_new: float = math.nan
     seeds: tuple[int, ...]
     incomplete_seeds: int = 0
-    repeated: bool = False
+    repeats: int = 1
     clusters: int = 0
     pairing: Literal["name", "row", "none"]
     only_old: int

@@ -58,7 +58,7 @@ def summary_lines(diff: "Diff") -> list[Line]:
 def _accuracy(diff: "Diff") -> str:
     said = "no change shown" if diff.p >= LEVEL else "fell" if diff.change < 0 else "rose"
     rates = f"{diff.old_accuracy:.1%} to {diff.new_accuracy:.1%}"
-    if diff.pairing != "none" and not diff.repeated:
+    if diff.pairing != "none" and not _is_averaged(diff):
         old, new = (round(rate * diff.size) for rate in (diff.old_accuracy, diff.new_accuracy))
         rates += f" ({old:,} to {new:,} right)"
     change = _interval(diff.change, diff.low, diff.high)
@@ -67,8 +67,10 @@ def _accuracy(diff: "Diff") -> str:
 
 def _answers(diff: "Diff") -> Iterator[Line]:
     if diff.broken is not None and diff.fixed is not None:
-        digits = int(diff.repeated)
-        total = f"{diff.differing * diff.size:,.{digits}f} differ{' on average' * diff.repeated}"
+        digits = int(_is_averaged(diff))
+        total = (
+            f"{diff.differing * diff.size:,.{digits}f} differ{' on average' * _is_averaged(diff)}"
+        )
         kinds = f"{diff.broken:,.{digits}f} broken, {diff.fixed:,.{digits}f} fixed"
         if diff.changed is not None:
             kinds += f", {diff.changed:,.{digits}f} from one wrong answer to another"
@@ -81,6 +83,15 @@ def _answers(diff: "Diff") -> Iterator[Line]:
         if diff.incomplete_seeds:
             text += f"; some {diff.noun}s are missing from {diff.incomplete_seeds:,} of them"
         yield "Seeds", text
+    if diff.repeats > 1:
+        yield (
+            "Repeats",
+            (
+                f"{diff.noun}s have up to {diff.repeats:,} answers in one run. If these are "
+                "seeds, name their column with `subject=`; if they are other models, choose one "
+                "with `where=`."
+            ),
+        )
 
 
 def _parts(rows: pd.DataFrame, measure: str, plural: str) -> str:
@@ -99,7 +110,7 @@ def _parts(rows: pd.DataFrame, measure: str, plural: str) -> str:
 def _confusions(rows: pd.DataFrame) -> Iterator[Line]:
     if len(grew := rows[rows["q"] < LEVEL]):
         names = [
-            f"{_name(row)} answered {listed([row['response']])} ({_rates(row)})"
+            f"{_name(row)} answered as {listed([row['response']])} ({_rates(row)})"
             for row in grew[:MOST_NAMED].to_dict("records")
         ]
         yield "Confusions", f"{len(grew):,} grew: {_some(names, len(grew))}"
@@ -152,7 +163,10 @@ def _gate(gate: dict[str, Any], row: dict[str, Any], diff: "Diff") -> str:
         return f"{rule}: shown to hold" + f", {seen}" * (not several)
     if several:
         count = gate["beyond"] if gate["status"] == Status.BEYOND else gate["undecided"]
-        seen = f"in {count:,} of {gate['parts']:,}, such as {_name(row)}, {seen}"
+        which = f"{row['column']} {_name(row)}".strip()
+        seen = (
+            f"in {count:,} of {gate['parts']:,}{', such as' if count > 1 else ':'} {which}, {seen}"
+        )
     lead = " " if several else ", "
     if gate["status"] == Status.BEYOND:
         return f"{rule}: shown not to hold{lead}{seen}"
@@ -168,6 +182,10 @@ def _remedy(items: float, diff: "Diff") -> str:
     return f"That is so near the limit that no number of {diff.noun}s would settle it."
 
 
+def _is_averaged(diff: "Diff") -> bool:
+    return max(*diff.seeds, diff.repeats) > 1
+
+
 def _interval(change: float, low: float, high: float) -> str:
     digits = 1 if high - low >= 0.01 else 2 if high - low >= 0.001 else 3
     value, least, most = (f"{100 * each:+z.{digits}f}" for each in (change, low, high))
@@ -175,16 +193,15 @@ def _interval(change: float, low: float, high: float) -> str:
 
 
 def _rates(row: dict[str, Any]) -> str:
-    return f"{row['old']:.1%} to {row['new']:.1%}, {_chance('q', row['q'])}"
+    return f"{row['old']:.1%} to {row['new']:.1%}, {_chance('q', row['q'], 2)}"
 
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{share:.4%}"
 
 
-def _chance(symbol: str, value: float) -> str:
-    # Three digits keep a value just under 0.05 from printing as 0.05.
-    return f"{symbol} = {value:.3g}" if value >= 1e-6 else f"{symbol} < 0.000001"
+def _chance(symbol: str, value: float, digits: int = 3) -> str:
+    return f"{symbol} = {value:.{digits}g}" if value >= 1e-4 else f"{symbol} < 0.0001"
 
 
 def _name(row: dict[str, Any]) -> str:

@@ -12,6 +12,10 @@ class NoTrialsError(InputError):
     """An input holds something else than trials. In a folder, it is skipped and listed."""
 
 
+class SeveralSystemsError(InputError):
+    """An input that was given as one system holds several."""
+
+
 class TooManyClassesError(InputError):
     """More classes than any analysis takes."""
 

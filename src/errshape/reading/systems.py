@@ -13,6 +13,7 @@ from errshape.reading.coded import Coded, cell_text, combinations
 from errshape.reading.formats import stem
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
+from errshape.reading.refusals import SeveralSystemsError
 
 
 def name_systems(parts: Sequence[ParsedInput], options: Options) -> list[str]:
@@ -95,7 +96,7 @@ def _check_systems(parsed: ParsedInput) -> None:
     for number, origin in enumerate(parsed.origins):
         held = systems.take(example[parsed.origin[example] == number]).distinct()
         if origin.system and len(held) > 1:
-            raise InputError(
+            raise SeveralSystemsError(
                 f"{origin.place}: It holds several systems ({listed(held)}), so it cannot be the "
                 f"one system '{origin.system}'. Use `group=`, or give `system=''` to pool them."
             )

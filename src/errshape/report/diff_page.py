@@ -12,6 +12,7 @@ from errshape.report.figures.changes import changes
 from errshape.report.labels import shortened
 from errshape.report.style import NARROW
 from errshape.report.wording import fixed, number
+from errshape.uncertainty import LEVEL
 
 MOST_DRAWN, MOST_LISTED = 24, 50
 """Rows of the figure, and of each table. The files hold all."""
@@ -26,19 +27,20 @@ def diff_document(diff: Diff) -> Document:
     drawn = pd.concat([table[table["kind"] == "accuracy"], drawn])
     caption = (
         "Lines are 95% intervals. A change counts as shown where q < 0.05, which allows for the "
-        "number of classes or slices, so some lines miss zero without that."
+        "number of classes or slices. So a line can miss zero and still be grey."
     )
     if len(parts) > MOST_DRAWN:
         caption += f" These are the {MOST_DRAWN} of {len(parts):,} with the least q."
-    short = shortened(drawn["label"], 26)
+    short = shortened(drawn["label"], 22)
     figure = partial(changes, drawn.assign(label=drawn["label"].map(short)))
     items: list[Item] = [
         Statements([(label, _typeset(text)) for label, text in summary_lines(diff)]),
-        Plot("changes", figure, "Change in accuracy", caption, drawn, NARROW + 0.7),
+        Plot("changes", figure, "Change in accuracy", caption, drawn, NARROW),
     ]
-    kinds = {"class": "Classes", "slice": "Slices", "confusion": "Confusions that are more common"}
+    kinds = {"class": "Classes", "slice": "Slices", "confusion": "Confusions that grew"}
+    listed = table[(table["kind"] != "confusion") | (table["q"] < LEVEL)]
     for kind, title in kinds.items():
-        if len(rows := table[table["kind"] == kind].sort_values(["q", "p", "change"])):
+        if len(rows := listed[listed["kind"] == kind].sort_values(["q", "p", "change"])):
             items.append(Details(_title(title, rows, "changes.csv"), [_changes(rows)]))
     if len(diff.items):
         title = _title(f"{diff.noun.capitalize()}s whose answer changed", diff.items, "items.csv")
@@ -47,9 +49,11 @@ def diff_document(diff: Diff) -> Document:
 
 
 def _labels(table: pd.DataFrame) -> list[str]:
+    """A name stands alone unless rows of several columns share the figure."""
+    mixed = table["column"][table["kind"].isin(["class", "slice"])].nunique() > 1
     forms = {
         "class": "Class {name}",
-        "slice": "{column}: {name}",
+        "slice": "{column}: {name}" if mixed else "{name}",
         "confusion": "{name} as {response}",
     }
     return [forms.get(row["kind"], "Overall").format(**row) for row in table.to_dict("records")]

@@ -21,5 +21,8 @@ def changes(table: pd.DataFrame, figure: AnyFigure) -> float:
     ax.axvline(0, color=INK, linewidth=0.6)
     draw_estimates(points.rename(columns={"change": "value"}), rows, ax, filled=shown)
     ax.set_xlabel("New less old, in points")
-    entries = [Look(COLOURS[0], "o", "Shown to change"), Look(GREY, "o", "Not shown", filled=False)]
+    entries = [
+        Look(COLOURS[0], "o", "Shown to change"),
+        Look(GREY, "o", "No change shown", filled=False),
+    ]
     return height + legend(figure, entries)
