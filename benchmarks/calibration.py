@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from errshape.study.likeness import rank_by_confusions
 
 from errshape.asymmetries import asymmetry_test
 from errshape.parallel import Workers, stream
 from errshape.ratedistortion import Prior
 from errshape.study.comparisons import compare_groups
-from errshape.study.likeness import rank_by_confusions
 from errshape.study.refits import auc_intervals, fitted_auc
 from errshape.study.settings import Settings
 from errshape.study.step import Findings, Study

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from errshape.choice.profile import LIKENESSES
 from scipy.special import ndtr
 
 from errshape import choice_model, signal_detection
@@ -11,7 +12,6 @@ from errshape.asymmetries.across_blocks import AcrossBlocks
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.stack import Stack, square_sample
 from errshape.choice.beyond_bias import beyond_bias as bias_alone
-from errshape.choice.profile import LIKENESSES
 from errshape.parallel import stream
 from errshape.uncertainty import benjamini_hochberg
 from tests.choice_worlds import (

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from errshape.designs.agreement import condition_counts, error_consistencies, same_wrong_answers
+from errshape.designs.clusters import within_and_between
+from errshape.designs.observers import Observers
 
 from errshape import compare_groups, compare_phases
 from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.data import Trials, split_blocks
-from errshape.designs.agreement import condition_counts, error_consistencies, same_wrong_answers
-from errshape.designs.clusters import within_and_between
-from errshape.designs.observers import Observers
 from errshape.designs.thresholds import threshold, trend
 from errshape.parallel import Workers, stream
 from errshape.signatures.experiment import experiments

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from errshape.signatures.trial_consistency import MEASURES, agreement
 from scipy.optimize import brentq
 
 from errshape import read_trials
@@ -17,7 +18,6 @@ from errshape.signatures.comparison import Reference
 from errshape.signatures.experiment import experiments
 from errshape.signatures.method import MARGIN, METRICS
 from errshape.signatures.named_systems import two_systems
-from errshape.signatures.trial_consistency import MEASURES, agreement
 from errshape.study.behaviour import compare_behaviour
 from errshape.study.settings import Settings
 from errshape.study.step import Study

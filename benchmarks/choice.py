@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+from errshape.choice.profile import LIKENESSES
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Measurement, timed
 from errshape import choice_model
-from errshape.choice.profile import LIKENESSES
 from tests.choice_worlds import (
     biases,
     choice_profiles,

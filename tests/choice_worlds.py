@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from errshape.choice.profile import Profile
 from scipy.optimize import brentq
 from scipy.special import softmax
 
 from errshape.asymmetries.stack import Layout, Stack, has_matrix
-from errshape.choice.profile import Profile
 from errshape.data import UNKNOWN, Block
 
 

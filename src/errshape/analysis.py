@@ -22,7 +22,6 @@ from errshape.reading.options import several
 from errshape.reading.side_tables import read_attributes, read_class_map
 from errshape.results import Results, read_stored, save
 from errshape.results.folder import Location, check_target, publishing
-from errshape.study.migration import upgrade
 from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
 
@@ -126,7 +125,7 @@ def load(folder: Location) -> Results:
     Returns
     -------
     Results
-        With the exact labels and numbers, and in today's format. The folder is not changed.
+        With the exact labels and numbers that were stored. The folder is not changed.
         Those of ``reproduce``, ``simulate`` and ``plan`` have only ``tables`` and ``run``.
 
     Examples
@@ -137,8 +136,7 @@ def load(folder: Location) -> Results:
     ...     load(f"{folder}/results").blocks["accuracy"].tolist()
     [0.75]
     """
-    results, stored_format = read_stored(folder)
-    return upgrade(results, stored_format) if results.command == "analyze" else results
+    return read_stored(folder)
 
 
 def write_results(results: Results, folder: Path, workers: Workers) -> None:

@@ -14,8 +14,6 @@ from errshape.errors import InputError
 from errshape.inputs import as_trials, select
 from errshape.parallel import Workers
 from errshape.reading import read_trials
-from errshape.study.all_pairs import compare_pairs
-from errshape.study.bias import explain_asymmetry
 from errshape.study.block_accuracy import measure_accuracy
 from errshape.study.block_measures import measure_blocks
 from errshape.study.curves import trace_curves
@@ -26,6 +24,7 @@ from errshape.study.groups_and_phases import (
     between_phases,
     with_verdicts,
 )
+from errshape.study.likenesses import compare_conditions
 from errshape.study.ordered_errors import measure_ordered_errors
 from errshape.study.pipeline import prepared
 from errshape.study.sampling_noise import sampling_noise
@@ -65,28 +64,6 @@ class Curves(_Tables):
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Pairwise(_Tables):
-    """How alike the errors of every two systems are.
-
-    Attributes
-    ----------
-    table
-        As ``pairwise.csv``: a row for each measure and ordered pair. A system stands beside itself
-        where it has subjects who can be compared.
-    groups
-        As ``group_agreement.csv``: agreement within each group, less that with each other group.
-    """
-
-    groups: pd.DataFrame
-
-    def matrix(self, measure: str = "error_consistency") -> pd.DataFrame:
-        """One measure's values, with the systems on both axes."""
-        name = find_name(measure, self.table["measure"].unique().tolist(), "measure")
-        rows = self.table[self.table["measure"] == name]
-        return rows.pivot(index="system", columns="other", values="value")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,7 +155,7 @@ def curves(
     else:
         counts = partial(measure_blocks, fit_costs=False)
         steps = counts, sampling_noise, measure_statistics, measure_ordered_errors
-        found = study.run(*steps, trace_curves, compare_pairs)
+        found = study.run(*steps, trace_curves, compare_conditions)
     tables = found.tables
     if "curves" not in tables:
         raise InputError("A curve needs several conditions. Name their column with `condition=`.")
@@ -187,42 +164,6 @@ def curves(
         tables.get("thresholds", pd.DataFrame()),
         tuple(f"No {o.analysis}: {o.reason}." for o in found.omitted if "curves" in o.analysis),
     )
-
-
-def pairwise(
-    trials: TrialsLike, *, experiment: str | None = None, condition: str | float | None = None
-) -> Pairwise:
-    """How alike the errors of every two systems are. No reference is needed.
-
-    Parameters
-    ----------
-    trials
-        `Trials`, or anything that `read_trials` takes, with several systems. Error consistency and
-        the same wrong answer need images that the systems share. The likenesses of similarity and
-        of bias need only confusion matrices.
-    experiment, condition
-        Take only this one. By default, values are means over all.
-
-    Returns
-    -------
-    Pairwise
-        The ``table`` of values with 95% intervals, and the tests of ``groups``.
-
-    Examples
-    --------
-    >>> shown = pd.DataFrame({"image": range(4), "truth": ["cat", "cat", "dog", "dog"]})
-    >>> one = shown.assign(response=["cat", "dog", "dog", "cat"])
-    >>> other = shown.assign(response=["cat", "dog", "dog", "dog"])
-    >>> float(pairwise({"one": one, "other": other}).matrix().loc["one", "other"])
-    0.5
-    """
-    found = _study(trials, Settings(), experiment, condition).run(explain_asymmetry, compare_pairs)
-    if "pairwise" not in found.tables:
-        reason = "that takes two systems which saw the same images, or the same four classes"
-        raise InputError(
-            f"No pair can be compared: {[*(o.reason for o in found.omitted), reason][0]}."
-        )
-    return Pairwise(found.tables["pairwise"], found.tables.get("group_agreement", pd.DataFrame()))
 
 
 def compare_groups(

@@ -11,6 +11,19 @@ from dataclasses import KW_ONLY, dataclass
 from scipy.special import entr
 
 from errshape.data import Floats
+from errshape.likeness.accuracy import accuracy_difference
+from errshape.likeness.capa import capa
+from errshape.likeness.confusions import (
+    bias_likeness,
+    bias_yardsticks,
+    similarity_likeness,
+    similarity_yardsticks,
+)
+from errshape.likeness.hard_classes import class_likeness, class_yardsticks
+from errshape.likeness.hard_items import item_likeness
+from errshape.likeness.measure import Likeness, Needs, root_ceiling
+from errshape.likeness.trial_agreement import mean_kappa
+from errshape.likeness.wrong_answers import same_wrong_answer
 from errshape.ratedistortion.information import information, information_left_out
 
 
@@ -42,6 +55,9 @@ class Measure:
         one gets columns in ``blocks`` for its value and interval. The others come out of a step.
     left_out
         A quick way to the statistic without one trial of each cell, for counts of shape (B, K, K).
+    likeness
+        Computes it for two systems. A measure that has one is in ``pairwise``, ``ranking``,
+        ``differences`` and the leaderboard.
     ceiling
         Its greatest value for a block's row totals, where that is less than ``range`` allows.
     family
@@ -64,6 +80,7 @@ class Measure:
     unit: str = ""
     statistic: Callable[[Floats], Floats] | None = None
     left_out: Callable[[Floats], Floats] | None = None
+    likeness: Likeness | None = None
     ceiling: Callable[[Floats], float] = lambda _: math.inf
     family: str = ""
     verdict: tuple[str, ...] = ()
@@ -126,6 +143,12 @@ GEIRHOS_SHAPE = Citation(
     "ImageNet-trained CNNs are biased towards texture; increasing shape bias improves accuracy and "
     "robustness. In International Conference on Learning Representations.",
 )
+GOEL = Citation(
+    "Goel et al., 2025",
+    "Goel, S., Struber, J., Auzina, I. A., Chandra, K. K., Kumaraguru, P., Kiela, D., Prabhu, A., "
+    "Bethge, M., and Geiping, J. (2025). Great models think alike and this undermines AI "
+    "oversight. arXiv:2502.04313.",
+)
 HAUTUS = Citation(
     "Hautus, 1995",
     "Hautus, M. J. (1995). Corrections for extreme proportions and their biasing effects on "
@@ -175,12 +198,18 @@ RUNGS = {
 }
 """The ladder of behavioural signatures, from the coarsest to the finest."""
 
+_CAPAS: list[tuple[str, str, str, Needs]] = [
+    ("capa", "CAPA", "answers", ""),
+    ("capa_probabilities", "CAPA of probabilities", "probabilities", "probabilities"),
+]
+
 _DECLARED = [
     Measure(
         "accuracy",
         "Accuracy",
         "The share of trials that were answered rightly. An unanswered trial is wrong.",
         SHARE,
+        likeness=Likeness(accuracy_difference, signed=True),
         family="accuracy",
         verdict=("Accuracy is", "higher", "lower"),
         summary=True,
@@ -339,49 +368,76 @@ _DECLARED = [
         for name, question in RUNGS.items()
     ),
     Measure(
-        "similarity_likeness",
-        "Likeness of similarity",
-        "How far the same pairs are confused as by the reference, whatever the bias and accuracy.",
+        "class_likeness",
+        "Likeness of hard classes",
+        "How far the same classes are hard for two systems, whatever their accuracies.",
         CORRELATION,
-        methods="Likeness of similarity is the correlation between two systems' log similarities, "
-        "fitted to the errors of all shared conditions with a bias in each, across halves of the "
-        "images and corrected for their reliabilities.",
+        likeness=Likeness(class_likeness, "classes", class_yardsticks),
+        methods="Likeness of hard classes is the tetrachoric correlation of two observers' errors "
+        "on different items of one class and condition, over the geometric mean of each one's own.",
     ),
     Measure(
         "bias_likeness",
         "Likeness of bias",
-        "How far the same responses are overused as by the reference, condition by condition.",
+        "How far the same answers collect the errors of two systems, condition by condition.",
         CORRELATION,
-        methods="Likeness of bias is the correlation of each response's overuse in each condition, "
-        "relative to its class's errors, with sampling noise removed.",
+        likeness=Likeness(bias_likeness, "classes", bias_yardsticks),
+        methods="For likeness of bias, each condition's errors were fitted as a product of a term "
+        "for the class and one for the answer. The logarithms of the answers' terms were "
+        "correlated across halves of the items, which removes sampling noise.",
     ),
     Measure(
-        "confusion_likeness",
-        "Likeness of confusions",
-        "The noise-adjusted correlation with the reference of where the errors fall. It mixes "
-        "similarity with bias.",
+        "similarity_likeness",
+        "Likeness of similarity",
+        "How far two systems confuse the same pairs, whatever their biases and accuracies.",
         CORRELATION,
-        methods="Likeness of confusions is the correlation between two systems' shares of errors "
-        "over the off-diagonal cells, with sampling noise removed, on conditions that all ranked "
-        "systems saw.",
+        likeness=Likeness(similarity_likeness, "classes", similarity_yardsticks),
+        methods="Likeness of similarity is the correlation between two systems' log similarities, "
+        "fitted to the errors of all conditions with a bias in each, across halves of the items.",
     ),
     Measure(
-        "error_consistency",
-        "Error consistency",
-        "Cohen's kappa on which images are answered rightly: 0 is agreement by chance.",
+        "item_likeness",
+        "Likeness of hard items",
+        "How far the same items of a class are hard for two systems, whatever their accuracies.",
         CORRELATION,
-        methods="Error consistency is Cohen's kappa on right and wrong answers to shared images "
-        f"({GEIRHOS_CONSISTENCY.label}), averaged over pairs of observers and over conditions.",
-        sources=(GEIRHOS_CONSISTENCY,),
+        likeness=Likeness(item_likeness, yardsticks=root_ceiling),
+        methods="Likeness of hard items is the tetrachoric correlation of two observers' errors on "
+        "the items that both answered, with the part that is due to their classes partialled out.",
     ),
     Measure(
         "same_wrong_answer",
         "Same wrong answer",
         "Where two systems both err, how far they give the same answer: 0 is as often as on "
-        "different images of one class.",
+        "different items of one class.",
         CORRELATION,
-        methods="Agreement on the wrong answer is a kappa over the images on which both observers "
-        "erred, with chance taken from their errors on other images of that class and condition.",
+        likeness=Likeness(same_wrong_answer, yardsticks=root_ceiling),
+        methods="Agreement on the wrong answer is a kappa over the items on which both observers "
+        "erred, with chance taken from their errors on other items of that class and condition.",
+    ),
+    Measure(
+        "error_consistency",
+        "Error consistency",
+        "Cohen's kappa on which items are answered rightly: 0 is agreement by chance. It falls as "
+        "the two accuracies part.",
+        CORRELATION,
+        likeness=Likeness(mean_kappa),
+        methods="Error consistency is Cohen's kappa on right and wrong answers to shared items "
+        f"({GEIRHOS_CONSISTENCY.label}), averaged over pairs of observers, then conditions, then "
+        "experiments.",
+        sources=(GEIRHOS_CONSISTENCY,),
+    ),
+    *(
+        Measure(
+            name,
+            title,
+            f"How far two systems give the same {what}, beyond what their accuracies imply.",
+            CORRELATION,
+            likeness=Likeness(capa, needs),
+            methods=f"{title} is the chance-adjusted probabilistic agreement ({GOEL.label}) of "
+            f"two systems' {what} on the items that both answered.",
+            sources=(GOEL,),
+        )
+        for name, title, what, needs in _CAPAS
     ),
     Measure(
         "observed_consistency",
@@ -408,3 +464,4 @@ _DECLARED = [
 
 MEASURES = {measure.name: measure for measure in _DECLARED}
 STATISTICS = {measure.name: measure.statistic for measure in _DECLARED if measure.statistic}
+LIKENESSES = {measure.name: measure.likeness for measure in _DECLARED if measure.likeness}

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from errshape.choice.profile import similarity_likeness
 
 from benchmarks import calibration_choice as calibration
 from errshape import InputError, choice_likeness, read_trials
-from errshape.choice.profile import similarity_likeness
 from errshape.data import split_blocks
 from tests.choice_worlds import biases, choice_profiles, luce, similarities
 from tests.worlds import Design, with_sink

@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from errshape.study.all_pairs import compare_pairs
 from sklearn.metrics import cohen_kappa_score
 
 from benchmarks import calibration_designs
@@ -19,7 +20,6 @@ from errshape import (
 from errshape.parallel import Workers
 from errshape.results import save
 from errshape.results.folder import publishing
-from errshape.study.all_pairs import compare_pairs
 from errshape.study.pipeline import prepared
 from errshape.study.settings import Settings
 from tests.choice_worlds import biases, luce, similarities

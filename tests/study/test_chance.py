@@ -5,11 +5,11 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from errshape.asymmetries.likeness import relabelled_variance
+from errshape.study.likeness import rank_by_confusions
 
 from errshape import Workers, analyze, asymmetry_test
-from errshape.asymmetries.likeness import relabelled_variance
 from errshape.study.comparisons import close_calls, compare_groups, matched_pairs
-from errshape.study.likeness import rank_by_confusions
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.step import Study

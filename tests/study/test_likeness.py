@@ -3,11 +3,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from errshape.asymmetries.likeness import pattern_product
+from errshape.study.likeness import rank_by_confusions
 
 from errshape import Workers, read_trials
-from errshape.asymmetries.likeness import pattern_product
 from errshape.data import split_blocks
-from errshape.study.likeness import rank_by_confusions
 from errshape.study.settings import Settings
 from errshape.study.step import Study
 from errshape.uncertainty.sample import Sample

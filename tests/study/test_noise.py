@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from errshape.study.likeness import rank_by_confusions
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +11,6 @@ from errshape import Workers, read_trials
 from errshape.asymmetries import asymmetry_test
 from errshape.data import Trials, split_blocks
 from errshape.study.comparisons import compare_groups
-from errshape.study.likeness import rank_by_confusions
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.statistics import measure_statistics

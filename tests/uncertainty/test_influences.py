@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from errshape.asymmetries.likeness import pattern_product
 
 from errshape import consistency
 from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import estimate_squares
-from errshape.asymmetries.likeness import pattern_product
 from errshape.asymmetries.offlist import commonest_off_list
 from errshape.uncertainty import IMAGES, Sample, critical
 from tests.signatures import observers as sim

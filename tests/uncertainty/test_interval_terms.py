@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from errshape.study.likeness import rank_by_confusions
 from scipy import stats
 
 from errshape import Prior, Workers, asymmetry_test
@@ -14,7 +15,6 @@ from errshape.asymmetries.assessment import assess
 from errshape.study import refits
 from errshape.study.comparisons import compare_groups, design, matched_pairs
 from errshape.study.comparisons.pooling import pool
-from errshape.study.likeness import rank_by_confusions
 from errshape.study.settings import Settings
 from errshape.study.step import Study
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Sample

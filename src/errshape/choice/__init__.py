@@ -1,15 +1,12 @@
 """Response bias and the similarity of classes: tell them apart, and take the bias out."""
 
 from errshape.choice.detection import signal_detection
-from errshape.choice.likeness import ChoiceLikeness, choice_likeness
 from errshape.choice.model import ChoiceModel, choice_model
 from errshape.choice.offsets import Debiasing, debias
 
 __all__ = [
-    "ChoiceLikeness",
     "ChoiceModel",
     "Debiasing",
-    "choice_likeness",
     "choice_model",
     "debias",
     "signal_detection",

@@ -62,7 +62,7 @@ def image_folds(stack: Stack) -> Folds:
     )
 
 
-def subject_folds(stack: Stack) -> tuple[Folds, Folds] | None:
+def subject_and_trial_folds(stack: Stack) -> tuple[Folds, Folds] | None:
     """Folds of subjects, and folds of single trials, which show the noise that images hold too.
 
     None where one subject gave nearly all the trials.

@@ -2,16 +2,19 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from errshape.choice.folds import Folds, balanced_splits
 from errshape.data import Floats, Integers
-from errshape.uncertainty import LEVEL, Deviations, Estimate, Source
+from errshape.uncertainty import IMAGES, LEVEL, Source
 from errshape.uncertainty.estimate import OVERLAP
+from errshape.uncertainty.estimates import SUBJECTS, TRIALS, Estimates
 from errshape.uncertainty.influence import POOLS
 
 IMAGE_FOLDS: Source = ("folds of images", "")
@@ -64,6 +67,31 @@ class Pattern:
         noise = Moves(np.arange(splits), (first - second) / (2 * math.sqrt(splits)), splits)
         return cls((first + second) / 2, {IMAGE_FOLDS: noise, **subjects}, weight)
 
+    @classmethod
+    def fitted(
+        cls,
+        fit: Callable[[Folds, Floats], Floats],
+        images: Folds,
+        subjects: tuple[Folds, Folds] | None,
+        weight: Floats,
+    ) -> "Pattern":
+        """From a function that gives a vector for each row of weights on some folds.
+
+        The vector is not linear in the counts, so its noise is taken out by fitting halves of the
+        images apart (balanced repeated replication). Subjects get a jackknife.
+        """
+        signs = balanced_splits(images.size)
+        first, second = np.split(fit(images, np.concatenate([signs > 0, signs < 0])), 2)
+
+        def jackknife(folds: Folds) -> Floats:
+            size = folds.size
+            # The rest is scaled to the size of a half, so that it is smoothed as much.
+            without = fit(folds, (1 - np.eye(size)) * size / (2 * size - 2))
+            return (without.mean(axis=0) - without) * math.sqrt(1 - 1 / size)
+
+        moves = subject_moves("", *map(jackknife, subjects)) if subjects else {}
+        return cls.of_halves(first, second, moves, weight)
+
     @cached_property
     def value(self) -> Floats:
         return self.means.mean(axis=0, dtype=float)
@@ -81,49 +109,80 @@ class Pattern:
         signal = max(float(self.square.sum()), 0)
         return signal / (signal + noise) if signal + noise > 1e-12 else math.nan
 
-    def dot(self, other: "Pattern") -> float:
-        """The `balance`d product, without the luck of the images that both systems saw."""
-        own, theirs = (each.moves[IMAGE_FOLDS].values for each in (self, other))
-        products = (self.means * other.means).mean(axis=0) - (own * theirs).sum(axis=0)
-        return float(products @ self.balance(other))
-
-    def balance(self, other: "Pattern") -> Floats:
-        """How much each value counts: little, where one side shows far less of it than the other.
-
-        Such a value would have to be scaled up on that side, and its noise with it.
-        """
-        least, most = np.minimum(self.weight, other.weight), np.maximum(self.weight, other.weight)
-        return np.divide(least, most, np.zeros(len(least)), where=most > 0)
-
-    def beside(self, other: "Pattern") -> Floats:
-        """Weights that put this vector's square on the footing of its product with the other."""
-        scaled = self.balance(other) * other.weight
-        return np.divide(scaled, self.weight, np.zeros(len(scaled)), where=self.weight > 0)
-
-    def stands_out(self, weights: Floats) -> bool:
-        """Whether the weighted square is above zero, by a one-sided test at 5%."""
-        moves = self.moves[IMAGE_FOLDS].values @ (2 * weights * self.value)
-        return float(self.square @ weights) > ndtri(1 - LEVEL) * math.sqrt(moves @ moves) + 1e-9
-
-    def along(self, slope: Floats) -> Estimate:
-        """The noise of the vector's product with ``slope``."""
-        moves = self.moves.items()
-        return Estimate(0, {key: Deviations(m.units, m.values @ slope, m.dof) for key, m in moves})
+    def stands_out(self, weights: Floats) -> NDArray[np.bool_]:
+        """Whether the square is above zero, one-sided at 5%, for each column of weights."""
+        moves = (2 * self.moves[IMAGE_FOLDS].values * self.value) @ weights
+        return self.square @ weights > ndtri(1 - LEVEL) * np.linalg.norm(moves, axis=0) + 1e-9
 
 
-def correlation(first: Pattern, second: Pattern) -> Estimate:
-    """The correlation that endless images would give. NaN where a pattern is lost in its noise.
+def correlations(first: Sequence[Pattern], second: Sequence[Pattern]) -> Estimates:
+    """The correlation that endless images would give, for each of one list with each of the other.
 
-    Noise can take the value a little beyond 1.
+    Each value counts with the product of the two sides' weights. A side shows w times the true
+    value, so this puts w^2 w'^2 into the product and into both squares alike. Noise can take the
+    result a little beyond 1. It is NaN where a pattern is lost in its noise.
     """
-    sides = [(first, first.beside(second)), (second, second.beside(first))]
-    if not all(pattern.stands_out(weights) for pattern, weights in sides):
-        return Estimate()
-    squares = [float(pattern.square @ weights) for pattern, weights in sides]
-    scale = math.sqrt(squares[0] * squares[1])
-    value, counted = first.dot(second) / scale, first.balance(second) / scale
-    own, theirs = (
-        pattern.along(other.value * counted - value * weights * pattern.value / square)
-        for (pattern, weights), square, other in zip(sides, squares, (second, first), strict=True)
-    )
-    return (own + theirs).at(value)
+    sides = first, second
+    weight = [np.array([each.weight for each in side], np.float32) for side in sides]
+    value = [np.array([each.value for each in side], np.float32) for side in sides]
+
+    def product(vectors: Callable[[Pattern], Floats]) -> Floats:
+        one, other = (
+            np.array([(vectors(each) * each.weight).ravel() for each in side], np.float32)
+            for side in sides
+        )
+        return (one @ other.T).astype(float)
+
+    # Products across halves of the images are free of the noise that the two sides share.
+    cross = product(lambda each: each.means) / len(first[0].means)
+    cross -= product(lambda each: each.moves[IMAGE_FOLDS].values)
+    crossing, squares, clear = Estimates(cross), [], []
+    for at, side in enumerate(sides):
+        theirs = weight[1 - at].T ** 2
+        square = np.array([each.square for each in side]) @ theirs
+        moves = _deviations(side, weight[at], (weight[1 - at] * value[1 - at]).T, at)
+        crossing += Estimates(0 * cross, moves)
+        squares.append(
+            Estimates(square.T if at else square, _deviations(side, 2 * value[at], theirs, at))
+        )
+        stands = np.array([each.stands_out(theirs) for each in side])
+        clear.append(stands.T if at else stands)
+    return (crossing / (squares[0] * squares[1]).sqrt()).where(clear[0] & clear[1])
+
+
+def mantel_variance(
+    first: tuple[Floats, Floats], second: tuple[Floats, Floats], classes: Floats
+) -> Floats:
+    """The variance of a correlation over conditions and classes if the classes were shuffled.
+
+    This is Mantel's permutation variance. It is 1 / (K - 1) for K classes whose pattern is the same
+    in every condition, and less as far as the pattern changes. Each side has its values by system,
+    condition and class, and their noise variance by system and condition. ``classes`` counts those
+    that a pair shares in each condition.
+    """
+    grams = []
+    for values, noise in (first, second):
+        gram, at = values @ values.swapaxes(1, 2), np.arange(values.shape[1])
+        gram[:, at, at] -= noise
+        grams.append(gram.astype(float))
+    met = classes >= 2
+    conditions = np.maximum(met.sum(axis=0), 1)
+    traces = np.einsum("acc,cab->ab", grams[0], met) * np.einsum("bcc,cab->ab", grams[1], met)
+    overlap = np.tensordot(grams[0], grams[1], ([1, 2], [1, 2])) / np.maximum(traces, 1e-24)
+    usual = (classes * met).sum(axis=0) / conditions
+    return np.clip(overlap, 1 / conditions, 1) / np.maximum(usual - 1, 1)
+
+
+def _deviations(
+    side: Sequence[Pattern], own: Floats, theirs: Floats, at: int
+) -> dict[Source, Floats]:
+    """How each unit moves the sum of a side's vector times ``own`` times a column of ``theirs``."""
+    sources = {IMAGE_FOLDS[0]: IMAGES, POOLS: SUBJECTS[at], OVERLAP: TRIALS[at]}
+    found: dict[Source, Floats] = {}
+    for place, pattern in enumerate(side):
+        for (kind, _), moves in pattern.moves.items():
+            if sources[kind] not in found:
+                units = max(len(m.values) for p in side for k, m in p.moves.items() if k[0] == kind)
+                found[sources[kind]] = np.zeros((units, len(side), theirs.shape[1]), np.float32)
+            found[sources[kind]][: len(moves.values), place] = (moves.values * own[place]) @ theirs
+    return {source: moves.swapaxes(1, 2) if at else moves for source, moves in found.items()}

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from errshape.asymmetries.accuracy import clopper_pearson
 from errshape.asymmetries.stack import Stack
-from errshape.choice.folds import Folds, image_folds, subject_folds
+from errshape.choice.folds import Folds, image_folds, subject_and_trial_folds
 from errshape.data import UNKNOWN, Floats
 from errshape.uncertainty import IMAGES, LEVEL, Source, critical
 from errshape.uncertainty.estimate import OVERLAP, combined
@@ -86,7 +86,7 @@ def _noise(stack: Stack, influences: Callable[[Folds, Floats], Floats]) -> tuple
     images = stack.table(stack.row, np.where(stack.image == UNKNOWN, stack.count, new))
     folds = image_folds(stack)
     parts: dict[Source, tuple[Floats, float]] = {IMAGES: (variance(folds, images), folds.size)}
-    if (subjects := subject_folds(stack)) is not None:
+    if (subjects := subject_and_trial_folds(stack)) is not None:
         people, trials = subjects
         parts[POOLS, ""] = variance(people, np.full(images.shape, people.size)), people.size - 1
         parts[OVERLAP, POOLS] = variance(trials, stack.totals), trials.size - 1

@@ -4,14 +4,13 @@ The errors of block t are fitted as a_ti c_tj s_ij, with s symmetric. So each bl
 classes and its own bias, and what is left in log s depends on neither.
 """
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from errshape.asymmetries.stack import Stack
-from errshape.choice.folds import Folds, balanced_splits
-from errshape.choice.pattern import Pattern, subject_moves
+from errshape.choice.folds import Folds
+from errshape.choice.pattern import Pattern
 from errshape.data import Floats
 
 # Added to the errors that a pair has and to those that it would have at a similarity of 1.
@@ -25,32 +24,33 @@ TINY = np.float32(1e-12)
 def similarity_pattern(
     stack: Stack, images: Folds, subjects: tuple[Folds, Folds] | None
 ) -> Pattern:
-    """Log similarity of the pairs above the diagonal, less what goes with single classes.
-
-    The logarithm is not linear, so its noise is taken out by fitting halves of the images apart.
-    """
-    signs, whole = balanced_splits(images.size), np.full((1, images.size), 0.5)
-    fits = _fitted(stack, images, np.concatenate([whole, signs > 0, signs < 0]))
-    logs, expected = next(fits)
+    """Log similarity of the pairs above the diagonal, less what goes with single classes."""
+    _, expected = next(_fitted(stack, images, np.full((1, images.size), 0.5)))
     # Smoothing draws a pair towards 0 as far as it has few errors to expect.
-    shown = (
-        expected[0] / (expected[0] + SMOOTHING) * (1 - np.eye(len(expected[0]), dtype=np.float32))
-    )
+    shown = expected[0] / (expected[0] + SMOOTHING)
+    np.fill_diagonal(shown, 0)
     centred = centring(shown)
-    first, second = np.split(
-        np.concatenate([centred(logs), *(centred(each) for each, _ in fits)])[1:], 2
-    )
 
-    def jackknife(folds: Folds) -> Floats:
-        """Deviations from leaving out each fold, with the rest scaled to the size of a half."""
-        size = folds.size
-        fits = _fitted(stack, folds, (1 - np.eye(size)) * size / (2 * size - 2))
-        without = np.concatenate([centred(each) for each, _ in fits])
-        return (without.mean(axis=0) - without) * math.sqrt(1 - 1 / size)
+    def fit(folds: Folds, weights: Floats) -> Floats:
+        return np.concatenate([centred(logs) for logs, _ in _fitted(stack, folds, weights)])
 
-    moves = subject_moves(stack.system, *map(jackknife, subjects)) if subjects else {}
     weight = shown[np.triu_indices(len(shown), 1)].astype(float)
-    return Pattern.of_halves(first, second, moves, weight * (weight > 1e-6))
+    return Pattern.fitted(fit, images, subjects, weight * (weight > 1e-6))
+
+
+def pair_mantel_variance(first: Sequence[Pattern], second: Sequence[Pattern]) -> Floats:
+    """The variance of a correlation over pairs of classes between unrelated systems.
+
+    It is one over the effective number of pairs, less one for each class that the centring took.
+    NaN where none is left, as with three classes.
+    """
+    one, other = (np.array([each.weight for each in side]) for side in (first, second))
+    pairs = np.sign(one) @ np.sign(other).T
+    free = pairs - (1 + np.sqrt(1 + 8 * pairs)) / 2
+    effective = np.maximum(one**2 @ other.T**2, 1e-100) ** 2 / np.maximum(
+        one**4 @ other.T**4, 1e-200
+    )
+    return pairs / np.where(free >= 1, free, np.nan) / effective
 
 
 def _fitted(stack: Stack, folds: Folds, weights: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -21,14 +21,15 @@ from errshape.choice.folds import (
     MANY_CLASSES,
     balanced_splits,
     image_folds,
-    subject_folds,
+    subject_and_trial_folds,
 )
-from errshape.choice.pattern import Pattern
-from errshape.choice.profile import pair_likeness
-from errshape.choice.similarity import centring, similarity_pattern
+from errshape.choice.pattern import Pattern, correlations
+from errshape.choice.similarity import centring, pair_mantel_variance, similarity_pattern
 from errshape.data import UNKNOWN, Block, Floats, Trials, listed, split_blocks
 from errshape.data.spelling import by_name
 from errshape.errors import InputError
+from errshape.likeness.inference import tested
+from errshape.likeness.measure import Compared
 from errshape.parallel import stream
 
 FOLDS, FEWEST_IMAGES, FEWEST_CLASSES = 16, 3, 4
@@ -102,7 +103,7 @@ class Geometry:
             ours = fold_of[stack.image[usual.entry]]
             fold = np.where(ours == UNKNOWN, usual.fold, ours) % self.folds
             folds = replace(usual, size=self.folds, fold=fold)
-            found[stack.system] = similarity_pattern(stack, folds, subject_folds(stack))
+            found[stack.system] = similarity_pattern(stack, folds, subject_and_trial_folds(stack))
         return found
 
     def likenesses(self, systems: Sequence[str], similarities: dict[str, Pattern]) -> pd.DataFrame:
@@ -139,12 +140,18 @@ def _compared(nearness: Floats, behaviour: Pattern) -> dict[str, float | str]:
     shown = squareform(behaviour.weight)
     first, second = np.split(centring(shown)(nearness * shown), 2)
     layer = Pattern.of_halves(first, second, {}, behaviour.weight)
-    found = pair_likeness(layer, behaviour)
-    value, low, high = found.bounded
+    mantel = pair_mantel_variance([layer], [behaviour])
+    found = tested(Compared(correlations([layer], [behaviour]).where(mantel > 0), mantel=mantel))
+    value, low, high = (float(each[0, 0]) for each in (found.value, found.low, found.high))
     scale = np.linalg.norm(layer.value) * np.linalg.norm(behaviour.value)
     raw = layer.value @ behaviour.value / scale if scale > 1e-6 else math.nan
-    note = found.note.replace("its similarities", "the layer's distances")
-    note = note.replace("the other side's", "its").replace("both systems confuse", "it confuses")
+    note = ""
+    if np.isnan(mantel).all():
+        note = "it takes four classes that it confuses"
+    elif math.isnan(value):
+        clear = behaviour.stands_out(behaviour.weight**2)
+        whose = "the layer's distances" if clear else "its similarities"
+        note = f"{whose} show no pattern beyond sampling noise"
     return {"likeness": value, "low": low, "high": high, "raw": float(raw), "note": note}
 
 

@@ -9,7 +9,7 @@ from errshape.errors import InputError
 from errshape.hashing import file_hash
 from errshape.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 RUN = "run.json"
 PENDING = "pending_files"
 """The entry that lists files on their way into the folder, while it is being redrawn."""

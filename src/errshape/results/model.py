@@ -1,7 +1,8 @@
 """The results of an analysis, in memory."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from html import escape
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -10,9 +11,17 @@ import pandas as pd
 from errshape.data import Confusion, listed
 from errshape.data.spelling import find_name
 from errshape.errors import InputError
+from errshape.likeness.sentences import PROFILE_COLUMNS, Sentence, as_text, sentences
 from errshape.ratedistortion import CostFit, Frontier
 from errshape.registry import MEASURES
 from errshape.results.difference import Difference, stored_difference
+from errshape.results.manifest import FORMAT
+
+VERDICT_COLUMNS = [
+    *["topic", "system", "code", "measure", "value", "low", "high", "q", "reason", "group"],
+    *["rank", "shortfall", "shortfall_low", "shortfall_high", "margin", "zone_low", "adjusted"],
+    *["found", "tested", "truth", "response", "reverse_rate", "other"],
+]
 
 
 class Run(TypedDict):
@@ -26,6 +35,8 @@ class Run(TypedDict):
     omitted: list[dict[str, str]]
     about: NotRequired[str]
     """What the data are, for the top of the report."""
+    noun: NotRequired[str]
+    answers: NotRequired[str]
     models: NotRequired[dict[str, dict[str, object]]]
     """How `benchmark` ran each model."""
 
@@ -59,15 +70,17 @@ class Results:
     Attributes
     ----------
     tables
-        Tidy tables by name. ``verdicts``, ``blocks``, ``pairs``, ``consistency`` and
-        ``comparisons`` are always there, and are attributes too; others are there when the data
-        support them.
+        Tidy tables by name. ``profile``, ``verdicts``, ``blocks``, ``pairs``, ``consistency``
+        and ``comparisons`` are attributes too, which have no rows where the data do not support
+        them. Any other table is there only if it has rows.
     arrays
         The confusion matrix, cost fit and frontier of each row of ``blocks``.
     run
         ``version``, ``options`` (with ``reference`` and ``seed``), ``inputs`` (each file's hash,
         how it was understood and where its rows went), ``accounting`` (those rows summed),
         ``notes`` and ``omitted`` (analyses that the data could not support, with the reason).
+    format
+        The version of the format that they were stored in. Those before 3 have no profile.
 
     Examples
     --------
@@ -80,6 +93,7 @@ class Results:
     tables: Mapping[str, pd.DataFrame]
     arrays: tuple[BlockResult, ...]
     run: Run
+    format: int = FORMAT
 
     @property
     def command(self) -> str:
@@ -95,8 +109,12 @@ class Results:
             )
 
     @property
+    def profile(self) -> pd.DataFrame:
+        return self.tables.get("profile", pd.DataFrame(columns=PROFILE_COLUMNS))
+
+    @property
     def verdicts(self) -> pd.DataFrame:
-        return self.tables["verdicts"]
+        return self.tables.get("verdicts", pd.DataFrame(columns=VERDICT_COLUMNS))
 
     @property
     def blocks(self) -> pd.DataFrame:
@@ -104,20 +122,37 @@ class Results:
 
     @property
     def pairs(self) -> pd.DataFrame:
-        return self.tables["pairs"]
+        return self.tables.get("pairs", pd.DataFrame())
 
     @property
     def consistency(self) -> pd.DataFrame:
-        return self.tables["consistency"]
+        return self.tables.get("consistency", pd.DataFrame())
 
     @property
     def comparisons(self) -> pd.DataFrame:
-        return self.tables["comparisons"]
+        return self.tables.get("comparisons", pd.DataFrame())
 
     @property
     def reference(self) -> str | None:
         name = self.run["options"]["reference"]
         return None if name is None else str(name)
+
+    @property
+    def noun(self) -> str:
+        """What the data call an item: ``image``, ``question`` or ``item``."""
+        return self.run.get("noun", "image")
+
+    @property
+    def answers(self) -> str:
+        """What a response is, as in `Trials.answers`."""
+        return self.run.get("answers", "classes")
+
+    def sentences(
+        self, *, name: Callable[[str], str] = str, focus: str | None = None
+    ) -> list[Sentence]:
+        """The profile in words. ``name`` gives a system's words, and ``focus`` picks one."""
+        positions = self.tables.get("positions")
+        return sentences(self.profile, noun=self.noun, name=name, focus=focus, positions=positions)
 
     def block(
         self,
@@ -184,9 +219,11 @@ class Results:
             return f"Results of 'errshape {self.command}'; tables: {', '.join(self.tables)}"
         blocks = "1 block" if len(self.blocks) == 1 else f"{len(self.blocks):,} blocks"
         heading = f"Results of {blocks}; tables: {', '.join(self.tables)}"
-        return f"{heading}\n{self.summary().to_string(float_format='{:.3f}'.format, max_rows=40)}"
+        summary = self.summary().to_string(float_format="{:.3f}".format, max_rows=12)
+        return "\n\n".join(filter(None, [as_text(self.sentences()), summary, heading]))
 
     def _repr_html_(self) -> str | None:
         if self.command != "analyze":
             return None
-        return self.summary().to_html(float_format="{:.3f}".format, max_rows=40)
+        said = (f"<p><b>{escape(s.question)}</b> {escape(s.text)}</p>" for s in self.sentences())
+        return "".join(said) + self.summary().to_html(float_format="{:.3f}".format, max_rows=40)

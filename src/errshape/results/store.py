@@ -40,23 +40,23 @@ def save(results: Results, folder: Path) -> None:
 
 
 def save_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
-    """Each table as a CSV file, unless it holds pictures, and as an exact copy."""
+    """Each table as a CSV file, unless it holds pictures or no rows, and as an exact copy."""
     (folder / "data").mkdir()
     for name, table in tables.items():
-        if name not in PICTURES:
+        if len(table) and name not in PICTURES:
             write_csv(table, folder / f"{name}.csv")
         table.to_parquet(folder / _table_file(name), index=False, compression="zstd")
 
 
-def read_stored(folder: Location) -> tuple[Results, int]:
-    """The results as `save` stored them, and the format that they are in."""
+def read_stored(folder: Location) -> Results:
+    """The results as `save` stored them, in this format or an earlier one."""
     folder = current(folder)
     run = read_run(folder)
     storage = {"errshape_format", "files", PENDING, *["command", "tables"] * ("tables" in run)}
     record = cast(Run, {key: run[key] for key in run if key not in storage})
     require_entries(folder, run, ENTRIES.get(str(run.get("command")), {}) | {"command": str})
     if run["command"] != "analyze":
-        return Results(_other_tables(folder, run), (), record), int(run["errshape_format"])
+        return Results(_other_tables(folder, run), (), record, int(run["errshape_format"]))
     require_entries(folder, run["options"], {"reference": object})
     tables = {
         name: pd.read_parquet(_verify(folder, _table_file(name), run)) for name in run["tables"]
@@ -64,7 +64,7 @@ def read_stored(folder: Location) -> tuple[Results, int]:
     stored = pq.read_table(_verify(folder, ARRAYS, run))
     parts = [[_rebuild(kind, cell) for cell in stored[name]] for name, kind in PARTS.items()]
     arrays = tuple(BlockResult(*block) for block in zip(*parts, strict=True))
-    return Results(tables, arrays, record), int(run["errshape_format"])
+    return Results(tables, arrays, record, int(run["errshape_format"]))
 
 
 def _other_tables(folder: Path, run: dict[str, Any]) -> dict[str, pd.DataFrame]:

@@ -7,13 +7,11 @@ from errshape.signatures.cue_conflict import ShapeBias, shape_bias
 from errshape.signatures.extrapolation import PoolCurve, extrapolate
 from errshape.signatures.image_statistics import image_attributes
 from errshape.signatures.shortfall import ZoneTest, zone_test
-from errshape.signatures.trial_consistency import ErrorConsistency, error_consistency
 from errshape.signatures.zones import Zone, pool_curve, reference_zone
 
 __all__ = [
     "AttributeEffects",
     "Consistency",
-    "ErrorConsistency",
     "PoolCurve",
     "ShapeBias",
     "Signature",
@@ -22,7 +20,6 @@ __all__ = [
     "attribute_effects",
     "consistencies",
     "consistency",
-    "error_consistency",
     "extrapolate",
     "image_attributes",
     "pool_curve",

@@ -17,7 +17,6 @@ from errshape.choice.detection import detection_table
 from errshape.choice.responses import COLLECTS, response_means
 from errshape.choice.share import pooled_share
 from errshape.data import Block
-from errshape.study.choice_ranking import rank_by_choice
 from errshape.study.sampling_noise import GAPS, SHARE, SHARE_PARTS
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import LEVEL, Estimate, Sample, simes, weighted_sum
@@ -63,8 +62,7 @@ def explain_asymmetry(study: Study) -> Findings:
     types = COLUMNS["bias_shares"]
     tables = {"bias_shares": pd.DataFrame(shares, columns=list(types)).astype(types)}
     tables |= {"biases": biases, **strongest_first(biases, pairs)}
-    stacks = {stack.system: stack for *_, stack in found if stack is not None}
-    return Findings(tables | rank_by_choice(study, stacks))
+    return Findings(tables)
 
 
 def measure_detection(study: Study) -> Findings:

@@ -8,22 +8,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import shape_noise
-from errshape.asymmetries.stack import Layout, Stack, has_matrix, square_sample
+from errshape.asymmetries.stack import has_matrix, square_sample
 from errshape.choice.offsets import offsets_by_labels, shifted
-from errshape.choice.profile import LIKENESSES, Profile
 from errshape.data import Block, Floats, Integers, Probabilities, Trials, label_order, listed
 from errshape.data.bins import FOR_MATRICES, condition_bins
 from errshape.errors import ConvergenceError, InputError
-from errshape.results.difference import stored_difference
 from errshape.study.step import Findings, Study
-from errshape.uncertainty import Estimate, Sample, mean_of
+from errshape.uncertainty import Estimate, mean_of
 
 SUFFIX = "+debiased"
 FOLDS = 5
-MEASURES = ("accuracy", "sink_strength", *LIKENESSES, "error_consistency")
 COLUMNS = ["system", "debiased", "measure", "before", "after", "difference", "low", "high", "p"]
 
 
@@ -110,35 +106,44 @@ def _folds(images: pd.Series, truth: Integers, batch: Floats) -> Integers:
 
 
 def measure_debiasing(study: Study) -> Findings:
-    """The table ``debiasing``: what taking the bias out does to each of `MEASURES`."""
+    """The table ``debiasing``: what debiasing does to accuracy, sinks and each likeness."""
     if not study.settings.debias:
         return Findings()
     seen: dict[str, dict[tuple[str, str], Block]] = defaultdict(dict)
     for block in study.blocks:
         seen[block.system][block.key[:2]] = block
-    reference = seen.get(study.settings.reference or "", {})
+    reference, compared = study.settings.reference, study.found.comparisons
     rows: list[tuple[object, ...]] = []
     for system in [name for name in seen if name + SUFFIX in seen]:
         names = system, system + SUFFIX
         pairs = [
             (seen[system][key], new) for key, new in seen[names[1]].items() if key in seen[system]
         ]
-        both = {
-            "accuracy": [
-                mean_of([estimate_accuracy(Sample.of(b)) for b in side])
-                for side in zip(*pairs, strict=True)
-            ]
-        }
+        gain, (old, new) = compared["accuracy"], map(study.coded.systems.index, names)
+        before = Estimate(gain.numbers["accuracy_system"][old, new])
+        both = {}
+        change = gain.estimate(new, old)
+        rows.append(
+            (
+                *names,
+                "accuracy",
+                before.value,
+                before.value + change.value,
+                change.value,
+                *change.interval,
+                change.p,
+            )
+        )
         if pairs := [pair for pair in pairs if all(map(has_matrix, pair))]:
             both["sink_strength"] = [_sinks(study, side) for side in zip(*pairs, strict=True)]
-        if system != study.settings.reference:
-            both |= _likenesses(pairs, reference)
+        for measure, each in compared.items() if reference not in (None, *names) else ():
+            if not each.likeness.signed:
+                both[measure] = [each.estimate(name, str(reference)) for name in names]
         for measure, (before, after) in both.items():
             change = after - before
             if not math.isnan(change.value):
                 numbers = before.value, after.value, change.value, *change.interval, change.p
                 rows.append((*names, measure, *numbers))
-        rows += _change_in_ranking(study.found.tables, names, "error_consistency")
     return Findings({"debiasing": pd.DataFrame(rows, columns=COLUMNS)})
 
 
@@ -146,27 +151,3 @@ def _sinks(study: Study, blocks: tuple[Block, ...]) -> Estimate:
     strength = study.found.tables["blocks"]["sink_strength"]
     noise = (shape_noise(Cells(square_sample(block)))[1] for block in blocks)
     return mean_of([each.at(strength[block]) for each, block in zip(noise, blocks, strict=True)])
-
-
-def _likenesses(
-    pairs: list[tuple[Block, Block]], reference: dict[tuple[str, str], Block]
-) -> dict[str, list[Estimate]]:
-    theirs = {key: block for key, block in reference.items() if has_matrix(block)}
-    triples = [(*pair, theirs[pair[0].key[:2]]) for pair in pairs if pair[0].key[:2] in theirs]
-    if not triples:
-        return {}
-    layout = Layout.of(triple[-1] for triple in triples)
-    *sides, other = (Profile.of(Stack.of(side).on(layout)) for side in zip(*triples, strict=True))
-    return {name: [f(side, other).estimate for side in sides] for name, f in LIKENESSES.items()}
-
-
-def _change_in_ranking(
-    tables: dict[str, pd.DataFrame], names: tuple[str, str], measure: str
-) -> list[tuple[object, ...]]:
-    """The row of a measure that `ranking` has for both systems, with their paired difference."""
-    ranking = tables["ranking"]
-    values = ranking[ranking["measure"] == measure].set_index("system")["value"].reindex(names)
-    if values.isna().any():
-        return []
-    change = stored_difference(tables["differences"], *names[::-1], measure=measure)
-    return [(*names, measure, *values, change.value, change.low, change.high, change.p)]

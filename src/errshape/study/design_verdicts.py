@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from errshape.designs.clusters import UNGROUPED
+from errshape.likeness.families import UNGROUPED
 from errshape.uncertainty import LEVEL
 
-NEAREST_BY = ("error_consistency", "similarity_likeness")
+NEAREST_BY = ("item_likeness", "similarity_likeness")
 
 
 def design_verdicts(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
@@ -60,17 +60,17 @@ def _nearest(table: pd.DataFrame, _: Mapping[str, pd.DataFrame]) -> pd.DataFrame
 
 def _cluster(table: pd.DataFrame, _: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     rows = table.rename(columns={"cluster": "rank", "least": "value"}).set_index("system")
-    return rows.assign(code="shown", measure="error_consistency")
+    return rows.assign(code="shown")
 
 
 def _within_group(table: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Each system gets its group's verdict, against the group that it is least apart from."""
-    rows = table[table["measure"] == "error_consistency"].dropna(subset="q")
+    rows = table[table["measure"] == "item_likeness"].dropna(subset="q")
     rows = rows.assign(code=direction(rows), value=rows["difference"])
     rows = rows.iloc[np.lexsort((rows["value"], rows["code"] == "higher"))].drop_duplicates("group")
     groups = tables["blocks"].groupby("system")["group"].first()
     groups = groups.where(groups.isin([*table["group"], *table["other"]]), UNGROUPED)
-    paired = groups.index.isin(tables["pairwise"].query("measure == 'error_consistency'")["system"])
+    paired = groups.index.isin(tables["pairwise"].query("measure == 'item_likeness'")["system"])
     return groups[paired].to_frame().join(rows.set_index("group"), on="group", how="inner")
 
 

@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Trials
+from errshape.likeness.answers import Coded
+from errshape.likeness.measure import Likeness
+from errshape.likeness.path import compare
+from errshape.likeness.trial_agreement import STATISTICS, over_experiments
 from errshape.registry import MEASURES
 from errshape.signatures.choices import FOLDS, Choices, totals
 from errshape.signatures.cue_conflict import measure_shape_bias, shape_bias_estimate, textures
 from errshape.signatures.experiment import experiments
-from errshape.signatures.trial_consistency import agreement, among_subjects
 from errshape.study.step import Findings, Omission, Study
 from errshape.uncertainty import IMAGES, Estimate, mean_of, subject_folds
 
@@ -43,6 +47,7 @@ COLUMNS = [*RANKED, "accuracy", "shape_bias"]
 FITTED = r"\+(?:decoder|debiased)\b"
 """In the name of a system that was fitted to these stimuli, and so takes no rank."""
 ENDS = ("", "_low", "_high")
+NO_RANKING = pd.DataFrame(columns=["measure"])
 CONDITION = ["experiment", "condition"]
 
 
@@ -77,7 +82,7 @@ def with_exclusions(trials: Trials, applied: bool) -> Trials:
 
 
 def score_leaderboard(study: Study) -> Findings:
-    """The leaderboard on the conditions that all systems saw, beside our own rankings."""
+    """The published columns on the conditions that all systems saw, beside our own rankings."""
     trials, reference = study.trials, study.settings.reference
     if not study.settings.leaderboard or trials is None:
         return Findings()
@@ -92,7 +97,9 @@ def score_leaderboard(study: Study) -> Findings:
     if board["error_consistency"].isna().all():
         reason = "it needs trials with images, in a condition that every system saw"
         return Findings(omitted=[Omission("Leaderboard", reason)])
-    for measure, ranked in study.found.tables["ranking"].groupby("measure", sort=False):
+    for measure, ranked in study.found.tables.get("ranking", NO_RANKING).groupby(
+        "measure", sort=False
+    ):
         if measure not in COLUMNS:
             own = ranked.set_index("system")[["value", "low", "high"]]
             board = board.join(own.set_axis([f"{measure}{end}" for end in ENDS], axis=1), "system")
@@ -105,22 +112,24 @@ def leaderboard(trials: Trials, reference: str) -> pd.DataFrame:
 
     Measures are means over pairs of observers, then conditions, then experiments. The reference's
     row compares its subjects with one another, and is the ceiling. As published, and unlike in
-    `error_consistency`, kappa is 0 against an observer who never errs in a condition.
+    `error_consistency`, kappa is 0 against an observer who never errs in a condition, and
+    blanks that two observers share count as agreement.
     """
     found: dict[str, dict[str, list[Estimate]]] = defaultdict(lambda: defaultdict(list))
-    for experiment in experiments(trials.select(lambda rows: ~excluded(rows))):
-        if (people := experiment.decisions.get(reference)) is None:
-            continue
-        texture = textures(experiment.items)
-        for system, choices in experiment.decisions.items():
-            if system == reference:
-                agreed = among_subjects(people, keep_constant=True)
-            else:
-                agreed = agreement(choices, people, keep_constant=True)
-            shape = shape_bias_estimate(choices, texture)
-            own = agreed.estimates | {"accuracy": _accuracy(choices), "shape_bias": shape}
-            for measure, estimate in own.items():
-                found[system][measure].append(estimate)
+    trials = trials.select(lambda rows: ~excluded(rows))
+    for experiment in experiments(trials):
+        if reference in experiment.decisions:
+            texture = textures(experiment.items)
+            for system, choices in experiment.decisions.items():
+                found[system]["accuracy"].append(_accuracy(choices))
+                found[system]["shape_bias"].append(shape_bias_estimate(choices, texture))
+    published = {
+        name: Likeness(partial(over_experiments, statistic, published=True))
+        for name, statistic in STATISTICS.items()
+    }
+    for measure, each in compare(Coded.of(trials), published, reference=reference).items():
+        for system, own in found.items():
+            own[measure].append(each.estimate(system, reference))
     rows = [
         {"system": system, "experiments": len(own["accuracy"])}
         | {name: value for measure in COLUMNS for name, value in _cells(measure, own[measure])}

@@ -13,8 +13,9 @@ from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import shape_noise
 from errshape.data import UNKNOWN, Block, Trials, split_blocks
 from errshape.designs.components import Components
-from errshape.signatures.experiment import experiments
-from errshape.signatures.trial_consistency import agreement, among_subjects
+from errshape.likeness.answers import Coded
+from errshape.likeness.path import compare
+from errshape.registry import LIKENESSES
 from errshape.study.support import why_no_fit
 from errshape.uncertainty import IMAGES, Estimate, Sample, mean_of
 
@@ -84,13 +85,13 @@ def _estimates(trials: Trials, blocks: list[Block], reference: str | None) -> di
             if estimate.deviations:
                 parts[measure, block.system, block.experiment].append(estimate)
     found = {key: mean_of(each) for key, each in parts.items()}
-    for experiment in experiments(trials):
-        theirs = experiment.decisions.get(reference or "")
-        for system, own in experiment.decisions.items():
-            pairs = among_subjects(own) if theirs in (None, own) else agreement(own, theirs)
-            found["error_consistency", system, experiment.name] = pairs.estimates[
-                "error_consistency"
-            ]
+    coded, kappa = Coded.of(trials), {"error_consistency": LIKENESSES["error_consistency"]}
+    for answers in coded.experiments:
+        present = [coded.systems[at] for at in np.flatnonzero(np.diff(answers.start))]
+        each = compare(coded.on([answers]), kappa, among=present)["error_consistency"]
+        for system in present:
+            other = reference if reference in present else system
+            found["error_consistency", system, answers.name] = each.estimate(system, str(other))
     return found
 
 

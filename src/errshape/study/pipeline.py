@@ -10,7 +10,6 @@ from errshape.designs.levels import parse_levels
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.results import Results
-from errshape.study.all_pairs import compare_pairs
 from errshape.study.associations import associate
 from errshape.study.behaviour import compare_behaviour
 from errshape.study.bias import explain_asymmetry, measure_detection
@@ -22,7 +21,15 @@ from errshape.study.debiasing import measure_debiasing, with_debiased
 from errshape.study.differences import block_differences
 from errshape.study.groups_and_phases import compare_subjects, find_phases
 from errshape.study.leaderboard import score_leaderboard, with_exclusions
-from errshape.study.likeness import rank_by_confusions
+from errshape.study.likenesses import (
+    compare_conditions,
+    compare_pairs,
+    compare_parts,
+    compute_likenesses,
+    describe_items,
+    draw_profile,
+    rank_likenesses,
+)
 from errshape.study.ordered_errors import measure_ordered_errors
 from errshape.study.prior_sensitivity import prior_sensitivity
 from errshape.study.refits import auc_intervals
@@ -37,6 +44,10 @@ from errshape.study.verdicts import draw_verdicts
 from errshape.version import __version__
 
 STEPS: tuple[Step, ...] = (
+    compute_likenesses,
+    rank_likenesses,
+    draw_profile,
+    compare_pairs,
     measure_blocks,
     sampling_noise,
     explain_asymmetry,
@@ -45,12 +56,13 @@ STEPS: tuple[Step, ...] = (
     measure_ordered_errors,
     auc_intervals,
     compare_groups,
-    rank_by_confusions,
     compare_behaviour,
     measure_debiasing,
     block_differences,
     trace_curves,
-    compare_pairs,
+    compare_conditions,
+    compare_parts,
+    describe_items,
     find_departures,
     measure_subjects,
     compare_subjects,
@@ -59,6 +71,18 @@ STEPS: tuple[Step, ...] = (
     score_leaderboard,
     draw_verdicts,
 )
+NEED_CLASSES = {
+    explain_asymmetry,
+    measure_detection,
+    measure_statistics,
+    auc_intervals,
+    compare_behaviour,
+    associate,
+    prior_sensitivity,
+}
+"""The steps that mean nothing for multiple choice, free text, or marks of right and wrong."""
+ALWAYS = ("verdicts", "blocks", "pairs", "consistency", "comparisons")
+"""The tables that keep their columns in `Results` even without rows."""
 ACCOUNTS = ["rows", "used", "filtered", "not_a_trial", "duplicate", "unanswered", "off_list"]
 
 
@@ -93,9 +117,15 @@ def run_study(
     """The results of trials that have been read. `errshape.analyze` reads and stores too."""
     study = prepared(trials, settings, workers)
     assert study.trials is not None
+    if study.trials.answers != "classes":
+        steps = [step for step in steps if step not in NEED_CLASSES]
     trials, settings, found = study.trials, study.settings, study.run(*steps)
     return Results(
-        tables={name: table.reset_index(drop=True) for name, table in found.tables.items()},
+        tables={
+            name: table.reset_index(drop=True)
+            for name, table in found.tables.items()
+            if len(table) or name in ALWAYS
+        },
         arrays=tuple(found.arrays[block] for block in found.tables["blocks"].index),
         run={
             "version": __version__,
@@ -104,6 +134,8 @@ def run_study(
             "accounting": {
                 name: sum(getattr(source, name) for source in trials.sources) for name in ACCOUNTS
             },
+            "noun": trials.noun,
+            "answers": trials.answers,
             "ordered": trials.ordered,
             "notes": list(trials.notes),
             "omitted": [asdict(omission) for omission in found.omitted],

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
 from errshape.data import Block, Trials
+from errshape.likeness.answers import Coded
+from errshape.likeness.path import Comparison
 from errshape.parallel import Workers
 from errshape.results import BlockResult
 from errshape.study.settings import Settings
@@ -26,13 +29,15 @@ class Findings:
 
     A table's rows go under those of an earlier table of the same name. The exception is
     ``blocks``, which is indexed by the `Block` objects, and whose columns are joined on them.
-    ``estimates`` holds, by name, the blocks' values with their noise, for later steps to combine.
+    ``estimates`` holds, by name, the blocks' values with their noise, for later steps to combine,
+    and ``comparisons`` each measure of two systems.
     """
 
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     omitted: list[Omission] = field(default_factory=list)
     arrays: dict[Block, BlockResult] = field(default_factory=dict)
     estimates: dict[str, dict[Block, Estimate]] = field(default_factory=dict)
+    comparisons: dict[str, Comparison] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,15 @@ class Study:
     workers: Workers = field(default_factory=Workers)
     trials: Trials | None = None
     found: Findings = field(default_factory=Findings)
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def coded(self) -> Coded:
+        """The trials as the measures of two systems take them, coded when first asked for."""
+        assert self.trials is not None
+        if self.trials not in self.memory:
+            self.memory[self.trials] = Coded.of(self.trials)
+        return self.memory[self.trials]
 
     def run(self, *steps: "Step") -> Findings:
         """All that is found once these steps have run, each seeing the findings before it."""
@@ -58,7 +72,8 @@ class Study:
                 merge = _join_columns if name == "blocks" else _stack_rows
                 tables[name] = merge(tables[name], table) if name in tables else table
             arrays, estimates = found.arrays | new.arrays, found.estimates | new.estimates
-            found = Findings(tables, found.omitted + new.omitted, arrays, estimates)
+            comparisons = found.comparisons | new.comparisons
+            found = Findings(tables, found.omitted + new.omitted, arrays, estimates, comparisons)
         self.workers.report("Analysing", len(steps), len(steps))
         return found
 

@@ -7,28 +7,20 @@ import numpy as np
 import pandas as pd
 
 from errshape.registry import MEASURES
+from errshape.results.model import VERDICT_COLUMNS
 from errshape.signatures.method import LEVELS
 from errshape.study import bias_verdicts
 from errshape.study.design_verdicts import design_verdicts
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import LEVEL, benjamini_hochberg
 
-COLUMNS = [
-    *["topic", "system", "code", "measure", "value", "low", "high", "q", "reason", "group"],
-    *["rank", "shortfall", "shortfall_low", "shortfall_high", "margin", "zone_low", "adjusted"],
-    *["found", "tested", "truth", "response", "reverse_rate", "other"],
-]
 TEXTS = ["topic", "system", "code", "measure", "reason", "group", "adjusted", "truth", "response"]
 TEXTS += ["other"]
 RANKED_BY = {
-    "closest_by_image": ("I2c", "I1c", "error_consistency", "image_accuracy"),
-    "closest_by_class": ("similarity_likeness", "O2", "O1"),
-    "closest_by_bias": ("bias_likeness",),
+    "closest_by_image": "item_likeness",
+    "closest_by_class": "similarity_likeness",
+    "closest_by_bias": "bias_likeness",
 }
-"""Each topic uses the measure that ranks the most systems; of several, the first.
-
-But only ``similarity_likeness`` is free of response bias, so it is used if it ranks any.
-"""
 MATCHED = {f"matched_{name}": name for name, measure in MEASURES.items() if measure.verdict}
 
 
@@ -42,18 +34,40 @@ def draw_verdicts(study: Study) -> Findings:
     uncompared = systems.assign(code="untested", reason=reason)
     if reference is not None and len(systems) > 1:
         uncompared.loc[reference, ["code", "reason"]] = "reference", ""
-    compared = {
-        **{topic: _closest(tables["ranking"], each) for topic, each in RANKED_BY.items()},
-        **{topic: level_verdicts(tables["ladder"], each) for topic, each in LEVELS.items()},
-        **{
-            topic: _matched_difference(
-                tables["comparisons"], name, systems[systems.index != reference]
-            )
-            for topic, name in MATCHED.items()
-        },
-    }
+    compared = dict.fromkeys([*RANKED_BY, *LEVELS, *MATCHED], systems[:0])
+    if "ranking" in tables:
+        compared |= {topic: _closest(tables["ranking"], each) for topic, each in RANKED_BY.items()}
+    if "ladder" in tables:
+        compared |= {
+            topic: level_verdicts(tables["ladder"], each) for topic, each in LEVELS.items()
+        }
+    if "comparisons" in tables:
+        rivals = systems[systems.index != reference]
+        for topic, name in MATCHED.items():
+            compared[topic] = _matched_difference(tables["comparisons"], name, rivals)
     topics = {topic: _fill(rows, uncompared) for topic, rows in compared.items()}
 
+    unscored = systems.assign(code="untested", reason="no_score")
+    if "system_sinks" in tables:
+        topics |= _of_one_system(blocks, tables, systems)
+    if "debiasing" in tables:
+        for topic, rows in bias_verdicts.debiasing_effects(tables["debiasing"]).items():
+            topics[topic] = _fill(rows, unscored)
+
+    topics |= {topic: _fill(rows, unscored) for topic, rows in design_verdicts(tables).items()}
+
+    rows = pd.concat([rows.assign(topic=topic) for topic, rows in topics.items()]).reset_index()
+    rows = rows.reindex(columns=VERDICT_COLUMNS)
+    rows[TEXTS] = np.where(rows[TEXTS].isna(), "", rows[TEXTS].astype(object))
+    types = dict.fromkeys(VERDICT_COLUMNS, "float64") | dict.fromkeys(TEXTS, "str")
+    return Findings({"verdicts": rows.astype(types)})
+
+
+def _of_one_system(
+    blocks: pd.DataFrame, tables: dict[str, pd.DataFrame], systems: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """The topics on one-way errors and the frontier, which need a list of classes."""
+    topics = {}
     reasons = blocks.groupby("system")["reason"].max().replace("", "no_errors")
     unshown = systems.assign(code="untested", reason=reasons)
     topics["one_way"] = _fill(beyond := _beyond_noise(blocks), unshown)
@@ -62,28 +76,16 @@ def draw_verdicts(study: Study) -> Findings:
     topics["sink"] = _fill(bias_verdicts.leading_sinks(tables["system_sinks"]), unshown)
     topics["one_way_pair"] = _fill(bias_verdicts.leading_pairs(tables["system_pairs"]), unshown)
 
-    untested.loc[beyond.index, "reason"] = "not_one_way" if "bias_shares" in tables else "format_1"
-    topics |= dict.fromkeys(["bias_or_similarity", "beyond_bias"], untested)
-    if "bias_shares" in tables:
-        found = bias_verdicts.beyond_bias(blocks, tables["beyond_bias"])
-        shares = bias_verdicts.bias_or_similarity(tables["bias_shares"], beyond, found)
-        topics["bias_or_similarity"] = _fill(shares, untested)
-        topics["beyond_bias"] = _fill(found, untested)
+    untested.loc[beyond.index, "reason"] = "not_one_way"
+    found = bias_verdicts.beyond_bias(blocks, tables["beyond_bias"])
+    shares = bias_verdicts.bias_or_similarity(tables["bias_shares"], beyond, found)
+    topics["bias_or_similarity"] = _fill(shares, untested)
+    topics["beyond_bias"] = _fill(found, untested)
 
     unscored = systems.assign(code="untested", reason="no_score")
     adjusted = tables["comparisons"].query("measure == 'auc' and adjusted")
     topics["auc"] = _fill(bias_verdicts.auc_against_accuracy(blocks, adjusted), unscored)
-    if "debiasing" in tables:
-        for topic, rows in bias_verdicts.debiasing_effects(tables["debiasing"]).items():
-            topics[topic] = _fill(rows, unscored)
-
-    topics |= {topic: _fill(rows, unscored) for topic, rows in design_verdicts(tables).items()}
-
-    rows = pd.concat([rows.assign(topic=topic) for topic, rows in topics.items()]).reset_index()
-    rows = rows.reindex(columns=COLUMNS)
-    rows[TEXTS] = np.where(rows[TEXTS].isna(), "", rows[TEXTS].astype(object))
-    types = dict.fromkeys(COLUMNS, "float64") | dict.fromkeys(TEXTS, "str")
-    return Findings({"verdicts": rows.astype(types)})
+    return topics
 
 
 def _fill(rows: pd.DataFrame, defaults: pd.DataFrame) -> pd.DataFrame:
@@ -92,13 +94,8 @@ def _fill(rows: pd.DataFrame, defaults: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(group=defaults["group"])
 
 
-def _closest(ranking: pd.DataFrame, measures: tuple[str, ...]) -> pd.DataFrame:
-    ranking = ranking.dropna(subset="value").set_index("system")
-    sizes = {name: (ranking["measure"] == name).sum() for name in measures}
-    measure = max(
-        measures, key=lambda name: (name == "similarity_likeness" and sizes[name] > 0, sizes[name])
-    )
-    rows = ranking[ranking["measure"] == measure]
+def _closest(ranking: pd.DataFrame, measure: str) -> pd.DataFrame:
+    rows = ranking[ranking["measure"] == measure].dropna(subset="value").set_index("system")
     tied, q = rows["tied_with_best"], rows["p_against_best"]
     first = "only_one" if len(rows) == 1 else "closest" if tied.sum() == 1 else "tied"
     return rows.assign(

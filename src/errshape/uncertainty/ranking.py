@@ -13,6 +13,8 @@ from errshape.uncertainty.estimate import LEVEL, Deviations, Estimate, combined,
 
 # Points for the chance that any rival leads, which they give to within about 2% of itself.
 POINTS = 4000
+# Below this, Bonferroni's bound serves as the p value.
+CLEAR = 1e-5
 NOTHING = Deviations(np.zeros(0, int), np.zeros(0), 0)
 COLUMNS = {
     "measure": "str",
@@ -123,15 +125,17 @@ def _p_of_being_best(estimates: list[Estimate]) -> Floats:
     # The points are part of the method, not a sample: the same estimates give the same p.
     rng = np.random.default_rng(0)
     points, depth = rng.standard_normal((POINTS, len(value))) @ root, 1 - rng.random(POINTS)
-    for own in np.flatnonzero((least > 1e-300) & (least < 0.5)).tolist():
-        least[own] = _chance_of_any(least[own], own, covariance, points, depth)
+    for own in np.flatnonzero(least < 0.5).tolist():
+        bound = least[own] * (len(value) - 1)
+        exact = bound > CLEAR
+        least[own] = _family_wise_p(least[own], own, covariance, points, depth) if exact else bound
     return least
 
 
-def _chance_of_any(
+def _family_wise_p(
     chance: float, own: int, covariance: Floats, points: Floats, depth: Floats
 ) -> float:
-    """That any rival's normal lead over ``own`` is in its upper tail of this chance.
+    """The chance that any rival leads ``own`` with a p as small, by importance sampling.
 
     Bonferroni's sum counts an outcome once for each rival that leads in it. So each point is moved
     into one rival's tail, to the quantile ``depth`` of it, and weighs one over that count.

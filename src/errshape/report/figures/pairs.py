@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from errshape.data import Floats
-from errshape.designs.clusters import linked
+from errshape.likeness.families import linked
 from errshape.report.figures.heat import (
     DIVERGING,
     SEQUENTIAL,

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from errshape.designs.clusters import UNGROUPED
+from errshape.likeness.families import UNGROUPED
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.pairs import pair_map
 from errshape.report.terms import term, title

@@ -11,7 +11,6 @@ from errshape.signatures.comparison import Reference, signature_obstacle
 from errshape.signatures.experiment import Experiment, experiments, on_one_evidence
 from errshape.signatures.method import METRICS, Method
 from errshape.signatures.overlap import overlap
-from errshape.signatures.trial_consistency import Agreement
 from errshape.study.behaviour import image_attributes, maps, scores
 from errshape.study.behaviour.common_ground import Scores, on_common_ground, rankings
 from errshape.study.behaviour.rows import NAMES, Rows
@@ -82,8 +81,6 @@ def _compare(
         reference = Reference(experiment, name, method)
         _against(part, reference, lower, tables[experiment.name])
     else:
-        if name in decisions:
-            scores.add_reference(part.rows, Reference(experiment, name, method))
         for system, choices in decisions.items():
             # With nothing to compare, a plain matrix says all that its signatures would.
             if choices.design == "two-choice" or choices.seen.any():
@@ -104,7 +101,6 @@ def _against(
         if choices is not theirs
     }
     usual = next((common.kept for common in overlaps.values() if common.shared), None)
-    ceiling = Agreement.undefined("") if usual is None else scores.add_reference(rows, reference)
     # The reference is drawn beside systems that have only their accuracy on each image.
     plain = any(
         common.shared and signature_obstacle("I1c", experiment.choices(system), reference.method)
@@ -114,7 +110,7 @@ def _against(
     own, compared = {}, {}
     for system, common in overlaps.items():
         found = reference.compare(system, METRICS)
-        own[system] = scores.add_system(rows, reference, system, found, ceiling)
+        own[system] = scores.add_system(rows, reference, system, found)
         compared[system] = replace(found, halves={})
         shown = usual if common.shared else None
         maps.add_signatures(rows, experiment, system, shown, reference.method)

@@ -10,7 +10,7 @@ import pandas as pd
 from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.method import METRICS
 from errshape.signatures.overlap import Overlap
-from errshape.study.behaviour.scores import ranked_scores, trial_agreement
+from errshape.study.behaviour.scores import ranked_scores
 from errshape.study.step import joined
 from errshape.uncertainty import (
     LEVEL,
@@ -21,7 +21,6 @@ from errshape.uncertainty import (
     rank_systems,
 )
 
-RANKED = (*METRICS, "error_consistency")
 NARROWED = "on the conditions and classes that all ranked systems saw"
 UNRANKED = "not ranked, since it lacks a value in an experiment or condition that the others share"
 UNEQUAL = "its gap to the best could be the noise of a system that is taken as noiseless"
@@ -46,7 +45,7 @@ def on_common_ground(
         for system, common in overlaps.items()
     }
     grounds: dict[frozenset[int] | None, list[str]] = defaultdict(list)
-    for metric in RANKED:
+    for metric in METRICS:
         sets = [met[system] for system, own in scores.items() if own[metric].defined]
         grounds[best_shared(sets) if len(set(sets)) > 1 else None].append(metric)
 
@@ -63,12 +62,11 @@ def on_common_ground(
             score = extended[name][metric] if name in extended else Score()
             if score.defined or scores[name][metric].defined:
                 ranked[name][metric] = score
-    return ranked, set(RANKED) - set(grounds.get(None, ()))
+    return ranked, set(METRICS) - set(grounds.get(None, ()))
 
 
 def _compare(reference: Reference, system: str) -> dict[str, Score]:
-    found = reference.compare(system, METRICS)
-    return ranked_scores(found, trial_agreement(reference, system, found))
+    return ranked_scores(reference.compare(system, METRICS))
 
 
 def _with_one_answer(reference: Reference, scores: Scores) -> Scores:
@@ -93,7 +91,7 @@ def rankings(
 ) -> dict[str, pd.DataFrame]:
     """``ranking`` and ``differences`` on each metric. ``narrowed`` is of `on_common_ground`."""
     tables, differences = [], []
-    for metric in RANKED:
+    for metric in METRICS:
         found: dict[str, dict[str, Score]] = {}
         for experiment, systems in by_experiment.items():
             for system, scores in systems.items():
@@ -137,8 +135,6 @@ def _ranking(
             table.loc[row, "p_against_best"] = max(p, table["p_against_best"][row])
             if p >= LEVEL:
                 table.loc[row, ["tied_with_best", "note"]] = True, UNEQUAL
-    if metric == "error_consistency":
-        table[["low", "high"]] = table[["low", "high"]].clip(-1, 1)
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
         table["note"] = [joined(note, scope) for note in table["note"]]

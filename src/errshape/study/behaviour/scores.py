@@ -6,22 +6,11 @@ from errshape.signatures.comparison import Comparison, Reference, Score
 from errshape.signatures.cue_conflict import measure_shape_bias, textures
 from errshape.signatures.experiment import Experiment
 from errshape.signatures.method import METRICS, SIGNATURES
-from errshape.signatures.trial_consistency import MEASURES, Agreement, agreement, among_subjects
 from errshape.study.behaviour.rows import Row, Rows
 
 
-def add_reference(rows: Rows, reference: Reference) -> Agreement:
-    """Agreement among the reference's own subjects, which is the others' ceiling."""
-    choices = reference.experiment.decisions[reference.name]
-    ceiling = among_subjects(choices)
-    if not math.isnan(ceiling.estimates["observed_consistency"].value):
-        keys = _keys(reference.experiment, reference.name, reference.name, int(choices.seen.sum()))
-        _add_agreement(rows, keys, ceiling, ceiling)
-    return ceiling
-
-
 def add_system(
-    rows: Rows, reference: Reference, system: str, found: Comparison, ceiling: Agreement
+    rows: Rows, reference: Reference, system: str, found: Comparison
 ) -> dict[str, Score]:
     """Add a system's rows, and return its scores by metric."""
     experiment, common = reference.experiment, found.overlap
@@ -48,21 +37,11 @@ def add_system(
             ceiling=score.mean("reference_reliability"),
             note="; ".join(filter(None, [score.note, *caveats])),
         )
-    trial_level = trial_agreement(reference, system, found)
-    evidence = _evidence(reference.sides(system, graded=False)[0].design)
-    _add_agreement(rows, keys | {"evidence": evidence}, trial_level, ceiling)
-    return ranked_scores(found, trial_level)
+    return ranked_scores(found)
 
 
-def trial_agreement(reference: Reference, system: str, found: Comparison) -> Agreement:
-    if not found.overlap.shared:
-        return Agreement.undefined(found.overlap.reason)
-    return agreement(*reference.sides(system, graded=False))
-
-
-def ranked_scores(found: Comparison, trial_level: Agreement) -> dict[str, Score]:
-    usable = {metric: each if each.usable else Score() for metric, each in found.scores.items()}
-    return usable | {"error_consistency": Score(trial_level.estimates["error_consistency"])}
+def ranked_scores(found: Comparison) -> dict[str, Score]:
+    return {metric: each if each.usable else Score() for metric, each in found.scores.items()}
 
 
 def add_refused(rows: Rows, experiment: Experiment, system: str, reference: str) -> None:
@@ -70,7 +49,7 @@ def add_refused(rows: Rows, experiment: Experiment, system: str, reference: str)
     name = system if system in experiment.refused else reference
     reason = experiment.refused.get(name, "it has no trials in this experiment")
     keys = _keys(experiment, system, reference, 0)
-    for metric in (*METRICS, *MEASURES):
+    for metric in METRICS:
         rows.add("consistency", **keys, metric=metric, note=f"'{name}' has no signature: {reason}")
 
 
@@ -96,18 +75,3 @@ def _keys(experiment: Experiment, system: str, reference: str, shared_images: in
 
 def _evidence(design: str) -> str:
     return design if design == "probabilities" else "decisions"
-
-
-def _add_agreement(rows: Rows, keys: Row, found: Agreement, ceiling: Agreement) -> None:
-    for measure in MEASURES:
-        low, high = found.interval(measure)
-        rows.add(
-            "consistency",
-            **keys,
-            metric=measure,
-            value=found.estimates[measure].value,
-            low=low,
-            high=high,
-            ceiling=ceiling.estimates[measure].value,
-            note=found.notes[measure],
-        )

@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass
 
-from errshape.asymmetries.stack import Layout, Stack, has_matrix
-from errshape.choice.profile import LIKENESSES, Profile, ceilings
-from errshape.data import Record, TrialsLike, split_blocks
+from errshape.data import Record, TrialsLike
 from errshape.errors import InputError
-from errshape.inputs import side_by_side
+from errshape.likeness import confusions
+from errshape.likeness.measure import REASONS, Likeness
+from errshape.likeness.path import compare
+from errshape.likeness.two_systems import coded_pair
+
+MEASURES = {
+    "similarity_likeness": Likeness(confusions.similarity_likeness, "classes"),
+    "bias_likeness": Likeness(confusions.bias_likeness, "classes"),
+}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -21,7 +27,7 @@ class ChoiceLikeness(Record):
     similarity_likeness
         How far the two confuse the same pairs of classes, whatever their biases and accuracies.
     bias_likeness
-        How far they overuse the same responses in the same conditions.
+        How far the same answers collect their errors, in the same conditions.
     conditions
         The number of conditions that both saw, which are all that is used.
     note
@@ -43,7 +49,7 @@ class ChoiceLikeness(Record):
 def choice_likeness(
     trials: TrialsLike, reference: TrialsLike, *, system: str | None = None
 ) -> ChoiceLikeness:
-    """Compare two systems in similarity and in response bias, apart from each other.
+    """Two of the measures of `profile`, for one system and a reference.
 
     Parameters
     ----------
@@ -68,20 +74,19 @@ def choice_likeness(
     >>> round(found.similarity_likeness, 1), round(found.bias_likeness, 1)
     (1.0, -0.8)
     """
-    blocks = [b for b in split_blocks(side_by_side(trials, reference, system)) if has_matrix(b)]
-    own, theirs = ([b for b in blocks if b.system == side] for side in ("system", "reference"))
-    layout = Layout.of(b for b in theirs if b.key[:2] in {each.key[:2] for each in own})
-    if not layout.conditions:
+    coded, system, other = coded_pair(trials, reference, system)
+    at = coded.systems.index(system), coded.systems.index(other)
+    errors = confusions.errors_of(coded)
+    conditions = int((errors[at[0]].seen & errors[at[1]].seen).sum())
+    if not conditions or not coded.counted[list(at)].all():
         raise InputError(
             "The two sides need counts of free choices in a condition that both saw. Proportions "
             "need `trials_per_class=`, and two-choice trials go to errshape.consistency."
         )
-    stacks = [Stack.of(side).on(layout) for side in (own, theirs)]
-    profiles, notes = list(map(Profile.of, stacks)), []
-    values: dict[str, float] = {}
-    for name, ceiling in ceilings(stacks[1]).items():
-        found = LIKENESSES[name](*profiles)
-        names = (name + end for end in ("", "_low", "_high", "_ceiling"))
-        values |= dict(zip(names, (*found.bounded, ceiling), strict=True))
-        notes += [f"no {name}: {found.note}"] * bool(found.note)
-    return ChoiceLikeness(**values, conditions=len(layout.conditions), note="; ".join(notes))
+    values, notes = {}, []
+    for name, found in compare(coded, MEASURES, reference=other, among=[system]).items():
+        ends = {"": "value", "_low": "low", "_high": "high"}
+        values |= {name + end: float(found.numbers[column][at]) for end, column in ends.items()}
+        values[f"{name}_ceiling"] = confusions.pool_yardsticks(name, coded, at[1]).ceiling
+        notes += [f"no {name}: {REASONS[code]}" for code in filter(None, [found.reasons[at]])]
+    return ChoiceLikeness(**values, conditions=conditions, note="; ".join(notes))

@@ -1,0 +1,340 @@
+"""The trials as integer codes, made once for every comparison of two systems."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from errshape.data import UNKNOWN, Floats, Integers, Trials, label_order
+from errshape.likeness.probabilities import with_two_way_answers
+from errshape.likeness.tiles import Tiles
+from errshape.parallel import stream
+from errshape.signatures.choices import dense_codes
+
+Mask = NDArray[np.bool_]
+
+FOLDS = 32
+"""Items are dealt into so many folds, whose spread gives the noise from items."""
+MOST_OBSERVERS = 32
+"""A system with more subjects has them dealt into so many panels, each of which is one observer."""
+# A true answer in free text that recurs this often, such as "yes", is treated as a class.
+RECURRING = 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Items:
+    """The items of one experiment. An item is one stimulus in one condition.
+
+    The first ``shared`` were answered more than once. Each of the rest stands for all the other
+    trials of one class, condition and fold, which nothing can be paired with. Tiles named ``by_``
+    hold the shared items alone.
+    """
+
+    shared: int
+    condition: Integers
+    truth: Integers
+    image: Integers
+    options: Integers
+    """How many answers were on offer; 0 where that is unknown."""
+    fold: Integers
+    group: Integers
+    """Condition and class as one code. Where answers are no classes, the stratum."""
+    stratum: Integers
+    """Items of one stratum differ only in the stimulus: not in condition, truth or options."""
+
+    def __len__(self) -> int:
+        return len(self.fold)
+
+    @cached_property
+    def group_item(self) -> Integers:
+        """An item of each group."""
+        return np.unique(self.group, return_index=True)[1]
+
+    @cached_property
+    def all_by_condition(self) -> Tiles:
+        return Tiles.of(self.condition, self.condition.max() + 1)
+
+    @cached_property
+    def all_by_group(self) -> Tiles:
+        return Tiles.of(self.group, self.group.max() + 1)
+
+    @cached_property
+    def all_by_fold_and_group(self) -> Tiles:
+        groups = self.all_by_group.size
+        return Tiles.of(self.fold * groups + self.group, FOLDS * groups)
+
+    @cached_property
+    def groups_by_condition(self) -> Tiles:
+        return Tiles.of(self.condition[self.group_item], self.condition.max() + 1)
+
+    @cached_property
+    def by_fold(self) -> Tiles:
+        return Tiles.of(self.fold[: self.shared], FOLDS)
+
+    @cached_property
+    def by_condition(self) -> Tiles:
+        return Tiles.of(self.condition[: self.shared], self.condition.max() + 1)
+
+    @cached_property
+    def by_condition_and_fold(self) -> Tiles:
+        keys = self.condition * FOLDS + self.fold
+        return Tiles.of(keys[: self.shared], (self.condition.max() + 1) * FOLDS)
+
+    @cached_property
+    def by_stratum(self) -> Tiles:
+        return Tiles.of(self.stratum[: self.shared], self.stratum.max() + 1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answers:
+    """Every system's answers in one experiment: entries of ``count`` like trials, by system."""
+
+    name: str
+    conditions: tuple[str, ...]
+    two_choice: Mask
+    """Of each condition: whether a trial offered only two of three classes or more."""
+    items: Items
+    start: Integers
+    """Where each system's entries begin, and where the last one's end."""
+    observer: Integers
+    """The subject's place among those of its system, or its panel's."""
+    item: Integers
+    response: Integers
+    """A code among the labels, as `Items.truth` is. UNKNOWN where there was no answer."""
+    count: Floats
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        """How many items each group holds, over all systems. That is its weight in a mean."""
+        trials = np.bincount(self.item, self.count, len(self.items))
+        trials[: self.items.shared] = np.sign(trials[: self.items.shared])
+        return np.bincount(self.items.group, trials)
+
+    @cached_property
+    def blank(self) -> Mask:
+        return self.response == UNKNOWN
+
+    @cached_property
+    def wrong(self) -> Mask:
+        """The entries that were answered, and wrongly."""
+        return (self.response != self.items.truth[self.item]) & ~self.blank
+
+    def entries(self, system: int) -> slice:
+        return slice(self.start[system], self.start[system + 1])
+
+    def keeping(self, kept: Mask) -> "Answers":
+        """Some of the entries, on the same items."""
+        start = np.append(0, np.cumsum(kept))[self.start]
+        columns = ("observer", "item", "response", "count")
+        own = {name: getattr(self, name)[kept] for name in columns}
+        return replace(self, start=start, memory={}, **own)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Coded:
+    """All the trials of a study."""
+
+    systems: tuple[str, ...]
+    labels: tuple[str, ...]
+    """The classes, and then the other responses."""
+    answers: str
+    """As `Trials.answers`."""
+    images: pd.Index
+    experiments: tuple[Answers, ...]
+    subjects: tuple[Integers, ...]
+    """For each system, its subjects' codes in the trial table. Observer n is the nth of them."""
+    votes: Mask
+    """The systems that answered items many times, without saying who did."""
+    counted: Mask
+    """The systems whose trials are counts, and not proportions."""
+    recurring: bool
+    """Whether some stimulus was shown in several conditions, or with several distractors."""
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+    @cached_property
+    def observers(self) -> Integers:
+        return np.array([min(max(len(own), 1), MOST_OBSERVERS) for own in self.subjects])
+
+    def keeping(self, kept: Callable[[Answers], Mask]) -> "Coded":
+        """Some of each experiment's entries."""
+        parts = (each.keeping(kept(each)) for each in self.experiments)
+        return self.on([each for each in parts if len(each.item)])
+
+    def on(self, experiments: Sequence[Answers]) -> "Coded":
+        return replace(self, experiments=tuple(experiments), memory={})
+
+    @classmethod
+    def of(cls, trials: Trials) -> "Coded":
+        trials = with_two_way_answers(trials)
+        table, systems = trials.table, trials.systems
+        classes, responses = table["truth"].cat.categories, table["response"].cat.categories
+        labels = classes.append(responses.difference(classes))
+        system = _recoded(table["system"], pd.Index(systems))
+        observer, subjects = _observers(system, table["subject"].array.codes, len(systems))
+        columns = {
+            "system": system,
+            "observer": observer,
+            "response": _recoded(table["response"], labels),
+            "count": table["count"].to_numpy(),
+            "options": table["options"].to_numpy(),
+            **{n: table[n].array.codes for n in ("condition", "truth", "image", "distractor")},
+        }
+        code = np.where(columns["count"] > 0, table["experiment"].array.codes, UNKNOWN)
+        names = table["experiment"].cat.categories
+        order = np.lexsort((system.astype(np.min_scalar_type(len(systems))), code))
+        runs = np.split(order, np.searchsorted(code[order], np.arange(len(names))))[1:]
+        folds = _Folds()
+        experiments = tuple(
+            _experiment(name, {k: v[rows] for k, v in columns.items()}, trials, len(systems), folds)
+            for name, rows in sorted(zip(names, runs, strict=True), key=lambda e: label_order(e[0]))
+            if len(rows)
+        )
+        proportions = np.bincount(system[table["unweighted"].to_numpy()], minlength=len(systems))
+        unnamed = np.array([own.tolist() == [UNKNOWN] for own in subjects])
+        return cls(
+            systems=systems,
+            labels=tuple(labels),
+            answers=trials.answers,
+            images=table["image"].cat.categories,
+            experiments=experiments,
+            subjects=subjects,
+            votes=np.array([u and _repeats(experiments, n) for n, u in enumerate(unnamed)]),
+            counted=proportions == 0,
+            recurring=folds.recurring,
+        )
+
+
+class _Folds:
+    """Deals stimuli into folds in turn, which keeps conditions and classes even across the folds.
+
+    A stimulus keeps its fold wherever it recurs. The deal is part of the method, not a sample: the
+    same trials get the same interval under every seed.
+    """
+
+    def __init__(self) -> None:
+        self.dealt = pd.Index([], dtype=np.int64)
+        self.recurring = False
+
+    def deal(self, stimulus: Integers, group: Integers) -> Integers:
+        shuffled = np.argsort(group + stream(0, "folds").random(len(group)))
+        new = pd.unique(stimulus[shuffled])
+        new = new[self.dealt.get_indexer(new) == UNKNOWN]
+        self.recurring |= len(new) < len(stimulus)
+        self.dealt = self.dealt.append(pd.Index(new))
+        return self.dealt.get_indexer(stimulus) % FOLDS
+
+
+def _experiment(
+    name: str, rows: dict[str, np.ndarray], trials: Trials, systems: int, folds: _Folds
+) -> Answers:
+    table = trials.table
+    # With two classes, a distractor says nothing new.
+    narrowed = (rows["distractor"] != UNKNOWN) & (np.count_nonzero(np.bincount(rows["truth"])) > 2)
+    distractor = np.where(narrowed, rows["distractor"], UNKNOWN)
+    # Choices between two classes and among all have different chance levels, and so never meet.
+    condition, conditions = dense_codes(rows["condition"].astype(np.int32) * 2 + narrowed)
+    item, first = _distinct(condition, rows["truth"], rows["image"], distractor)
+    condition, distractor = condition[first], distractor[first]
+    truth, image, options = (rows[key][first] for key in ("truth", "image", "options"))
+
+    named = image != UNKNOWN
+    kind = truth
+    if trials.answers == "text":
+        kind = np.where(np.bincount(truth)[truth] >= RECURRING, truth, UNKNOWN)
+    stratum = _distinct(condition, kind, options, distractor)[0]
+    group = _distinct(condition, truth)[0] if trials.answers == "classes" else stratum
+    fold = np.full(len(first), UNKNOWN)
+    stimulus = image.astype(np.int64) * len(table["truth"].cat.categories) + truth
+    fold[named] = folds.deal(stimulus[named], stratum[named])
+
+    shared = named & (np.bincount(item, rows["count"]) > 1)
+    entry, entry_fold, count = _with_folds(fold[item], rows["count"])
+    item, lone = item[entry], ~shared[item[entry]]
+    # Trials that nothing can be paired with are merged, so that they cost next to nothing.
+    merged, example = _distinct(group[item[lone]], truth[item[lone]], entry_fold[lone])
+    kept = np.append(np.flatnonzero(shared), item[lone][example])
+    item = (np.cumsum(shared, dtype=np.int32) - 1)[item]
+    item[lone] = shared.sum() + merged
+    return Answers(
+        name=name,
+        conditions=tuple(table["condition"].cat.categories[conditions // 2]),
+        two_choice=conditions % 2 == 1,
+        items=Items(
+            shared=int(shared.sum()),
+            condition=condition[kept].astype(np.intp),
+            truth=truth[kept].astype(np.int32),
+            image=image[kept],
+            options=np.where(distractor == UNKNOWN, options, 2)[kept],
+            fold=np.append(fold[shared], entry_fold[lone][example]),
+            group=group[kept],
+            stratum=stratum[kept],
+        ),
+        start=np.searchsorted(rows["system"][entry], np.arange(systems + 1)),
+        observer=rows["observer"][entry],
+        item=item,
+        response=rows["response"][entry],
+        count=count,
+    )
+
+
+def _with_folds(fold: Integers, count: Floats) -> tuple[Integers | slice, Integers, Floats]:
+    """Entries, each with a fold and a count. Trials without a named item are dealt at random."""
+    if not len(loose := np.flatnonzero(fold == UNKNOWN)):
+        return slice(None), fold, count
+    rng, fold = stream(0, "trials"), fold.copy()
+    fold[loose] = rng.integers(FOLDS, size=len(loose))
+    several = loose[count[loose] > 1]
+    whole = np.ceil(np.minimum(count[several], 1e15)).astype(np.int64)
+    shares = rng.multinomial(whole, np.full(FOLDS, 1 / FOLDS)) * (count[several] / whole)[:, None]
+    row, dealt = np.nonzero(shares)
+    single = np.delete(np.arange(len(fold)), several)
+    entry = np.append(single, several[row])
+    order = np.argsort(entry, kind="stable")
+    counts = np.append(count[single], shares[row, dealt])
+    return entry[order], np.append(fold[single], dealt)[order], counts[order]
+
+
+def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
+    """A code for each distinct row of the columns, in their order, and a row that has each code."""
+    key = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        if (span := int(column.max(initial=0)) + 2) > 2 or column.any():
+            key *= span
+            key += column
+            key += 1
+    code, keys = dense_codes(key)
+    example = np.empty(len(keys), np.intp)
+    example[code] = np.arange(len(code))
+    return code, example
+
+
+def _recoded(column: pd.Series, names: pd.Index) -> Integers:
+    codes = np.append(names.get_indexer(column.cat.categories), UNKNOWN).astype(np.int32)
+    return codes[column.array.codes]
+
+
+def _observers(
+    system: Integers, subject: Integers, systems: int
+) -> tuple[Integers, tuple[Integers, ...]]:
+    """Each trial's observer within its system, and each system's subjects."""
+    if subject.max(initial=UNKNOWN) == UNKNOWN:
+        return np.zeros(len(system), np.int8), (np.array([UNKNOWN]),) * systems
+    code, example = _distinct(system, subject)
+    start = np.searchsorted(system[example], np.arange(systems))
+    place = np.arange(len(example)) - start[system[example]]
+    return (place % MOST_OBSERVERS).astype(np.int8)[code], (*np.split(subject[example], start[1:]),)
+
+
+def _repeats(experiments: tuple[Answers, ...], system: int) -> bool:
+    """Whether the system answered most of its items more than once."""
+    once = again = 0
+    for each in experiments:
+        own = each.entries(system)
+        trials = np.bincount(each.item[own], each.count[own])[: each.items.shared]
+        once, again = once + np.sum(trials == 1), again + np.sum(trials > 1)
+    return bool(again > once)

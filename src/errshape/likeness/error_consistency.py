@@ -1,0 +1,128 @@
+"""`error_consistency`: the published trial-by-trial agreement of one system with a reference."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import Record, TrialsLike
+from errshape.data.arrays import as_array
+from errshape.errors import InputError
+from errshape.likeness.measure import REASONS, Likeness
+from errshape.likeness.path import compare
+from errshape.likeness.trial_agreement import STATISTICS, over_experiments
+from errshape.likeness.two_systems import coded_pair
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ErrorConsistency(Record):
+    """Whether two systems err on the same trials.
+
+    Each measure is a mean over pairs of observers, and then over conditions. Pairs that share
+    under 100 trials in a condition are pooled first.
+
+    Attributes
+    ----------
+    value
+        Cohen's kappa on right and wrong: 0 where errors coincide as often as the two accuracies
+        imply, 1 where they always do.
+    low, high
+        A 95% interval over new images and subjects.
+    ceiling
+        The same kappa among the reference's own subjects.
+    observed
+        The share of trials on which both were right or both wrong.
+    squared_accuracy_difference
+        The square of the difference in accuracy. `profile` has the difference itself.
+    """
+
+    value: float
+    low: float
+    high: float
+    ceiling: float
+    observed: float
+    squared_accuracy_difference: float
+    shared_images: int
+    note: str = ""
+
+    @property
+    def accuracy_difference(self) -> float:
+        """The leaderboard's name for ``squared_accuracy_difference``."""
+        return self.squared_accuracy_difference
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def error_consistency(
+    trials: TrialsLike,
+    reference: TrialsLike | None = None,
+    *,
+    system: str | None = None,
+    experiment: str | None = None,
+    condition: str | float | None = None,
+) -> ErrorConsistency:
+    """Error consistency, observed consistency and accuracy difference on shared images.
+
+    An unanswered trial is wrong, but two observers who both leave blanks are compared on what both
+    answered. There is no kappa against an observer who never errs, or always does, and such pairs
+    are left out. Kappa falls as the two accuracies part; ``item_likeness`` of `profile` does not.
+
+    Parameters
+    ----------
+    trials, reference
+        As in `consistency`; or two arrays that say which trials each side got right. Without a
+        reference, the system's subjects are compared with one another.
+    system, experiment
+        Which to take, where the trials hold several.
+    condition
+        Take only this one. By default, all conditions count.
+
+    Returns
+    -------
+    ErrorConsistency
+        Kappa with its interval, beside that among the reference's own subjects.
+
+    Examples
+    --------
+    >>> y_true = ["cat", "cat", "dog", "dog"]
+    >>> one, other = ["cat", "dog", "dog", "cat"], ["cat", "dog", "dog", "dog"]
+    >>> error_consistency((y_true, one), (y_true, other)).value
+    0.5
+    """
+    chosen = {"experiment": experiment, "condition": condition}
+    coded, system, other = coded_pair(_as_pair(trials), _as_pair(reference), system, **chosen)
+    if not coded.counted[[coded.systems.index(name) for name in (system, other)]].all():
+        raise InputError("Error consistency needs whole trials, and these are proportions.")
+    measures = {name: Likeness(partial(over_experiments, f)) for name, f in STATISTICS.items()}
+    found = compare(coded, measures, reference=other, among=[system])
+    kappa, observed = found["error_consistency"], found["observed_consistency"]
+    at = kappa.place(system), kappa.place(other)
+    alone = system == other and np.isnan(observed.value[at])
+    return ErrorConsistency(
+        value=float(kappa.value[at]),
+        low=float(kappa.numbers["low"][at]),
+        high=float(kappa.numbers["high"][at]),
+        ceiling=float(kappa.value[at[1], at[1]]),
+        observed=float(observed.value[at]),
+        squared_accuracy_difference=float(found["accuracy_difference"].value[at]),
+        shared_images=int(np.nan_to_num(observed.numbers.get("items", observed.value)[at])),
+        note=f"'{system}' has no two subjects who saw the same items"
+        if alone
+        else REASONS.get(kappa.reasons[at], ""),
+    )
+
+
+def _as_pair(side: Any) -> Any:
+    """Flags of which trials were right, as labels."""
+    if isinstance(side, tuple | pd.DataFrame) or (right := as_array(side, "A side")).ndim != 1:
+        return side
+    if not np.isin(right, (0, 1)).all():
+        raise InputError(
+            "A single array must say which trials were right (True or False). "
+            "For labels, pass a pair: (y_true, y_pred)."
+        )
+    truth = np.arange(len(right)) % 2
+    return truth, np.where(right, truth, 1 - truth)

@@ -1,0 +1,228 @@
+"""The profile in words. The terminal, ``print`` and the report's first screen say only these.
+
+Each claim has a kind in `KINDS`, and ``docs/calibration.md`` shows how often each kind is made
+where its cause is absent. A new kind needs its row there.
+"""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from errshape.likeness.measure import REASONS
+from errshape.uncertainty import LEVEL
+
+QUESTIONS = {
+    "accuracy": "Are they wrong as often?",
+    "class_likeness": "Are the same classes hard?",
+    "bias_likeness": "Do the same answers collect their errors?",
+    "similarity_likeness": "Are the same pairs confused?",
+    "item_likeness": "Within a class, are the same {noun}s hard?",
+    "same_wrong_answer": "Where both err, is it with the same answer?",
+}
+PROFILE_COLUMNS = [
+    *["measure", "system", "other", "value", "low", "high", "p", "q", "verdict", "reason"],
+    *["chance", "one_subject", "ceiling", "coarse_groups", "standing", "versus_subject"],
+    *["items", "experiments", "accuracy_system", "accuracy_other"],
+    *["observed", "expected", "guessing", "suspects", "without_suspects"],
+]
+BY_ITEM = ("item_likeness", "same_wrong_answer")
+LIKENESS_KINDS = ("alike", "opposite", "ahead", "below_subject", "above_subject")
+KINDS = {
+    "accuracy": ("higher", "lower"),
+    **dict.fromkeys(list(QUESTIONS)[1:4], LIKENESS_KINDS),
+    **dict.fromkeys(BY_ITEM, (*LIKENESS_KINDS, "suspects")),
+    "positions": ("prefers",),
+}
+"""By measure, every claim that a sentence can make."""
+MOST_NAMED = 3
+DEPENDS = "depends_on_suspects"
+
+Name = Callable[[str], str]
+Claims = tuple[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """The answer to one question. ``kinds`` are the claims that it makes, if any.
+
+    ``tested`` is false where the data cannot answer the question, and ``text`` then says why.
+    """
+
+    measure: str
+    question: str
+    text: str
+    kinds: tuple[str, ...] = ()
+    tested: bool = True
+
+
+def sentences(
+    profile: pd.DataFrame,
+    *,
+    noun: str = "item",
+    name: Name = str,
+    focus: str | None = None,
+    positions: pd.DataFrame | None = None,
+) -> list[Sentence]:
+    """An answer to each question, from a profile's table.
+
+    ``name`` gives the words for a system. With a ``focus``, they are about that system alone.
+    """
+    if focus is not None:
+        profile = profile[(profile["system"] == focus) | (profile["other"] == focus)]
+    classes = not (profile["reason"] == "no_classes").any()
+    found = []
+    for measure, rows in profile.groupby("measure", sort=False):
+        question = QUESTIONS[measure].format(noun=noun)
+        if not classes:
+            question = question.replace("Within a class, are", "Are")
+        tested = rows[rows["verdict"] != "untested"]
+        if measure == "bias_likeness" and positions is not None and len(positions):
+            own = positions if focus is None else positions[positions["system"] == focus]
+            text, kinds = _positions(own, name)
+            found.append(Sentence("positions", "Do they prefer some positions?", text, (*kinds,)))
+        elif tested.empty:
+            reason = REASONS[rows["reason"].mode()[0]].replace(" item", f" {noun}")
+            found.append(Sentence(measure, question, f"Not tested: {reason}.", tested=False))
+        else:
+            say = _accuracy if measure == "accuracy" else _likeness
+            text, kinds = say(tested, noun, name)
+            if untested := len(rows) - len(tested):
+                text += f" {untested:,} more could not be tested."
+            found.append(Sentence(measure, question, text, tuple(kinds)))
+    return found
+
+
+def as_text(said: Sequence[Sentence], width: int = 100) -> str:
+    """Each question with its answer, wrapped for a terminal."""
+    lines = (f"{each.question} {each.text}" for each in said)
+    return "\n".join(textwrap.fill(line, width, subsequent_indent="  ") for line in lines)
+
+
+def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
+    kinds = [kind for kind in KINDS["accuracy"] if (rows["verdict"] == kind).any()]
+    higher, lower = (int((rows["verdict"] == kind).sum()) for kind in KINDS["accuracy"])
+    if len(rows) == 1:
+        row = rows.iloc[0]
+        start = {
+            "higher": "No: {} is more accurate than {}",
+            "lower": "No: {} is less accurate than {}",
+            "unclear": "No difference is shown between {} and {}",
+        }[row["verdict"]].format(name(row["system"]), name(row["other"]))
+        ground = f" on {row['items']:,.0f} shared {noun}s" * bool(row["items"])
+        value, low, high = (f"{100 * row[end]:+z.1f}" for end in ("value", "low", "high"))
+        both = f"{row['accuracy_system']:.1%} against {row['accuracy_other']:.1%}"
+        return f"{start}, {both}{ground} ({value} points, 95% interval {low} to {high}).", kinds
+    names = pd.concat([rows["system"], rows["other"]], ignore_index=True)
+    own = pd.concat([rows["accuracy_system"], rows["accuracy_other"]], ignore_index=True)
+    each = own.groupby(names).median()
+    if _one_other(rows):
+        other = rows["other"].iloc[0]
+        against = f"{name(other)} ({each.pop(other):.1%})"
+        start = f"Of {len(rows):,} systems, {_are(higher)} more accurate than {against}"
+        start += f" and {_are(lower)} less"
+        if not kinds:
+            start = f"None of the {len(rows):,} systems is shown to differ from {against}"
+    else:
+        start = f"Accuracy differs in {higher + lower:,} of {len(rows):,} pairs"
+    ends = [f"{each[system]:.1%} ({name(system)})" for system in (each.idxmin(), each.idxmax())]
+    return f"{start}. They range from {ends[0]} to {ends[1]}.", kinds
+
+
+def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
+    rows = rows.sort_values("value", ascending=False, kind="stable")
+    alike, opposite = (int((rows["verdict"] == kind).sum()) for kind in ("alike", "opposite"))
+    kinds = ["alike"] * bool(alike) + ["opposite"] * bool(opposite)
+    if len(rows) == 1:
+        row = rows.iloc[0]
+        start = "Yes" if alike else "No, the reverse" if opposite else "Not shown"
+        parts = [f"{start}: {name(row['system'])} and {name(row['other'])} score {_score(row)}."]
+    else:
+        what = "systems" if _one_other(rows) else "pairs"
+        start = f"Yes, for {alike:,} of {len(rows):,} {what}"
+        if not alike:
+            start = f"Not shown for any of the {len(rows):,} {what}"
+        parts = [start + f", and the reverse for {opposite:,}" * bool(opposite) + "."]
+        if alike:
+            text, ahead = _highest(rows[rows["verdict"] == "alike"], _one_other(rows), name)
+            parts, kinds = [*parts, text], kinds + ahead
+    if _one_other(rows):
+        text, against = _yardsticks(rows, name)
+        parts, kinds = [*parts, text], kinds + against
+    if rows["guessing"].notna().all() and alike:
+        observed, expected, even = rows[["observed", "expected", "guessing"]].mean()
+        parts.append(
+            f"They agree on {observed:.0%} of their joint errors, where even guessing would give "
+            f"{even:.0%} and their preferences for positions {expected:.0%}."
+        )
+    if depending := int((rows["reason"] == DEPENDS).sum()):
+        kinds.append("suspects")
+        parts.append(
+            f"{'This rests' if len(rows) == 1 else f'For {depending:,}, this rests'} on the "
+            f"{rows['suspects'].max():,.0f} {noun}s to which most give one wrong answer: check "
+            "their labels."
+        )
+    return " ".join(filter(None, parts)), kinds
+
+
+def _highest(rows: pd.DataFrame, one_other: bool, name: Name) -> Claims:
+    if not one_other:
+        top = rows.head(MOST_NAMED)[["system", "other", "value"]].to_numpy()
+        return f"Highest: {'; '.join(f'{name(a)} with {name(b)}, {v:.2f}' for a, b, v in top)}.", []
+    leaders = rows[rows["standing"].isin(["ahead", "tied"])]
+    row = (leaders if len(leaders) else rows).iloc[0]
+    start = f"{name(row['system'])} scores {_score(row)}"
+    if row["standing"] == "ahead":
+        return f"{start}, ahead of all others.", ["ahead"]
+    tied = list(map(name, leaders["system"].iloc[1:]))
+    rivals = _joined(tied) if len(tied) < MOST_NAMED else f"{len(tied):,} others"
+    return f"{start}{f', tied with {rivals}' * bool(tied)}.", []
+
+
+def _yardsticks(rows: pd.DataFrame, name: Name) -> Claims:
+    row, parts, kinds = rows.iloc[0], [], []
+    if np.isfinite(row["one_subject"]):
+        part = f"one subject of {name(row['other'])} scores {row['one_subject']:z.2f}"
+        for side, word in (("below", "more"), ("above", "less")):
+            if count := int((rows["versus_subject"] == side).sum()):
+                kinds.append(f"{side}_subject")
+                whom = "all" if count == len(rows) else f"{count:,}"
+                whom = name(row["system"]) if len(rows) == 1 else f"{whom} of them"
+                part += f", {word} than {whom}"
+        parts.append(part)
+    if np.isfinite(row["coarse_groups"]):
+        parts.append(
+            f"three coarse groups of classes alone would score {row['coarse_groups']:z.2f}"
+        )
+    text = "; ".join(parts)
+    return f"{text[:1].upper()}{text[1:]}." * bool(text), kinds
+
+
+def _positions(rows: pd.DataFrame, name: Name) -> Claims:
+    shown = rows[(rows["q"] < LEVEL) & (rows["errors"] > rows["expected"])]
+    if shown.empty:
+        return "No preference is shown, given the options that were on offer.", []
+    row, systems = shown.loc[shown["share"].idxmax()], rows["system"].nunique()
+    start = f"Yes, {shown['system'].nunique():,} of {systems:,} do" if systems > 1 else "Yes"
+    return (
+        f"{start}. With every option on offer, {name(row['system'])} would answer "
+        f"{row['position']} in {row['share']:.0%} of its errors."
+    ), ["prefers"]
+
+
+def _one_other(rows: pd.DataFrame) -> bool:
+    return rows["other"].nunique() == 1
+
+
+def _score(row: pd.Series) -> str:
+    return f"{row['value']:z.2f} (95% interval {row['low']:z.2f} to {row['high']:z.2f})"
+
+
+def _are(count: int) -> str:
+    return {0: "none is", 1: "1 is"}.get(count, f"{count:,} are")
+
+
+def _joined(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

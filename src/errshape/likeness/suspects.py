@@ -1,0 +1,63 @@
+"""The items on which most answers are one and the same wrong answer.
+
+Some of those have a wrong label or key, and some are truly deceptive. Either way every system seems
+to err on them alike, so a likeness is checked without them too.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errshape.data import UNKNOWN, Floats, Integers
+from errshape.likeness.answers import Answers, Coded, Mask
+from errshape.likeness.pairs import once, ratio
+from errshape.signatures.choices import dense_codes
+
+FEWEST_ANSWERS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """For each shared item of an experiment: its answers, and the commonest wrong one."""
+
+    answers: Floats
+    errors: Floats
+    commonest: Integers
+    share: Floats
+    """Of all the item's answers."""
+
+    @property
+    def suspect(self) -> Mask:
+        return (self.answers >= FEWEST_ANSWERS) & (self.share > 0.5)
+
+
+@once
+def tally(answers: Answers) -> Tally:
+    size, wrong = len(answers.items), answers.wrong
+    span = int(answers.response.max(initial=0)) + 1
+    cell, cells = dense_codes(answers.item[wrong].astype(np.int64) * span + answers.response[wrong])
+    counts = np.bincount(cell, answers.count[wrong], len(cells))
+    item, response = np.divmod(cells, span)
+    # Of several assignments to one place the last stays, and that is the largest count.
+    order = np.argsort(counts, kind="stable")
+    commonest, most = np.full(size, UNKNOWN), np.zeros(size)
+    commonest[item[order]], most[item[order]] = response[order], counts[order]
+    given = np.bincount(answers.item, answers.count * ~answers.blank, size)
+    columns = given, np.bincount(item, counts, size), commonest, ratio(most, given)
+    return Tally(*(each[: answers.items.shared] for each in columns))
+
+
+def count_suspects(coded: Coded) -> int:
+    """Marks of right and wrong do not say which answer was given, and so have none."""
+    if coded.answers == "marks":
+        return 0
+    return sum(int(tally(each).suspect.sum()) for each in coded.experiments)
+
+
+def without_suspects(coded: Coded) -> Coded:
+    def kept(answers: Answers) -> Mask:
+        suspect = np.zeros(len(answers.items), bool)
+        suspect[: answers.items.shared] = tally(answers).suspect
+        return ~suspect[answers.item]
+
+    return coded.keeping(kept)

@@ -1,0 +1,69 @@
+"""Sums of products for every two observers and every key, as one batch of matrix products."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from errshape.data import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """The rows of a table, sorted by a key and cut into runs of one length.
+
+    Examples
+    --------
+    >>> tiles, table = Tiles.of(np.array([0, 1, 0]), 2), np.array([[1.0], [2.0], [3.0]])
+    >>> tiles.sums(table).ravel().tolist(), tiles.products(table, table).ravel().tolist()
+    ([4.0, 2.0], [10.0, 4.0])
+    """
+
+    key: Integers
+    size: int
+
+    @classmethod
+    def of(cls, key: Integers, size: int | np.integer) -> "Tiles":
+        return cls(key, int(size))
+
+    def sums(self, table: Floats) -> Floats:
+        """Of shape (keys, columns)."""
+        return np.asarray(self._members @ table[: len(self.key)])
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        """Of shape (keys, columns of ``left``, columns of ``right``)."""
+        rows, padding, owner = self._runs
+        padded = left[rows]
+        padded[padding] = 0
+        found = padded.swapaxes(1, 2) @ right[rows]
+        if owner is None:
+            return found
+        return (owner @ found.reshape(len(found), -1)).reshape(self.size, *found.shape[1:])
+
+    @cached_property
+    def counts(self) -> Integers:
+        return np.bincount(self.key, minlength=self.size)
+
+    @cached_property
+    def _members(self) -> csr_array:
+        return _indicator(self.key, self.size)
+
+    @cached_property
+    def _runs(self) -> tuple[Integers, tuple[Integers, ...], csr_array | None]:
+        """Each run's rows, the places that only fill a run up, and the runs of each key."""
+        counts = self.counts
+        # A key with far more rows than most gets several runs, lest all be padded to its length.
+        length = max(min(counts.max(), 2 * len(self.key) // max(self.size, 1) + 1), 1)
+        runs = np.maximum(-(-counts // length), 1)
+        order = np.argsort(self.key, kind="stable")
+        shift = (np.cumsum(runs) - runs) * length - (np.cumsum(counts) - counts)
+        rows = np.full(runs.sum() * length, -1)
+        rows[np.arange(len(order)) + shift[self.key[order]]] = order
+        rows = rows.reshape(-1, length)
+        owner = _indicator(np.repeat(np.arange(self.size), runs), self.size)
+        return rows, np.nonzero(rows < 0), owner if len(rows) > self.size else None
+
+
+def _indicator(key: Integers, size: int) -> csr_array:
+    return csr_array((np.ones(len(key), np.float32), (key, np.arange(len(key)))), (size, len(key)))

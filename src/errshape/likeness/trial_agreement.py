@@ -1,0 +1,203 @@
+"""Error consistency and its two companions, as Geirhos et al. (2020, 2021) define them.
+
+A *cell* is two observers in one condition. Each measure is a mean over cells: first over the pairs
+of observers, then over conditions, then over experiments.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from errshape.data import Floats
+from errshape.likeness.answers import Mask
+from errshape.likeness.measure import Batch, Compared
+from errshape.likeness.pairs import Pairs, Side, once, ratio
+from errshape.signatures.method import MIN_IMAGES
+from errshape.uncertainty.estimates import Estimates, average
+
+ENOUGH_TRIALS = 100
+"""A cell with fewer is thin. Its own kappa would run low, so the thin cells share one."""
+TINY = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Counts of shape (means, conditions of a mean, folds, observers, observers)."""
+
+    pairs: Pairs
+    trials: Floats
+    first: Floats
+    second: Floats
+    both: Floats
+    """The trials that the first got right, that the second did, and that both did."""
+    constant: Mask
+    """The cells with an observer who had many trials there, and got all right or all wrong."""
+    published: bool
+
+    @classmethod
+    def of(cls, pairs: Pairs, *, published: bool = False, by_condition: bool = False) -> "Cells":
+        """An unanswered trial is wrong, but two observers who both leave blanks would agree on
+        those. They are compared on what both answered, except as ``published``.
+        """
+        sides = pairs.first, pairs.second
+        conditions = pairs.items.by_condition
+        counts = _counts(pairs, *map(_on_shown, sides))
+        one, other = (conditions.sums(side.blank) > 0 for side in sides)
+        if not published and one.any() and other.any():
+            blanks = one[:, None, :, None] & other[:, None, None, :]
+            answered = _counts(pairs, *map(_on_answered, sides))
+            counts = [np.where(blanks, *each) for each in zip(answered, counts, strict=True)]
+        sums = [[conditions.sums(table) for table in _on_shown(side)] for side in sides]
+        one, other = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
+        arrays = [*counts, one[:, None, :, None] | other[:, None, None, :]]
+        return cls(pairs, *(np.expand_dims(each, int(by_condition)) for each in arrays), published)
+
+    @cached_property
+    def size(self) -> Floats:
+        """The trials of each cell that counts. One trial cannot tell agreement from accuracy."""
+        size = self.trials.sum(axis=2, keepdims=True)
+        return size * (size > 1) * self.pairs.comparable
+
+    @cached_property
+    def accuracies(self) -> list[Floats]:
+        return [ratio(n.sum(axis=2, keepdims=True), self.size) for n in (self.first, self.second)]
+
+    @cached_property
+    def thin(self) -> Mask:
+        several = self.by_systems(np.sign(self.size)) / self._twice > 1
+        return (self.size < ENOUGH_TRIALS) & several
+
+    @cached_property
+    def differing(self) -> Floats:
+        """The trials that only one of the two got right."""
+        return self.first + self.second - 2 * self.both
+
+    def weights(self, counted: Mask | bool = True) -> Floats:
+        """Cells, and then conditions, count alike once they have enough trials."""
+        weight = np.minimum(self.size / ENOUGH_TRIALS, 1) * counted
+        return weight / np.maximum(self._in_condition(weight) / self._twice, 1)
+
+    def mean(self, weight: Floats, terms: Floats) -> Estimates:
+        """The weighted mean over cells of their sums ``terms`` per trial, for each of the means."""
+        unit = ratio(weight, self.size).astype(self.trials.dtype)
+        sums, trials = terms * unit, self.trials * unit
+        if sums.shape[1] > 1:
+            # Conditions are fixed, so their differences are no noise.
+            total = sums.sum(axis=2, keepdims=True)
+            own = ratio(self._in_condition(total), self._in_condition(weight))
+            sums -= trials * (own - ratio(self.by_systems(total), self.by_systems(weight)))
+        return self.pairs.mean(sums.sum(axis=1), trials.sum(axis=1))
+
+    def by_systems(self, values: Floats) -> Floats:
+        """For each cell, the sum over all the cells of its two systems."""
+        return self._in_condition(values).sum(axis=1, keepdims=True)
+
+    def _in_condition(self, values: Floats) -> Floats:
+        return self.pairs.spread(self.pairs.summed(values)).astype(self.trials.dtype)
+
+    @cached_property
+    def _twice(self) -> Floats:
+        """Two subjects of one system meet in both orders."""
+        return self.pairs.spread(1 + self.pairs.itself).astype(np.float32)
+
+
+def kappa(cells: Cells) -> Estimates:
+    """Cohen's kappa on right and wrong: agreement beyond chance, over disagreement by chance.
+
+    There is none against an observer who is always right or always wrong, though the published
+    leaderboard counts it as 0.
+    """
+    return cells.mean(*kappa_terms(cells))
+
+
+def kappa_terms(cells: Cells) -> tuple[Floats, Floats]:
+    """Each cell's weight, and its kappa times its trials, in parts by fold (the delta method)."""
+    size, (p, q) = cells.size, cells.accuracies
+    # Accuracies that come from n trials themselves hide 1/n of a covariance.
+    twice = (2 + 2 * ratio(cells.thin, size - 1)).astype(size.dtype)
+    beyond = twice * (cells.both - q * cells.first - p * cells.second + p * q * cells.trials)
+    by_chance = cells.differing + beyond
+    rates = [ratio(each.sum(axis=2, keepdims=True), size) for each in (beyond, by_chance)]
+
+    pooled = cells.thin & ~cells.constant
+    varied = (np.minimum(p, q) > TINY) & (np.maximum(p, q) < 1 - TINY) | cells.published
+    counted = np.where(pooled, cells.by_systems(pooled * varied * size) > 0, varied)
+    weight = cells.weights(counted & (pooled | (rates[1] > TINY)))
+    share = ratio(weight * pooled, cells.by_systems(weight * pooled))
+    above, below = (np.where(pooled, cells.by_systems(share * rate), rate) for rate in rates)
+    inverse = ratio(below > TINY, below).astype(size.dtype)
+    value = above * inverse
+    return weight * (below > TINY), value * cells.trials + (beyond - value * by_chance) * inverse
+
+
+def observed_consistency(cells: Cells) -> Estimates:
+    """The share of trials on which both were right or both wrong."""
+    return cells.mean(cells.weights(), cells.trials - cells.differing)
+
+
+def squared_accuracy_difference(cells: Cells) -> Estimates:
+    """Thin cells have the sampling variance of their difference taken off."""
+    gap = cells.accuracies[0] - cells.accuracies[1]
+    away = cells.first - cells.second - gap * cells.trials
+    spread = cells.differing - 2 * gap * away - gap**2 * cells.trials
+    terms = gap**2 * cells.trials + 2 * gap * away - ratio(cells.thin, cells.size - 1) * spread
+    found = cells.mean(cells.weights(), terms)
+    return found.at(np.maximum(found.value, 0))
+
+
+def over_experiments(
+    statistic: Callable[[Cells], Estimates], batch: Batch, *, published: bool = False
+) -> Compared:
+    if not batch.paired_experiments:
+        return Compared.undefined(batch, "no_shared_items")
+    parts = [
+        statistic(Cells.of(pairs, published=published)).weighted_sum(np.ones((1, 1, 1)))
+        for pairs in batch.paired_experiments
+    ]
+    used = np.isfinite([part.value for part in parts])
+    items = np.sum(used * [pairs.shared_items for pairs in batch.paired_experiments], axis=0)
+    reasons = {"no_shared_items": ~batch.paired, "constant": True}
+    return Compared(average(parts), reasons, {"items": items, "experiments": used.sum(axis=0)})
+
+
+def observer_kappas(batch: Batch) -> Floats:
+    """Error consistency by system, its observer, and the observer of a lone second system."""
+    found = []
+    for pairs in batch.paired_experiments:
+        cells = Cells.of(pairs)
+        weight, terms = kappa_terms(cells)
+        sums = ratio(weight * terms.sum(axis=2, keepdims=True), cells.size).sum(axis=(0, 1, 2))
+        weight, shared = weight.sum(axis=(0, 1, 2)), cells.size.sum(axis=(0, 1, 2))
+        # A kappa on a handful of items can be anything, and these have no interval.
+        enough = (weight > 0) & (shared >= min(MIN_IMAGES, shared.max()))
+        found.append(Estimates(np.clip(ratio(sums, weight), -1, 1)).where(enough))
+    if not found:
+        return np.zeros((0, 0, 0))
+    mean = average(found).value
+    return mean.reshape(len(batch.first), -1, mean.shape[1])
+
+
+mean_kappa = partial(over_experiments, kappa)
+STATISTICS = {
+    "error_consistency": kappa,
+    "observed_consistency": observed_consistency,
+    "accuracy_difference": squared_accuracy_difference,
+}
+
+
+def _counts(pairs: Pairs, one: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> list[Floats]:
+    places = (0, 0), (1, 0), (0, 1), (1, 1)
+    return [pairs.by_condition_and_fold(one[left], other[right]) for left, right in places]
+
+
+@once
+def _on_shown(side: Side) -> tuple[Floats, Floats]:
+    """Which items each observer was shown, and its share right on each."""
+    return np.sign(side.trials), ratio(side.right, side.shown)
+
+
+@once
+def _on_answered(side: Side) -> tuple[Floats, Floats]:
+    return np.sign(side.answered), ratio(side.answered - side.wrong, side.answered)

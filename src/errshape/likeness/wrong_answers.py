@@ -1,0 +1,153 @@
+"""Where both err, is it with the same answer? ``same_wrong_answer``.
+
+It is a kappa over the items that both answered wrongly. Chance is how often the two give the same
+wrong answer to different items of one stratum: a class, or in multiple choice a key and a number
+of options. So favoured answers, positions and confused pairs add nothing. An answer that is off
+the list counts like any other.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errshape.data import Floats, Integers
+from errshape.likeness.answers import FOLDS, Answers, Mask
+from errshape.likeness.measure import Batch, Compared
+from errshape.likeness.pairs import Pairs, Side, once, ratio
+from errshape.likeness.strata import within_strata
+from errshape.likeness.tiles import Tiles
+from errshape.signatures.choices import dense_codes
+from errshape.uncertainty import IMAGES
+from errshape.uncertainty.estimates import Estimates, average
+
+FEWEST_JOINT_ERRORS = 10
+# Chance comes from so many of a stratum's commonest wrong answers. Rarer ones hardly add to it.
+COMMON_ANSWERS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class WrongAnswers:
+    """A row for each shared item and wrong answer: its stratum's common ones, then any others."""
+
+    kept: Mask
+    row: Integers
+    """Of each kept entry."""
+    item: Integers
+    by_fold: Tiles
+    common: Tiles
+    """The rows of common answers, by stratum and answer."""
+    stratum: Integers
+    """Of each key of ``common``."""
+
+
+def same_wrong_answer(batch: Batch) -> Compared:
+    if not batch.paired_experiments:
+        return Compared.undefined(batch, "no_shared_items")
+    terms = [_terms(pairs) for pairs in batch.paired_experiments]
+    beyond, same, both = map(average, zip(*(each for each, _ in terms), strict=True))
+    used = np.isfinite([each[0].value for each, _ in terms])
+    items, events, guessed = np.sum([sums * u for (_, sums), u in zip(terms, used, strict=True)], 0)
+    by_chance = both - same + beyond
+    room = ratio(by_chance.value, both.value)
+    # Even perfect agreement on n errors is unsure by about 1 / n.
+    kappa = (beyond / by_chance).at_least(ratio(1.5, events * room) ** 2, IMAGES)
+    enough, open_ended = events >= FEWEST_JOINT_ERRORS, room > 1e-3
+    columns = {
+        "observed": ratio(same.value, both.value),
+        "expected": 1 - room,
+        "guessing": np.where(guessed > 0, ratio(guessed, items), np.nan),
+        "items": items.round(),
+        "experiments": used.sum(axis=0),
+    }
+    reasons = {"no_shared_items": ~batch.paired, "few_joint_errors": ~enough}
+    return Compared(kappa.where(enough & open_ended), reasons | {"one_wrong_answer": True}, columns)
+
+
+@once
+def same_by_fold(pairs: Pairs) -> Floats:
+    """The weight of the items to which two observers gave the same wrong answer."""
+    rows = wrong_answers(pairs.first.answers)
+    if not len(rows.item):
+        return np.zeros_like(pairs.by_fold(pairs.first.wrong, pairs.second.wrong))
+    return rows.by_fold.products(_given(pairs.first), _given(pairs.second))
+
+
+def _terms(pairs: Pairs) -> tuple[list[Estimates], Floats]:
+    """As shares of the items: agreement beyond chance, the same wrong answer, and both wrong.
+
+    Then the items that both got wrong, the pairs of errors there, and what even guessing matches.
+    """
+    one, other, rows = pairs.first, pairs.second, wrong_answers(pairs.first.answers)
+    answered = pairs.by_fold(one.answered, other.answered)
+    joint = pairs.by_fold(one.wrong, other.wrong)
+    products = (
+        rows.by_fold.products(_unusual(one), _unusual(other)) if len(rows.item) else 0 * joint
+    )
+    both = pairs.mean(joint, answered)
+    beyond = within_strata(pairs, products, joint, (one.wrong, other.wrong)) * both
+    defined = pairs.paired & np.isfinite(beyond.value)
+
+    items = pairs.summed(joint.sum(axis=0))
+    events = ratio(items**2, pairs.total(one.wrong**2, other.wrong**2))
+    guess = ratio(1, pairs.items.options[:, None] - np.float32(1))
+    guessed = pairs.total(one.wrong * guess, other.wrong) if guess.any() else 0 * items
+    terms = [beyond, pairs.mean(same_by_fold(pairs), answered), both]
+    return [each.where(defined) for each in terms], np.array([items, events, guessed])
+
+
+@once
+def _given(side: Side) -> Floats:
+    rows = wrong_answers(side.answers)
+    given = side.table(rows.row, len(rows.item), rows.kept)
+    given *= side.answer_weight[rows.item]
+    return given
+
+
+def _unusual(side: Side) -> Floats:
+    """The wrong answers, less the observer's usual ones in that stratum."""
+    rows, given = wrong_answers(side.answers), _given(side)
+    errors = side.answers.items.by_stratum.sums(side.wrong)
+    usual = ratio(rows.common.sums(given), errors[rows.stratum])
+    common = len(rows.common.key)
+    residuals = side.wrong[rows.item]
+    residuals[:common] *= usual[rows.common.key]
+    residuals[common:] = 0
+    return np.subtract(given, residuals, out=residuals)
+
+
+@once
+def wrong_answers(answers: Answers) -> WrongAnswers:
+    items = answers.items
+    kept = answers.wrong & (answers.item < items.shared)
+    span = int(answers.response.max(initial=0)) + 1
+    cell, cells = dense_codes(answers.item[kept].astype(np.int64) * span + answers.response[kept])
+    cell_item, cell_answer = np.divmod(cells, span)
+    kind, kinds = dense_codes(items.stratum[cell_item].astype(np.int64) * span + cell_answer)
+    stratum = kinds // span
+
+    # Each answer's rank within its stratum, by the number of items that it was given to.
+    order = np.lexsort((-np.bincount(kind), stratum))
+    rank = np.empty(len(kinds), np.intp)
+    rank[order] = np.arange(len(kinds)) - np.searchsorted(stratum, stratum[order])
+    widths = np.minimum(np.bincount(stratum, minlength=items.by_stratum.size), COMMON_ANSWERS)
+    width = widths[items.by_stratum.key]
+    start = np.cumsum(width) - width
+    item = np.repeat(np.arange(items.shared), width)
+    key = (np.cumsum(widths) - widths)[items.stratum[item]] + np.arange(len(item)) - start[item]
+
+    is_common = rank[kind] < COMMON_ANSWERS
+    # A rare answer needs a row only if it was given twice to its item.
+    rare = ~is_common & (np.bincount(cell, np.ceil(answers.count[kept])) > 1)
+    place = np.where(is_common, start[cell_item] + rank[kind], len(item) + np.cumsum(rare) - 1)
+    row = np.zeros(len(kept), np.int32)
+    row[kept] = place[cell]
+    kept[kept] = (is_common | rare)[cell]
+    item = np.append(item, cell_item[rare])
+    return WrongAnswers(
+        kept=kept,
+        row=row,
+        item=item,
+        by_fold=Tiles.of(items.fold[item], FOLDS),
+        common=Tiles.of(key, widths.sum()),
+        stratum=np.repeat(np.arange(len(widths)), widths),
+    )

@@ -1,0 +1,21 @@
+"""Every measure of two systems. They are computed once, and the tables here are views of that."""
+
+from errshape.study.likenesses.steps import (
+    compare_conditions,
+    compare_pairs,
+    compare_parts,
+    compute_likenesses,
+    describe_items,
+    draw_profile,
+    rank_likenesses,
+)
+
+__all__ = [
+    "compare_conditions",
+    "compare_pairs",
+    "compare_parts",
+    "compute_likenesses",
+    "describe_items",
+    "draw_profile",
+    "rank_likenesses",
+]

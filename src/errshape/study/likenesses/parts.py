@@ -1,0 +1,121 @@
+"""Likenesses in each experiment, each condition and each category of items."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from errshape.data import Trials
+from errshape.likeness.answers import Coded
+from errshape.likeness.confusions import pool_yardsticks
+from errshape.likeness.inference import tested
+from errshape.likeness.measure import REASONS, Compared, Likeness
+from errshape.likeness.path import Comparison, batches, compare
+from errshape.likeness.sentences import BY_ITEM
+from errshape.likeness.trial_agreement import STATISTICS, Cells, kappa, over_experiments
+from errshape.registry import LIKENESSES, MEASURES
+
+BY_EXPERIMENT = ("similarity_likeness", "bias_likeness")
+MOST_CATEGORIES = 100
+ENDS = ("value", "low", "high")
+
+
+def consistency_rows(coded: Coded, reference: str) -> pd.DataFrame:
+    """Rows of ``consistency``: error consistency and its companions, in each experiment.
+
+    The reference's own rows are among its subjects, and are the others' ``ceiling``.
+    """
+    measures = {name: Likeness(partial(over_experiments, f)) for name, f in STATISTICS.items()}
+    parts = []
+    for experiment, metric, found, rows in _by_experiment(coded, measures, reference):
+        own = rows["system"] == reference
+        rows[list(ENDS)] = rows[list(ENDS)].clip(*MEASURES[metric].range)
+        rows = rows.assign(experiment=experiment, metric=metric, evidence="decisions")
+        rows["ceiling"] = found.value[(found.place(reference),) * 2]
+        rows["shared_images"] = rows.get("items", pd.Series(0, rows.index)).fillna(0).astype(int)
+        parts.append(rows[~own | rows["value"].notna()])
+    columns = ["experiment", "system", "reference", "metric", *ENDS, "ceiling", "shared_images"]
+    return _stacked(parts, [*columns, "evidence", "note"])
+
+
+def ranking_by_experiment(coded: Coded, reference: str) -> pd.DataFrame:
+    measures = {name: LIKENESSES[name] for name in BY_EXPERIMENT}
+    parts = []
+    for experiment, measure, found, rows in _by_experiment(coded, measures, reference):
+        if rows["value"].notna().any():
+            pool = pool_yardsticks(measure, found.coded, found.place(reference))
+            rows = rows[rows["system"] != reference].assign(experiment=experiment, measure=measure)
+            rows["rank"] = rows["value"].rank(ascending=False, method="min")
+            parts.append(rows.assign(ceiling=pool.ceiling, reference_reliability=pool.reliability))
+    columns = ["experiment", "measure", "system", "reference", *ENDS, "rank", "ceiling"]
+    return _stacked(parts, [*columns, "reference_reliability", "note"])
+
+
+def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
+    """Each system's error consistency with the reference, in each condition."""
+    parts, names = [], np.array(coded.systems, object)
+    several = coded.on([each for each in coded.experiments if len(each.conditions) > 1])
+    for batch in batches(several, reference=reference) if several.experiments else ():
+        # One observer is not compared with itself.
+        alone = batch.first is batch.second and coded.observers[batch.first[0]] == 1
+        for pairs in batch.paired_experiments if batch.halved or not alone else ():
+            found, answers = (
+                tested(Compared(kappa(Cells.of(pairs, by_condition=True)))),
+                pairs.first.answers,
+            )
+            condition, system, _ = at = np.nonzero(np.isfinite(found.value))
+            keys = {
+                "experiment": answers.name,
+                "condition": np.array(answers.conditions, object)[condition],
+                "system": names[batch.first[system]],
+                "measure": "error_consistency",
+            }
+            parts.append(pd.DataFrame(keys | {end: getattr(found, end)[at] for end in ENDS}))
+    return _stacked(parts, ["experiment", "condition", "system", "measure", *ENDS])
+
+
+def by_category(trials: Trials, reference: str | None) -> pd.DataFrame:
+    """The likenesses of items in each category: with the reference, or the mean of all pairs."""
+    if "category" not in trials.own_columns:
+        return pd.DataFrame()
+    members = trials.table.groupby(trials.column("category"), observed=True).indices
+    rows = []
+    for category, own in members.items() if 1 < len(members) <= MOST_CATEGORIES else ():
+        coded = Coded.of(replace(trials, table=trials.table.take(own), probabilities=()))
+        if reference not in (None, *coded.systems) or not coded.experiments:
+            continue
+        measures = {name: LIKENESSES[name] for name in BY_ITEM}
+        for measure, found in compare(coded, measures, reference=reference).items():
+            if reference is None:
+                mean = found.mean_over(~np.tri(len(coded.systems), dtype=bool))
+                rows.append((category, measure, "", "", mean.value, *np.clip(mean.interval, -1, 1)))
+                continue
+            ends = np.array([found.numbers[end][:, found.place(reference)] for end in ENDS]).T
+            named = zip(coded.systems, ends, strict=True)
+            rows += [(category, measure, system, reference, *each) for system, each in named]
+    table = pd.DataFrame(rows, columns=["category", "measure", "system", "other", *ENDS])
+    return table.dropna(subset="value")
+
+
+def _by_experiment(
+    coded: Coded, measures: dict[str, Likeness], reference: str
+) -> Iterator[tuple[str, str, Comparison, pd.DataFrame]]:
+    """Each experiment that the reference was in, and each measure, with its systems' rows."""
+    place = coded.systems.index(reference)
+    for answers in coded.experiments:
+        present = np.flatnonzero(np.diff(answers.start))
+        if place not in present:
+            continue
+        among = [coded.systems[at] for at in present]
+        found = compare(coded.on([answers]), measures, reference=reference, among=among)
+        for name, each in found.items():
+            rows = each.rows(present, np.full(len(present), place))
+            notes = [REASONS.get(code, "") for code in each.reasons[present, place]]
+            yield answers.name, name, each, rows.assign(reference=reference, note=notes)
+
+
+def _stacked(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    parts = [part[columns] for part in parts if len(part)]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
