@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from errshape.data import MAX_CLASSES, listed
+from errshape.data import MAX_CLASSES, Integers, listed
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.data.trials import Answers
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, combinations
-from errshape.reading.multiple_choice import implies_options, read_positions
+from errshape.reading.marks import Marks
+from errshape.reading.multiple_choice import as_letter, implies_options, read_positions
 from errshape.reading.options import Options
+from errshape.reading.own_columns import CATEGORY
 from errshape.reading.parsed_input import ParsedInput
 
 FEWEST_TEXTS = 10
 """Fewer true answers than this do not show whether they are classes."""
 MARKS = ("right", "wrong")
+MARKED_WRONG = " (marked wrong)"
 
 
 def stated_answers(options: Options) -> Answers | None:
@@ -37,13 +40,15 @@ def settle_answers(parts: Sequence[ParsedInput], options: Options) -> list[str]:
             f"the columns {listed(parts[0].header, 40) or 'of a matrix'}."
         )
     stated = stated_answers(options)
-    kinds = {parsed.answers or stated or _implied(parsed) for parsed in parts}
+    kinds = {kind_of(parsed, options) for parsed in parts}
     # A table that shows no sign of its kind takes that of the others.
     kind: Answers = stated or next(
         (kind for kind in ("marks", "text", "options") if kind in kinds), "classes"
     )
     if kind == "classes" and not stated:
         kind = _for_one_truth(parts) or kind
+    elif kinds == {"text"} and not stated and _is_one_classification(parts):
+        kind = "classes"
     if "marks" in kinds and kind != "marks":
         place = next(parsed.place for parsed in parts if parsed.answers == "marks")
         raise InputError(f"{place} only marks right and wrong, so it has no {kind} to read.")
@@ -55,15 +60,54 @@ def settle_answers(parts: Sequence[ParsedInput], options: Options) -> list[str]:
             read_positions(choices, options)
             _keep_apart(parts)
         _one_spelling(parts)
+    marked = [parsed.place for parsed in parts if parsed.answers == "marks"]
     for parsed in parts:
         if kind == "marks" and parsed.answers != "marks":
-            _as_marks(parsed)
+            _reduce_to_marks(parsed)
         elif kind == "text" and parsed.answers != "options":
             parsed.describe("free text")
         if kind in ("classes", "marks"):
             parsed.columns.pop("options", None)
         parsed.answers = kind
-    return []
+    if stated or len(marked) in (0, len(parts)):
+        return []
+    return [
+        f"{listed(marked, 3)} does not say which wrong answer was given, so of all inputs only "
+        "right and wrong are used. Leave it out to compare the wrong answers too."
+    ]
+
+
+def kind_of(parsed: ParsedInput, options: Options) -> Answers:
+    """What one input holds, whatever the others do."""
+    return parsed.answers or stated_answers(options) or _implied(parsed)
+
+
+def as_marks(marks: Marks) -> dict[str, Coded]:
+    """The truth and response of trials of which only the marks are known."""
+    codes = np.where(marks.given, marks.wrong, len(MARKS)).astype(np.int8)
+    return {
+        "truth": Coded.constant(MARKS[0], len(codes)),
+        "response": Coded.of(codes, [*MARKS, ""]),
+    }
+
+
+def follow_marks(parsed: ParsedInput, marks: Marks, kind: Answers) -> None:
+    """A scorer decides which written answers are right: it may accept 'Paris, France' for 'Paris'.
+
+    So an answer that it accepts becomes the true one, and one that it rejects is kept apart.
+    """
+    truth, response = parsed.columns["truth"], parsed.columns["response"]
+    if kind == "text":  # As where a program is judged by its tests.
+        truth = parsed.columns["truth"] = truth.filled(truth.holds("") & marks.given, MARKS[0])
+    spell = as_letter if kind == "options" else str
+    shown, given = (side.renamed(lambda text: label_key(spell(text))) for side in (truth, response))
+    differs = shown.differs(given)
+    accepted, rejected = differs & marks.right, ~differs & marks.wrong & ~response.holds("")
+    choices = Coded.joined([response, truth, response.renamed(lambda text: text + MARKED_WRONG)])
+    rows = np.arange(len(truth))
+    parsed.columns["response"] = choices.take(rows + len(rows) * (accepted + 2 * rejected))
+    if accepted.any() or rejected.any():
+        parsed.describe("its marks decide where the wording does not")
 
 
 def _implied(parsed: ParsedInput) -> Answers:
@@ -74,9 +118,7 @@ def _implied(parsed: ParsedInput) -> Answers:
     if parsed.noun != "question" or "image" not in parsed.columns:
         return "classes"
     # A class has many questions, while a free answer is mostly that of one question.
-    truth = parsed.columns["truth"]
-    _, example = combinations(parsed.columns["image"].codes, truth.codes)
-    questions = np.unique(truth.codes[example], return_counts=True)[1]
+    questions = _questions_by_truth(parsed)
     is_free = len(questions) >= FEWEST_TEXTS and np.mean(questions == 1) > 0.5
     return "text" if is_free or len(questions) > MAX_CLASSES else "classes"
 
@@ -92,6 +134,23 @@ def _for_one_truth(parts: Sequence[ParsedInput]) -> Answers | None:
     if len(truths) > 1:
         return None
     return "text" if len(responses - truths - NO_ANSWER) > 1 else "marks"
+
+
+def _is_one_classification(parts: Sequence[ParsedInput]) -> bool:
+    """Whether logs of written answers hold one task, whose true answers all recur as classes do."""
+    if any(parsed.answers != "text" or not parsed.origins[0].scored for parsed in parts):
+        return False
+    tasks = {
+        name for p in parts if CATEGORY in p.columns for name in p.columns[CATEGORY].distinct()
+    }
+    questions = _questions_by_truth(parts[0])
+    return len(tasks) < 2 and len(questions) > 1 and bool(questions.min() > 1)
+
+
+def _questions_by_truth(parsed: ParsedInput) -> Integers:
+    truth = parsed.columns["truth"]
+    _, example = combinations(parsed.columns.get("image", truth).codes, truth.codes)
+    return np.unique(truth.codes[example], return_counts=True)[1]
 
 
 def _keep_apart(parts: Sequence[ParsedInput]) -> None:
@@ -112,7 +171,7 @@ def _one_spelling(parts: Sequence[ParsedInput]) -> None:
             )
 
 
-def _as_marks(parsed: ParsedInput) -> None:
+def _reduce_to_marks(parsed: ParsedInput) -> None:
     truth, response = parsed.columns["truth"], parsed.columns["response"]
     wrong = truth.differs(response)
     unanswered = wrong & response.where(lambda text: label_key(text) in NO_ANSWER)

@@ -76,6 +76,8 @@ def _other_responses(trials: Assembly, options: Options) -> Fault:
         )
     shares = trials.trials(outside) / np.maximum(trials.trials(answered), 1e-300)
     for at in np.flatnonzero(shares > 0.5).tolist():
+        if trials.origins[at].scored:
+            continue
         own = trials.table[trials.origin == at]
         classes, responses = (
             own.groupby(role, observed=True)["count"].sum() for role in ("truth", "response")
@@ -170,7 +172,7 @@ def _no_hits(trials: Assembly, options: Options) -> Fault:
                 "Fill them in: every measure depends on them."
             )
         telling = options.labels or (origin.file and trials.count.sum() >= FEWEST_TRIALS)
-        if origin.layout != "matrix" and not trials.hits.any() and telling:
+        if origin.layout != "matrix" and not trials.hits.any() and telling and not origin.scored:
             return at, (
                 "No response equals its true class, so the hits (the correct trials) are missing. "
                 "Give all trials, with the responses coded as the truth is."

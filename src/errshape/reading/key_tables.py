@@ -14,9 +14,12 @@ from errshape.data.spelling import label_key
 from errshape.errors import InputError
 from errshape.reading.coded import Coded, combinations
 from errshape.reading.formats.sheets import Sheet
+from errshape.reading.items import noun_of
 from errshape.reading.layouts.columns import candidates_of, columns_called, likeliest_header
 from errshape.reading.listing import blaming
+from errshape.reading.multiple_choice import options_column
 from errshape.reading.options import Options
+from errshape.reading.own_columns import own_columns
 from errshape.reading.parsed_input import Key, Origin
 from errshape.reading.refusals import NoSuchSheetError
 from errshape.reading.side_tables import first_sheet
@@ -47,10 +50,20 @@ def _key(sheet: Sheet, origin: Origin, options: Options) -> Key:
     names = sheet.header(row) if sheet.top else []
     found = candidates_of(names, replace(options, extractions=()), SPELLINGS)
     answers, _ = found.pop("response"), found.pop("count")
+    keys = list(map(name_key, names))
+    if not columns_called(names, options.columns.get("truth", "")):
+        # Beside the answers to questions, their category is the subject matter.
+        others = [at for at in found["truth"] if keys[at] != "category"]
+        others = others or [at for at, key in enumerate(keys) if key in ("answer", "key")]
+        found["truth"] = others or found["truth"]
+    further = own_columns(names, [at for columns in found.values() for at in columns], options)
+    if (offered := options_column(names, options)) is not None:
+        further["options"] = offered
     free = [
         at for at, name in enumerate(names) if name and not any(at in c for c in found.values())
     ]
     # A key is often laid out as the responses are, or has nothing but the truth.
+    free = [at for at in free if at not in further.values()]
     alone = len(free) == 1 and not any(c for role, c in found.items() if role != "image")
     found["truth"] = found["truth"] or answers or (free if alone else [])
     for role, columns in found.items():
@@ -59,7 +72,7 @@ def _key(sheet: Sheet, origin: Origin, options: Options) -> Key:
                 f"The key's {role} could be any of {listed(names[at] for at in columns)}. "
                 f"Name one with `{role}=`."
             )
-    chosen = {role: columns[0] for role, columns in found.items() if columns}
+    chosen = {role: columns[0] for role, columns in found.items() if columns} | further
     if not chosen.keys() - {"image"}:
         raise InputError(
             f"The key has no column for `truth=`, only {listed(filter(None, names), 40)}."
@@ -72,12 +85,16 @@ def _key(sheet: Sheet, origin: Origin, options: Options) -> Key:
     cells = {role: column.take(~blank) for role, column in cells.items()}
     if "image" in cells:
         _check_one_row_each(cells)
-    roles = ", ".join(f"{role} in '{names[at]}'" for role, at in chosen.items())
+    roles = (
+        ", ".join(f"{role} in '{names[at]}'" for role, at in chosen.items() if role not in further)
+        or "columns to keep"
+    )
     origin.understood = f"{sheet.format}; the key, with {roles}"
     below = [each for each in sheet.top[row + 1 :] if len(each) == len(names)]
     return Key(
         origin=origin,
         columns=cells,
+        noun=noun_of(names[chosen["image"]], options) if "image" in chosen else "",
         others={
             name_key(name): [each[at] for each in below if each[at]]
             for at, name in enumerate(names)

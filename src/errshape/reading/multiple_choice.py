@@ -3,13 +3,13 @@
 import json
 import re
 from ast import literal_eval
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from string import ascii_uppercase
 
 import numpy as np
 
-from errshape.data import MAX_CLASSES, Integers, listed
+from errshape.data import MAX_CLASSES, Integers, label_order, listed
 from errshape.data.roles import OPTION_NAMES, name_key
 from errshape.data.spelling import is_missing, label_key, tidy
 from errshape.errors import InputError
@@ -30,6 +30,12 @@ def letter(position: int) -> str:
     return (letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
+def are_letters(truths: Iterable[str], most: int = 0) -> bool:
+    """Whether true answers are among the first ten or ``most`` letters, as T and F are not."""
+    letters = set(map(as_letter, truths)) - {""}
+    return letters <= set(map(letter, range(max(most, len(letters), 10)))) and bool(letters)
+
+
 def options_column(names: Sequence[str], options: Options) -> int | None:
     """The column that ``options`` names, or else one with a usual name."""
     if isinstance(options.offered, int):
@@ -45,8 +51,8 @@ def implies_options(parsed: ParsedInput) -> bool:
     One alone is too little, since classes may be called A and B, and jsPsych logs its keys as
     ``choices``. For that reason, lists of options count only if they differ between items.
     """
-    truths = sorted(set(map(_as_letter, parsed.columns["truth"].distinct())))
-    lettered = len(truths) > 1 and truths[0] == "A" and all(map(_LETTER.fullmatch, truths))
+    truths = parsed.columns["truth"].distinct()
+    lettered = len(truths) > 1 and "A" in map(as_letter, truths) and are_letters(truths)
     cells = parsed.columns["options"].distinct() if "options" in parsed.columns else []
     counted = bool(cells) and all(_WHOLE.fullmatch(cell) and cell != "0" for cell in cells)
     has_lists = len(cells) > 1 and all(map(_option_texts, cells[:100]))
@@ -57,13 +63,13 @@ def read_positions(parts: Sequence[ParsedInput], options: Options) -> None:
     """Name every answer by its position, and put each item's number of options in ``options``."""
     counts = [_counts(parsed, options) for parsed in parts]
     for parsed in parts:
-        _texts_as_letters(parsed)
+        _textsas_letters(parsed)
     positions = _positions(parts, counts, options)
     places = {label_key(name): at for at, name in enumerate(positions)}
     for parsed, count in zip(parts, counts, strict=True):
         truth, response = (parsed.columns[role] for role in ("truth", "response"))
         truth_at, response_at = (
-            np.array([places.get(label_key(_as_letter(n)), -1) for n in side.texts()], np.int16)[
+            np.array([places.get(label_key(as_letter(n)), -1) for n in side.texts()], np.int16)[
                 side.codes
             ]
             for side in (truth, response)
@@ -88,7 +94,7 @@ def read_positions(parts: Sequence[ParsedInput], options: Options) -> None:
         parsed.describe(f"multiple choice{among}")
 
 
-def _as_letter(text: str) -> str:
+def as_letter(text: str) -> str:
     """``(b)`` and ``B.`` are ``B``."""
     return found[1].upper() if (found := _LETTER.fullmatch(text)) else text
 
@@ -133,7 +139,7 @@ def _counts(parsed: ParsedInput, options: Options) -> Integers:
     return np.array(counts, np.int16)[cells.codes]
 
 
-def _texts_as_letters(parsed: ParsedInput) -> None:
+def _textsas_letters(parsed: ParsedInput) -> None:
     """Where a side's answers are the options' own texts, take their places in the lists."""
     if "options" not in parsed.columns:
         return
@@ -167,7 +173,7 @@ def _positions(
             raise InputError(f"An item has {most} options. Name them all with `labels=`.")
         return list(options.labels)
     truths, responses = (
-        {_as_letter(name) for parsed in parts for name in parsed.columns[role].distinct()}
+        {as_letter(name) for parsed in parts for name in parsed.columns[role].distinct()}
         for role in ("truth", "response")
     )
     letters = [letter(at) for at in range(max(most, len(ascii_uppercase)))]
@@ -176,7 +182,7 @@ def _positions(
     if not all(map(_WHOLE.fullmatch, truths)):
         raise InputError(
             f"{parts[0].place}: In multiple choice the true answers are letters from A, or "
-            f"numbers, but these are {listed(sorted(truths, key=letters.__contains__))}. List the "
+            f"numbers, but these are {listed(sorted(truths, key=label_order))}. List the "
             "positions in order with `labels=`, give `options=` a column of each item's options, "
             "or give `answers='classes'` if this is no multiple choice."
         )

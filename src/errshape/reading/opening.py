@@ -23,6 +23,7 @@ from errshape.reading.formats.text import TextSheet, as_utf8
 from errshape.reading.formats.unread import EPRIME_LOG, is_unread, reason_unread
 from errshape.reading.layouts import read_layout
 from errshape.reading.listing import blaming
+from errshape.reading.logs.reading import read_log
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 from errshape.reading.refusals import NoTrialsError, TooManyClassesError, check_size
@@ -37,6 +38,8 @@ def read_origin(origin: Origin, options: Options) -> list[ParsedInput]:
     parts, sheets = [], []
     with _skipping(origin, origin.walked):
         file = origin.file
+        if file and (logged := read_log(origin, file, options)) is not None:
+            return logged
         if isinstance(origin.value, Trials) and not stated_answers(options):
             options = replace(options, answers=origin.value.answers)
         opened = open_file(origin, file, options) if file else [_open_object(origin, options)]
@@ -81,6 +84,8 @@ def open_file(origin: Origin, file: Path, options: Options) -> Sequence[Contents
         raise InputError(
             f"Pickles can run code, so they are never loaded. errshape reads {formats.FORMATS}."
         )
+    if kind in formats.INSPECT:
+        raise InputError("It is a log of Inspect, and no table.")
     if not size:
         raise NoTrialsError("It is empty.")
     if not formats.is_known(file) or kind in formats.TEXT + formats.JSON:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,8 @@ class Origin:
     dropped: dict[str, float] = field(default_factory=dict)
     advice: Advice = field(default_factory=dict)
     """Options under which a skipped input would be read."""
+    scored: bool = False
+    """Whether it says itself which answers are right, so that none of them need be."""
 
     @property
     def place(self) -> str:
@@ -59,10 +61,19 @@ class Key:
     """The first cells of its other columns, by their `name_key`."""
     found: set[str]
     """The columns named in options that it has."""
+    noun: str = ""
+    """What it calls an item, if it names them."""
 
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values())))
+
+
+class Run(NamedTuple):
+    """Where a log comes from: a model, and the date of its run or the like."""
+
+    model: str
+    date: str
 
 
 @dataclass(eq=False, kw_only=True)
@@ -84,6 +95,7 @@ class ParsedInput:
     """The kind of answer, once it is known."""
     noun: str = ""
     """What it calls an item, if it names them."""
+    run: Run | None = None
     only_square: bool = False
     """Whether it was taken for a matrix on its shape alone."""
     peaks_on_diagonal: bool = False
@@ -138,6 +150,12 @@ class ParsedInput:
         """Where a row holds several answers, they are answers to one stimulus."""
         if "image" not in self.columns:
             self.columns["image"] = Coded.numbered(np.arange(len(self)), f"{self.place}, row")
+
+    def repeat(self, times: int) -> None:
+        """All rows once for each of several columns of answers."""
+        self.keep(np.tile(np.arange(len(self), dtype=np.int32), times))
+        for origin in self.origins:
+            origin.dropped = {account: rows * times for account, rows in origin.dropped.items()}
 
     def keep(self, kept: NDArray[np.bool_] | Integers) -> None:
         """Only these rows, which may be given by their places, and then several times."""

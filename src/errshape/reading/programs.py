@@ -16,8 +16,6 @@ class Program(NamedTuple):
     """Columns that together tell its systems apart."""
     trials: Mapping[str, str] = {}
     """Columns that tell trials from screens, each with a pattern for its value in a trial."""
-    where_varied: str = ""
-    """A role that its column plays only if it has several values."""
 
 
 PROGRAMS = (
@@ -29,16 +27,6 @@ PROGRAMS = (
             "truth": ("Spreadsheet: Correct Answer", "Spreadsheet: Answer"),
         },
         trials={"Response Type": "response", "Zone Type": "(response|timelimit).*"},
-    ),
-    Program(
-        "lm-evaluation-harness",
-        ("doc_id", "filtered_resps"),
-        {
-            "response": ("filtered_resps",),
-            "image": ("doc_hash", "doc_id"),
-            "condition": ("filter",),
-        },
-        where_varied="condition",
     ),
     Program(
         "tidymodels",

@@ -29,6 +29,7 @@ from errshape.reading.guessing.unlabelled_matrices import without_other_tables
 from errshape.reading.items import common_noun
 from errshape.reading.key_tables import read_key
 from errshape.reading.listing import RESULTS, list_inputs
+from errshape.reading.logs.runs import tell_runs_apart
 from errshape.reading.notes import doubts, two_truths, unshared_classes
 from errshape.reading.options import (
     Codes,
@@ -56,6 +57,7 @@ STEPS = (
     check_extractions,
     check_recoding,
     take_truth_from_images,
+    tell_runs_apart,
     name_systems,
     filter_by_role,
     check_kept,

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from errshape.data import Integers, listed
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
+from errshape.data.trials import OWN
 from errshape.errors import InputError, option
 from errshape.reading.coded import Coded, Flags
 from errshape.reading.layouts.columns import Header
@@ -37,6 +38,18 @@ def join_key(
             raise InputError(str(error)) from error
         parsed.unjoined = str(error)
         return
+    _take_rows(parsed, key, rows, how)
+
+
+def add_key_columns(parsed: ParsedInput, key: Key) -> None:
+    """The same for an input that names all its items, and whose rows are all trials."""
+    if "image" not in key.columns:
+        raise InputError(f"The key {key.origin.path} needs a column `item` that names the items.")
+    rows = _by_image(parsed, key, np.ones(len(parsed), bool), lambda _: "Its items")
+    _take_rows(parsed, key, rows, "on the item")
+
+
+def _take_rows(parsed: ParsedInput, key: Key, rows: Integers, how: str) -> None:
     roles = [role for role in key.columns if role != "image"]
     for role in roles:
         column = key.columns[role]
@@ -44,7 +57,7 @@ def join_key(
         parsed.columns[role] = Coded.of(codes, [*column.texts(), ""])
     parsed.applied.add(key)
     parsed.found |= key.found
-    parsed.describe(f"{', '.join(roles)} from the key, joined {how}")
+    parsed.describe(f"{', '.join(roles).replace(OWN, '')} from the key, joined {how}")
 
 
 def _by_image(parsed: ParsedInput, key: Key, rows: Flags, place: Callable[[int], str]) -> Integers:

@@ -16,13 +16,10 @@ def without_lists(column: Coded) -> Coded:
 def element(text: str) -> str:
     """A list of one as its element. Text that is no list in Python or JSON stays as it is.
 
-    lm-evaluation-harness saves, for each of several choices, its log-likelihood and whether it is
-    the greedy one. The answer is then the place of the likeliest.
-
     Examples
     --------
-    >>> [element(text) for text in ("['ash']", "[]", "[p]", "[[-2.5, False], [-0.3, True]]")]
-    ['ash', '', '[p]', '1']
+    >>> [element(text) for text in ("['ash']", "[]", "[p]", "[1, 2]")]
+    ['ash', '', '[p]', '[1, 2]']
     """
     if not text.startswith("["):
         return text
@@ -32,7 +29,4 @@ def element(text: str) -> str:
             value = value[0] if value else None
         if not isinstance(value, list | tuple | dict | set):
             return tidy(cell_text(value))
-        if {str(greedy) for _, greedy in value} <= {"True", "False"}:
-            scores = [float(score) for score, _ in value]
-            return str(scores.index(max(scores)))
     return text

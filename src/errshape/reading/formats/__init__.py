@@ -14,8 +14,9 @@ PARQUET = (".parquet", ".pq")
 NUMPY = (".npy",)
 NETCDF = (".nc",)
 MATLAB = (".mat",)
+INSPECT = (".eval",)
 PICKLE = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
-FORMATS = "CSV, TSV, JSON (each also as .gz), .xlsx, Parquet, .npy, .mat and netCDF"
+FORMATS = "CSV, TSV, JSON (each also as .gz), .xlsx, Parquet, .npy, .mat, .eval and netCDF"
 
 # Deflate cannot pack more tightly than this.
 _BEST_RATIO = 1032
@@ -32,7 +33,7 @@ def extension(file: Path) -> str:
 
 
 def is_known(file: Path) -> bool:
-    others = () if is_packed(file) else WORKBOOK + PARQUET + NUMPY + NETCDF + MATLAB
+    others = () if is_packed(file) else WORKBOOK + PARQUET + NUMPY + NETCDF + MATLAB + INSPECT
     return extension(file) in TEXT + JSON + others
 
 

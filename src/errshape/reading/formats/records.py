@@ -55,6 +55,11 @@ def open_json(data: bytes, wanted: str | None, *, among_text: bool = False) -> S
     return sheet
 
 
+def json_values(text: str) -> list[Any]:
+    """The values in a text of one, or of one on each line."""
+    return [entry.value for entry in _entries(text, False)[0]]
+
+
 def _run(value: Any) -> list[Record]:
     """The records of one run of an experiment: jsPsych's list, or the ``data`` of OSWeb."""
     if isinstance(value, dict) and value.keys() <= {"data", "context"}:

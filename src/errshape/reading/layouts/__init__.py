@@ -6,6 +6,8 @@ from typing import Any
 from errshape.reading.deriving.extraction import extract_from_path
 from errshape.reading.deriving.recoding import recode
 from errshape.reading.formats.sheets import Array, Contents, Scores, Sheet
+from errshape.reading.layouts.item_columns import read_item_columns
+from errshape.reading.layouts.marked_tables import read_marked_table
 from errshape.reading.layouts.matrices import read_array, read_matrix
 from errshape.reading.layouts.probabilities import read_scores
 from errshape.reading.layouts.trial_tables import read_table
@@ -16,7 +18,9 @@ from errshape.reading.refusals import NoTrialsError
 LAYOUTS: list[tuple[type, Callable[[Any, list[Origin], Options], ParsedInput | None]]] = [
     (Array, read_array),
     (Scores, read_scores),
+    (Sheet, read_marked_table),
     (Sheet, read_table),
+    (Sheet, read_item_columns),
     (Sheet, read_matrix),
 ]
 """What each layout is read from, in the order of trying. It gives None where it does not fit."""

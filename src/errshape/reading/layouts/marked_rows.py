@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from errshape.errors import InputError
+from errshape.reading.answers import follow_marks, kind_of, may_be_text
 from errshape.reading.coded import Coded, Flags
 from errshape.reading.filters import unwanted_by_role
 from errshape.reading.formats.sheets import Sheet
@@ -19,6 +20,7 @@ from errshape.reading.marks import (
     own_marks,
     with_no_key,
 )
+from errshape.reading.multiple_choice import as_letter
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 from errshape.reading.refusals import ONE_BY_ONE
@@ -93,7 +95,12 @@ def hold_to_marks(
     trials: Flags,
     options: Options,
 ) -> None:
-    if marks:
+    kind = kind_of(parsed, options) if marks and may_be_text(parsed, options) else "classes"
+    if kind == "text":
+        follow_marks(parsed, marks[0], kind)
+    elif marks:
+        for role in ("truth", "response") if kind == "options" else ():
+            parsed.columns[role] = parsed.columns[role].renamed(as_letter)
         kept = trials & ~unwanted_by_role(parsed, options)
         start = header.row + 1
         check_marks(parsed, marks, kept, lambda row: sheet.row_name(start + row), options.labels)

@@ -7,7 +7,7 @@ import numpy as np
 
 from errshape.data import MAX_CLASSES, listed
 from errshape.data.margins import is_total
-from errshape.data.roles import SPELLINGS, name_key
+from errshape.data.roles import name_key
 from errshape.data.spelling import is_missing, label_key
 from errshape.errors import InputError, option
 from errshape.reading import geirhos
@@ -56,7 +56,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     places = sorted(at for at in wanted.union(*header.candidates.values()) if at is not None)
     places = places or [0]
     cells = dict(zip(places, sheet.columns(places, header.row + 1), strict=True))
-    chosen = _without_constants(choose_columns(header, cells), header, cells, options)
+    chosen = choose_columns(header, cells)
     first = chosen.get("truth", chosen.get("response", places[0]))
     size, column = len(cells[first]), header.names[first]
     if not size:
@@ -130,16 +130,6 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
         given |= {rule.role for rule in options.extractions if rule in parsed.applied}
         geirhos.apply_conventions(parsed, given)
     return parsed
-
-
-def _without_constants(
-    chosen: dict[str, int], header: Header, cells: dict[int, Coded], options: Options
-) -> dict[str, int]:
-    role = program_of(header.names).where_varied
-    own = role in chosen and name_key(header.names[chosen[role]]) not in SPELLINGS[role]
-    if own and role not in options.columns and len(cells[chosen[role]].distinct()) < 2:
-        del chosen[role]
-    return chosen
 
 
 def _add_item_columns(

@@ -33,10 +33,9 @@ def stack_responses(parsed: ParsedInput, header: Header, options: Options) -> No
     size = len(parsed)
     if parsed.count is None:
         parsed.name_images_by_row()
-    parsed.keep(np.tile(np.arange(size), len(names)))
-    origin.dropped = {account: rows * len(names) for account, rows in origin.dropped.items()}
+    parsed.repeat(len(names))
     column = np.arange(len(names)).repeat(size)
-    parsed.columns["response"] = response = Coded.joined(columns)
+    parsed.columns["response"] = Coded.joined(columns)
     if any(pools) or not settled:
         systems = [pool or name for pool, name in zip(pools, names, strict=True)]
         parsed.columns["system"] = Coded.of(column, systems)
@@ -45,6 +44,11 @@ def stack_responses(parsed: ParsedInput, header: Header, options: Options) -> No
     parsed.describe(f"responses in {listed(names, 4)}, each a {'subject' if settled else 'system'}")
     if pooled := list(dict.fromkeys(filter(None, pools))):
         parsed.describe(f"some or all pooled as {listed(pooled)}")
+    note_empty_responses(parsed, options)
+
+
+def note_empty_responses(parsed: ParsedInput, options: Options) -> None:
+    response = parsed.columns["response"]
     empty = int(response.where(lambda text: label_key(text) in NO_ANSWER).sum())
     if empty and not any(test.column == "response" for test in options.filters):
         parsed.notes.append(
