@@ -9,7 +9,7 @@ from errshape.report.terms import title
 from errshape.report.topics import Answers, Topic
 from errshape.report.view import View
 from errshape.report.wording import estimate, fixed, joined, paragraph, percent, say
-from errshape.study.debiasing import FOLDS, MEASURES, SUFFIX
+from errshape.study.debiasing import FOLDS, SUFFIX
 
 WORDS = {"higher": "rises", "lower": "falls", "not_shown": "is not shown to change"}
 MOST_NAMED = 2
@@ -19,11 +19,13 @@ def debiased(view: View) -> Answers:
     if (table := view.table("debiasing")) is None:
         return
     parts = []
-    for measure in MEASURES:
+    for measure in table["measure"].unique():
         rows = table[table["measure"] == measure].set_index("system")
         if len(rows):
             rows["code"] = view.verdicts(f"debiased_{measure}").set_index("system")["code"]
-            against = f" with {view.reference_label}" * (measure not in MEASURES[:2])
+            against = f" with {view.reference_label}" * (
+                measure not in ("accuracy", "sink_strength")
+            )
             several = table["system"].nunique() > 1
             ways = (_way(view, measure, str(c), own, several) for c, own in rows.groupby("code"))
             parts.append(say("{}{} {}.", title(measure), against, joined(ways)))
