@@ -13,8 +13,8 @@ from errshape.study.likeness import rank_by_confusions
 from errshape.asymmetries import asymmetry_test
 from errshape.parallel import Workers, stream
 from errshape.ratedistortion import Prior
-from errshape.study.comparisons import compare_groups
-from errshape.study.refits import auc_intervals, fitted_auc
+from errshape.study.auc_refits import auc_intervals, fitted_auc
+from errshape.study.differences import compare_systems
 from errshape.study.settings import Settings
 from errshape.study.step import Findings, Study
 from tests.worlds import (
@@ -22,6 +22,7 @@ from tests.worlds import (
     as_block,
     haphazard,
     one_way,
+    race,
     symmetric,
     true_likeness,
     true_measures,
@@ -145,6 +146,37 @@ def other_accuracy(rng):
     yield as_block(Design(1000).trials(channel, rng), "large", images=1)
 
 
+def less_sensitive(sharp, dull, design):
+    """Patients who have the controls' bias."""
+
+    def blocks(rng):
+        yield as_block(design.trials(dull, rng), "small")
+        yield as_block(design.trials(sharp, rng), "large", images=1, subjects=1)
+
+    return blocks
+
+
+def luce(sensitivity, classes=8):
+    """The choice model: similarity to a power, times a bias that stays."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(classes, 3))
+    distance = np.linalg.norm(points[:, None] - points, axis=2)
+    weights = np.exp(0.5 * rng.normal(size=classes) - sensitivity * distance)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def one_of_the_pool(rng):
+    """Each observer has a sink of their own, and the lone one is like the others."""
+    plain = symmetric(8)
+
+    def observer():
+        favourite = np.eye(8)[rng.integers(8)]
+        return Design(50).trials(0.85 * plain + 0.15 * favourite, rng)
+
+    yield as_block(observer(), "small")
+    yield as_block(pd.concat(observer().assign(subject=n) for n in range(8)), "large", subjects=1)
+
+
 few, leaning = shared(10, subjects=4), shared(10, subjects=4, leanings=True)
 SAMPLES = {
     "10 and 200 trials": two_samples(Design(10), Design(200)),
@@ -158,18 +190,24 @@ SAMPLES = {
     "5 conditions": two_samples(Design(20), Design(400), conditions=5),
     "5 conditions, same images": two_samples(few, few.times(20), conditions=5, share=True),
     "5 conditions, same leanings": two_samples(leaning, leaning.times(20), None, 5, share=True),
-    "4 and 6 subjects, one by one": two_samples(leaning, shared(200, subjects=6, leanings=True)),
+    "4 and 6 subjects with leanings": two_samples(leaning, shared(200, subjects=6, leanings=True)),
     "classes of 500 to 10": two_samples(UNEQUAL, UNEQUAL.times(subjects=4)),
     "one subject and a crowd": two_samples(shared(60, subjects=1), CROWD),
-    "twice the errors": other_accuracy,
+    "one subject and their pool": one_of_the_pool,
 }
+ONLY_ACCURACY = {
+    "twice the errors": other_accuracy,
+    "less sensitive, race": less_sensitive(race(3, 0.4), race(1.8, 0.4), Design(50, subjects=10)),
+    "less sensitive, Luce": less_sensitive(luce(2.2), luce(1.3), Design(50, subjects=10)),
+}
+SAMPLES |= ONLY_ACCURACY
 
 
 def compared(blocks, runs, name="", **options):
     rng = stream(0, name)
     for run in range(runs):
         settings = Settings(reference="large", seed=run, **options)
-        yield compare_groups(Study(list(blocks(rng)), settings, SERIAL)).tables["comparisons"]
+        yield compare_systems(Study(list(blocks(rng)), settings, SERIAL)).tables["comparisons"]
 
 
 def measure_names(table):
@@ -178,9 +216,9 @@ def measure_names(table):
 
 def false_differences(name, runs):
     """For each measure, plain and adjusted, how often p is below 0.05, and how often any q is."""
-    tables = compared(SAMPLES[name], runs, name, by_subject="one by one" in name)
+    tables = compared(SAMPLES[name], runs, name)
     found = pd.concat(dict(enumerate(tables)))
-    if name == "twice the errors":
+    if name in ONLY_ACCURACY:
         found = found[found["adjusted"]]
     alarms = (found["p"] < 0.05).groupby(measure_names(found), sort=False).mean()
     alarms["any q"] = (found["q"] < 0.05).groupby(level=0).any().mean()

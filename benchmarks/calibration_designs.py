@@ -14,10 +14,8 @@ from errshape.data import Trials, split_blocks
 from errshape.designs.thresholds import threshold, trend
 from errshape.parallel import Workers, stream
 from errshape.signatures.experiment import experiments
-from errshape.study.differences import block_differences
-from errshape.study.sampling_noise import sampling_noise
+from errshape.study.differences import compare_systems
 from errshape.study.settings import Settings
-from errshape.study.statistics import measure_statistics
 from errshape.study.step import Study
 from errshape.uncertainty import Sample
 from tests.laboratory import Laboratory
@@ -73,7 +71,7 @@ def thresholds(trials):
 
 def differences(trials):
     study = Study(split_blocks(trials), Settings(draws=19), Workers(jobs=1))
-    table = study.run(sampling_noise, measure_statistics, block_differences).tables["differences"]
+    table = study.run(compare_systems).tables["differences"]
     rows = table[(table["system"] == "a") & table["other"].isin(["b", "humans"])]
     return {
         f"{row.measure}, a less {row.other}": (row.value, row.low, row.high)

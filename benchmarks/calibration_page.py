@@ -10,7 +10,6 @@ import re
 import sys
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import pandas as pd
 
@@ -79,18 +78,6 @@ def intervals(tables, runs):
     ]
 
 
-def one_round(study):
-    def tables(runs):
-        with patch("errshape.study.comparisons.close_calls.MOST_EFFORT", 1):
-            return study(runs)
-
-    return tables
-
-
-def close_calls(runs):
-    return calibration.comparisons(runs, ["50 trials each", "50 and 1,000 trials"])
-
-
 def agreement(runs):
     module = calibration_agreement
     found = {name: module.calibration(name, runs) for name in module.DESIGNS}
@@ -136,25 +123,18 @@ runs. A width of 1.41 is its whole range: so few errors say nothing about asymme
         "There are 8 classes and 20 refits. The target is the mean auc over the runs.",
     ),
     "comparisons": (
-        one_round(calibration.comparisons),
+        calibration.comparisons,
         1,
         "Comparing a system with itself",
         """How often p is below 0.05, and how often any q is, with 8 classes and a weak sink unless
-stated. Close calls are not drawn again here. *Same images* and *same leanings* recur in all of a
-side's conditions. In the last row one side has the same pattern of errors at twice the rate, so
-only the adjusted measures should agree.""",
-    ),
-    "close_calls": (
-        close_calls,
-        1,
-        "The same, with close calls drawn again",
-        "This is what `analyze` does. It takes too long to try on every design.",
+stated. *Same images* and *same leanings* recur in all of a side's conditions. In the last three
+rows one side only errs more, so only the measures at equal accuracy should agree.""",
     ),
     "differences": (
-        one_round(calibration.differences),
+        calibration.differences,
         1,
         "Comparing systems that differ",
-        """There are 8 classes, and close calls are not drawn again. *Lone* is a sink at 50 trials a
+        """There are 8 classes. *Lone* is a sink at 50 trials a
 row against the symmetric system at 1,000. In *people and network*, four subjects with leanings and
 a network with a growing sink see the same 20 images a class in three conditions. The target is the
 mean difference over the runs.""",

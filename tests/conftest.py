@@ -9,14 +9,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True, scope="session")
-def one_round_of_draws():
-    """Drawing again for close calls takes seconds, so only its own tests do."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("errshape.study.comparisons.close_calls.MOST_EFFORT", 1)
-        yield
-
-
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():

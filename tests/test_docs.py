@@ -13,7 +13,6 @@ import pytest
 from matplotlib import pyplot
 
 from errshape.datasets import DATASETS
-from errshape.study.comparisons.close_calls import MOST_EFFORT
 from tests.reference_data import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -85,8 +84,6 @@ def test_examples_run(page, run_examples):
 
 @pytest.mark.parametrize("page", WITH_OUTPUT, ids=name)
 def test_a_page_shows_what_its_examples_print_and_draw(page, run_examples, request, monkeypatch):
-    # The rest of the suite draws less, but a reader must get the page's numbers.
-    monkeypatch.setattr("errshape.study.comparisons.close_calls.MOST_EFFORT", MOST_EFFORT)
     text = run_examples(page)
     pictures = [page.parent / path for path in re.findall(r"!\[.*?\]\((.*?)\)", text)]
     assert [picture.name for picture in pictures if not Path(picture.name).exists()] == []

@@ -39,6 +39,17 @@ def one_way(channel, seed=0):
     return with_diagonal(channel * (1 + 0.5 * (signs - signs.T)))
 
 
+def race(sensitivity, bias, classes=8, seed=0):
+    """The channel of a race of Gaussian evidence, in which near classes excite each other."""
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(classes, 3))
+    signal = np.exp(-np.linalg.norm(points[:, None] - points, axis=2))
+    lean = bias * rng.normal(size=classes)
+    noise = rng.normal(size=(40_000, classes))
+    answers = [(sensitivity * row + lean + noise).argmax(axis=1) for row in signal]
+    return np.array([np.bincount(each, minlength=classes) for each in answers]) / len(noise)
+
+
 def with_diagonal(errors):
     errors = errors * (1 - np.eye(len(errors)))
     return errors + np.diag(1 - errors.sum(axis=1))

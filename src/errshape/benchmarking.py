@@ -22,12 +22,10 @@ from errshape.reading import read_trials
 from errshape.reading.geirhos import PEOPLE
 from errshape.results import Results
 from errshape.results.folder import Location, check_target, publishing
-from errshape.study.comparisons.table import ANALYSIS, compare_groups
 from errshape.study.debiasing import with_debiased
 from errshape.study.leaderboard import CONDITION, LEFT_OUT
-from errshape.study.pipeline import STEPS, run_study
+from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
-from errshape.study.step import Findings, Omission, Study
 
 if TYPE_CHECKING:
     from errshape.networks.network import Model, Normalise
@@ -146,8 +144,7 @@ def benchmark(
             replace(trials, notes=(*trials.notes, note)),
             replace(settings, debias=False),
         )
-    steps = [_no_comparisons if step is compare_groups else step for step in STEPS]
-    results = run_study(trials, settings, workers, steps)
+    results = run_study(trials, settings, workers)
     results.run["models"] = {name: dict(each.choices) for name, each in answers.items()}
     if out is not None:
         with publishing(out, inputs) as staging:
@@ -155,12 +152,6 @@ def benchmark(
             for name, predictions in answers.items():
                 predictions.save(staging / "trials" / f"{_file_name(name)}.csv")
     return results
-
-
-def _no_comparisons(study: Study) -> Findings:
-    """Their draws and fits would take longer than all the rest."""
-    reason = "a benchmark leaves them out to save time; errshape analyze makes them from its trials"
-    return Findings(compare_groups(replace(study, blocks=[])).tables, [Omission(ANALYSIS, reason)])
 
 
 def _named(models: "Model | Sequence[Model] | Mapping[str, Model]") -> list[tuple[str, "Model"]]:

@@ -17,6 +17,7 @@ class Defaults:
     debias: bool = False
     leaderboard: bool = False
     prior_sensitivity: bool = False
+    paper_tests: bool = False
     refits: int = 0
     convention: Convention = "author"
     correlation: Correlation = "pearson"

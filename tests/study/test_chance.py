@@ -9,7 +9,7 @@ from errshape.asymmetries.likeness import relabelled_variance
 from errshape.study.likeness import rank_by_confusions
 
 from errshape import Workers, analyze, asymmetry_test
-from errshape.study.comparisons import close_calls, compare_groups, matched_pairs
+from errshape.study.differences import compare_systems
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.step import Study
@@ -30,28 +30,13 @@ def test_a_p_near_the_level_does_not_flip():
         assert min(p) > 0.05 and np.median(p) == pytest.approx(exact, rel=0.1)
 
 
-def test_a_close_comparison_has_nearly_one_p(monkeypatch):
-    monkeypatch.setattr(matched_pairs, "fitted_auc", lambda *_: np.nan)
-    rng = np.random.default_rng(2)
-    own, theirs = Design(40).trials(CHANNEL, rng), Design(400).trials(symmetric(5), rng)
-    blocks = [as_block(own, "net"), as_block(theirs, "ref", images=1)]
-
-    def spread(effort):
-        monkeypatch.setattr(close_calls, "MOST_EFFORT", effort)
-        p = pd.concat([tables(blocks, compare_groups, seed=n)[0]["p"] for n in range(6)], axis=1)
-        near = p[p.median(axis=1).between(0.02, 0.1)]
-        return (near.max(axis=1) / near.min(axis=1)).max()
-
-    assert spread(64) < 1.5 < spread(1)
-
-
 @pytest.mark.parametrize(("subjects", "by_subject"), [(1, False), (3, False), (3, True)])
 def test_a_subject_with_one_trial_takes_nothing_away(subjects, by_subject):
     rng = np.random.default_rng(0)
     people = Design(60, subjects=subjects).trials(CHANNEL, rng)
     stray = pd.DataFrame({"truth": [0], "response": [0], "image": [0], "subject": [9]})
     net = as_block(Design(60).trials(CHANNEL, rng), "net", subjects=1)
-    steps = (sampling_noise, compare_groups, rank_by_confusions)
+    steps = (sampling_noise, compare_systems, rank_by_confusions)
     found = [
         tables([as_block(table, "ref"), net], *steps, by_subject=by_subject)
         for table in (people, pd.concat([people, stray]))

@@ -10,8 +10,6 @@ from errshape.data import Trials, split_blocks
 from errshape.ratedistortion.information import information
 from errshape.report.page import methods, sections
 from errshape.report.view import View
-from errshape.study.comparisons import close_calls, compare_groups
-from errshape.study.settings import Settings
 from errshape.study.statistics import measure_statistics
 from errshape.study.step import Study
 from errshape.uncertainty import benjamini_hochberg
@@ -106,7 +104,7 @@ def test_it_is_compared_in_a_family_of_its_own_and_has_its_place_in_the_report()
     row = own.query("group == 'net' and not adjusted").iloc[0]
     truth = exact(channels["net"], np.ones(4)) - exact(channels["humans"], np.ones(4))
     assert row["low"] < truth < row["high"] < 0
-    for family in (own, table[~table["measure"].isin(["information", "accuracy"])]):
+    for family in (own, table[table["adjusted"]]):
         np.testing.assert_allclose(family["q"], benjamini_hochberg(family["p"]))
 
     assert "Information is lower in net" in answers(results)["Against humans, on matched trials"]
@@ -118,17 +116,3 @@ def test_it_is_compared_in_a_family_of_its_own_and_has_its_place_in_the_report()
     assert "Information" in parts["Block browser"][1].data["numbers"]
     assert "Information (information). How much" in texts(parts["Glossary"])
     assert "Chao, A., Wang" in texts(methods(view).items)
-
-
-def test_drawing_again_for_its_close_calls_moves_no_other_comparison(monkeypatch):
-    rng = np.random.default_rng(0)
-    counts = {name: rng.multinomial(n, even(0.7, 4)) for name, n in {"ref": 90, "net": 30}.items()}
-    study = Study(split_blocks(read_trials(counts)), Settings(reference="ref"), Workers(jobs=1))
-    before = compare_groups(study).tables["comparisons"]
-    monkeypatch.setattr(close_calls, "MOST_EFFORT", 2)
-    # Its family is the one of two tests, plain and at equal accuracy.
-    monkeypatch.setattr(
-        close_calls, "_close", lambda rows: np.full(np.shape(rows), len(rows[0]) == 2)
-    )
-    after = compare_groups(study).tables["comparisons"]
-    assert set(before["measure"][before["q"] != after["q"]]) == {"information"}

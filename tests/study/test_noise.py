@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from errshape import Workers, read_trials
 from errshape.asymmetries import asymmetry_test
 from errshape.data import Trials, split_blocks
-from errshape.study.comparisons import compare_groups
+from errshape.study.differences import compare_systems
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.statistics import measure_statistics
@@ -143,7 +143,7 @@ def test_any_trials_give_values_or_reasons(entries, by_subject):
     blocks = split_blocks(Trials(pd.DataFrame(entries, columns=columns)))
     settings = Settings(reference=entries[0][0], draws=19, by_subject=by_subject)
     tables = {}
-    for step in (measure_statistics, sampling_noise, compare_groups, rank_by_confusions):
+    for step in (measure_statistics, sampling_noise, compare_systems, rank_by_confusions):
         tables |= step(Study(blocks, settings, SERIAL)).tables
     estimates = {
         "blocks": [[f"{name}_low", name, f"{name}_high"] for name in MEASURES[1:]],

@@ -65,7 +65,8 @@ def test_blocks_share_one_false_discovery_rate(planted):
 def test_whether_the_area_only_follows_accuracy(planted, order, q, code):
     blocks = pd.concat([planted.blocks] * 2, ignore_index=True)
     blocks = blocks.assign(accuracy=blocks.index / 20, auc=order * blocks.index)
-    results = with_tables(planted, blocks=blocks, comparisons=planted.comparisons.assign(q=q))
+    rows = planted.comparisons.replace({"measure": {"breadth": "auc"}}).assign(q=q)
+    results = with_tables(planted, blocks=blocks, comparisons=rows)
     assert by_system(results, "auc")["code"]["twin"] == code
     assert ("Frontier area" in answers(results)) == (code == "follows_accuracy")
 

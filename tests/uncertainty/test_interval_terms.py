@@ -1,7 +1,6 @@
 """A case for each term of an interval, in which the interval would be wrong without it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +8,10 @@ import pytest
 from errshape.study.likeness import rank_by_confusions
 from scipy import stats
 
-from errshape import Prior, Workers, asymmetry_test
+from errshape import Workers, asymmetry_test
 from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.asymmetries.assessment import assess
-from errshape.study import refits
-from errshape.study.comparisons import compare_groups, design, matched_pairs
-from errshape.study.comparisons.pooling import pool
+from errshape.study import auc_refits
 from errshape.study.settings import Settings
 from errshape.study.step import Study
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Sample
@@ -153,72 +150,10 @@ def test_the_leanings_of_a_pool_are_not_taken_for_a_sink_of_the_population():
 def test_the_interval_of_auc_has_its_drift_its_subjects_and_its_few_errors():
     block = as_block(answers(np.arange(40).reshape(4, 10) >= 5), "a")
     values = np.random.default_rng(0).normal([2.3, 2], [0.1, 0.2], (1000, 2))
-    found, _ = refits._estimate(block, 2, [values])
+    found, _ = auc_refits._estimate(block, 2, [values])
     assert found.deviations[IMAGES].variance == pytest.approx(0.1**2 + 0.3**2, rel=0.1)
     assert found.deviations[IMAGES].dof == pytest.approx(5, rel=0.01)
     assert found.variance == pytest.approx(0.1**2 + 0.3**2 + 0.2**2 * 4 / 3, rel=0.1)
-
-
-@pytest.fixture
-def compared(monkeypatch):
-    monkeypatch.setattr(design, "MOST_FITTED_CLASSES", 0)
-
-    def row(blocks, measure="accuracy"):
-        study = Study(blocks, Settings(reference="ref"), Workers(jobs=1))
-        table = compare_groups(study).tables["comparisons"].set_index("measure")
-        return table.loc[[measure]].iloc[0]
-
-    return row
-
-
-def test_a_comparison_counts_images_and_not_their_repeats(compared):
-    widths = []
-    for repeats in (1, 8):
-        tables = [answers(by_skill([0.7], seed=n).repeat(repeats, axis=0)) for n in (0, 1)]
-        own, theirs = (table.assign(subject=0) for table in tables)
-        row = compared([as_block(own, "net"), as_block(theirs, "ref", images=1)])
-        widths.append(row["high"] - row["low"])
-    assert widths[1] == pytest.approx(widths[0], rel=0.05)
-
-
-@pytest.mark.parametrize("spread", ["conditions", "systems"])
-def test_a_comparison_is_a_t_test_where_conditions_or_systems_differ(compared, spread):
-    right = by_skill([0.6, 0.65, 0.7, 0.75, 0.8, 0.85], 300)
-    theirs = answers(np.ones((1, 60_000), bool))
-    if spread == "conditions":
-        blocks = [as_block(answers(right[[n]]), "net", n, images=n) for n in range(6)]
-        blocks += [as_block(theirs, "ref", n, images=6 + n) for n in range(6)]
-    else:
-        blocks = [as_block(answers(right[[n]]), str(n), images=n, group="g") for n in range(6)]
-        blocks.append(as_block(theirs, "ref", images=6))
-    row = compared(blocks)
-    expected = stats.ttest_1samp(right.mean(axis=1) - 1, 0).confidence_interval()
-    assert (row["low"], row["high"]) == pytest.approx(expected, abs=0.001)
-
-
-def test_a_comparison_allows_for_its_few_subsamples():
-    rng = np.random.default_rng(0)
-    own, theirs = (
-        design.Member(as_block(Design(size).trials(CHANNEL, rng), name, images=size), name)
-        for name, size in (("net", 30), ("ref", 3000))
-    )
-    pairs = [design.Pair(own, theirs, 1, draws=4)]
-    matched = matched_pairs.match_pairs(pairs, seed=0, prior=Prior())
-    without = [replace(matched[0], drawing=0 * matched[0].drawing)]
-    found, bare = (pool(pairs, each)[1].difference.variance for each in (matched, without))
-    assert found > 1.1 * bare
-
-
-def test_a_small_sample_without_errors_borrows_the_spread_of_a_large_one(compared):
-    own, theirs = answers(np.ones((1, 40), bool)), answers(by_skill([0.7], 40_000))
-    row = compared([as_block(own, "net"), as_block(theirs, "ref", images=1)])
-    assert row["high"] - row["difference"] == pytest.approx(2 * math.sqrt(0.21 / 40), rel=0.05)
-
-
-def test_the_spread_of_a_measure_that_is_mostly_zero_reaches_its_tail():
-    draws = (np.arange(200) < 10).reshape(1, 200, 1) * 1.0
-    variance, _ = matched_pairs._spread(draws)
-    assert 1.96 * math.sqrt(variance.item()) == pytest.approx(0.95, abs=0.01)
 
 
 def test_a_likeness_within_the_luck_of_the_classes_spans_zero():

@@ -1,7 +1,5 @@
 """Stacks of confusion matrices with set row totals, drawn from a sample, and their measures."""
 
-from typing import Literal
-
 import numpy as np
 
 from errshape.asymmetries.corrected import ROUNDING
@@ -61,29 +59,48 @@ class Urn:
         return rng.multinomial(totals, self.proportions, (draws, self.classes))
 
 
-def error_counts(stack: Integers) -> Integers:
-    return stack.sum(axis=(1, 2)) - np.trace(stack, axis1=1, axis2=2)
+def error_counts(stack: Floats) -> Floats:
+    return stack.sum(axis=(-2, -1)) - np.trace(stack, axis1=-2, axis2=-1)
 
 
-def thinned(stack: Integers, most: Integers | int, rng: np.random.Generator) -> Integers:
-    """Each matrix with errors made correct at random, until it has at most ``most``."""
-    errors = error_counts(stack)
-    if (errors <= most).all():
-        return stack
-    size = stack.shape[1]
-    flat = stack.reshape(len(stack), -1)
-    wrong = np.flatnonzero(flat.any(axis=0) & ~np.eye(size, dtype=bool).ravel())
-    kept = np.zeros_like(stack)
-    # One method's time goes by the errors, and the other's by the cells.
-    method: Literal["count", "marginals"] = (
-        "count" if errors.max() < 8 * len(wrong) else "marginals"
-    )
-    kept.reshape(flat.shape)[:, wrong] = [
-        rng.multivariate_hypergeometric(counts, number, method=method)
-        for counts, number in zip(flat[:, wrong], np.minimum(errors, most), strict=True)
-    ]
-    kept[:, range(size), range(size)] = stack.sum(axis=2) - kept.sum(axis=2)
-    return kept
+def subsampled(counts: Floats, totals: Floats, rng: np.random.Generator) -> Floats:
+    """Counts drawn without replacement along the last axis, down to these totals."""
+    own = counts.sum(axis=-1)
+    if not (larger := own >= totals + 1).any():
+        return counts
+    scale = np.maximum(own[larger] / MOST_TRIALS, 1)[:, None]
+    whole = np.round(counts[larger] / scale).astype(np.int64)
+    wanted = np.broadcast_to(totals, own.shape)[larger] / scale[:, 0]
+    fewer = counts.astype(float)
+    wanted = np.minimum(wanted.astype(int), whole.sum(axis=-1))
+    fewer[larger] = scale * draw_from_rows(whole, wanted, rng)
+    return fewer
+
+
+def thinned(stack: Floats, most: Floats, rng: np.random.Generator) -> Floats:
+    """Each matrix with errors made right at random, until it has at most ``most``."""
+    size = stack.shape[-1]
+    errors = stack * (1 - np.eye(size))
+    flat = errors.reshape(*stack.shape[:-2], -1)
+    met = np.flatnonzero(flat.reshape(-1, size**2).any(axis=0))
+    flat[..., met] = subsampled(flat[..., met], most, rng)
+    errors = flat.reshape(stack.shape)
+    errors[..., range(size), range(size)] = stack.sum(axis=-1) - errors.sum(axis=-1)
+    return errors
+
+
+def guessed(stack: Floats, least: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The answers that stay, and even guesses in place of the rest, for about ``least`` errors."""
+    size, errors = stack.shape[-1], error_counts(stack)
+    room = stack.sum(axis=(-2, -1)) * (1 - 1 / size) - errors
+    share = np.clip((least - errors) / np.where(room > 0, room, np.inf), 0, 1)
+    changed = (stack >= 1) & (share > 0)[..., None, None]
+    taken, guesses = np.zeros(stack.shape, np.int64), np.zeros(stack.shape)
+    chance = np.broadcast_to(share[..., None, None], stack.shape)[changed]
+    taken[changed] = rng.binomial(stack[changed].astype(np.int64), chance)
+    rows = taken.any(axis=-1)
+    guesses[rows] = rng.multinomial(taken[rows].sum(axis=-1), np.full(size, 1 / size))
+    return stack - taken, guesses
 
 
 def stack_measures(stack: Integers, off_list: Floats | float = 0.0) -> Floats:

@@ -35,8 +35,10 @@ class Analysis(Defaults):
         A table of two columns, class and coarser class: analyse at the coarser labels.
     prior_sensitivity
         Refit every block with each prior rate ten times weaker and stronger.
+    paper_tests
+        Add the paper's group tests, correlations and regressions, which take blocks as independent.
     refits
-        Resamples for an interval of each block's auc.
+        Resamples for an interval of each block's auc, which is then in the comparisons too.
     convention
         Whose definitions of the signatures and of consistency to use.
     correlation

@@ -41,8 +41,8 @@ from errshape.reproduce.people_and_networks import (
 )
 from errshape.reproduce.reproduction import Reproduction
 from errshape.stats import spearman_by_group
-from errshape.study.associations import SIGNATURES, all_regressions, with_frontiers
 from errshape.study.block_measures import block_table
+from errshape.study.paper_tests import SIGNATURES, all_regressions, with_frontiers
 
 POOLED = "pooled"
 PAPERS_BLOCKS = 1650

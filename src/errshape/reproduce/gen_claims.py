@@ -18,7 +18,7 @@ from errshape.reproduce.claims import (
 )
 from errshape.reproduce.people_and_networks import HUMANS, MEASURES, NETWORKS
 from errshape.stats import regress_by_group
-from errshape.study.associations import with_frontiers
+from errshape.study.paper_tests import with_frontiers
 from errshape.uncertainty import LEVEL
 
 DISTORTION_TRAINED = "distortion-trained"

@@ -10,15 +10,14 @@ from errshape.designs.levels import parse_levels
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.results import Results
-from errshape.study.associations import associate
+from errshape.study.auc_refits import auc_intervals
 from errshape.study.behaviour import compare_behaviour
 from errshape.study.bias import explain_asymmetry, measure_detection
 from errshape.study.block_measures import measure_blocks
 from errshape.study.class_map import merge_classes
-from errshape.study.comparisons import compare_groups
 from errshape.study.curves import trace_curves
 from errshape.study.debiasing import measure_debiasing, with_debiased
-from errshape.study.differences import block_differences
+from errshape.study.differences import compare_systems
 from errshape.study.groups_and_phases import compare_subjects, find_phases
 from errshape.study.leaderboard import score_leaderboard, with_exclusions
 from errshape.study.likenesses import (
@@ -31,8 +30,8 @@ from errshape.study.likenesses import (
     rank_likenesses,
 )
 from errshape.study.ordered_errors import measure_ordered_errors
+from errshape.study.paper_tests import run_paper_tests
 from errshape.study.prior_sensitivity import prior_sensitivity
-from errshape.study.refits import auc_intervals
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.single_images import find_departures
@@ -55,10 +54,9 @@ STEPS: tuple[Step, ...] = (
     measure_statistics,
     measure_ordered_errors,
     auc_intervals,
-    compare_groups,
+    compare_systems,
     compare_behaviour,
     measure_debiasing,
-    block_differences,
     trace_curves,
     compare_conditions,
     compare_parts,
@@ -66,7 +64,7 @@ STEPS: tuple[Step, ...] = (
     find_departures,
     measure_subjects,
     compare_subjects,
-    associate,
+    run_paper_tests,
     prior_sensitivity,
     score_leaderboard,
     draw_verdicts,
@@ -77,7 +75,7 @@ NEED_CLASSES = {
     measure_statistics,
     auc_intervals,
     compare_behaviour,
-    associate,
+    run_paper_tests,
     prior_sensitivity,
 }
 """The steps that mean nothing for multiple choice, free text, or marks of right and wrong."""

@@ -40,8 +40,10 @@ class Settings(Defaults):
         Rates of the prior on costs.
     prior_sensitivity
         Refit every block under weaker and stronger priors.
+    paper_tests
+        Add the paper's group tests, correlations and regressions, which take blocks as independent.
     refits
-        Resamples for an interval of each block's ``auc``; none when 0.
+        Resamples for an interval of each block's ``auc``, which is then in ``comparisons`` too.
     class_map
         Coarser class for each class.
     convention, correlation, splits

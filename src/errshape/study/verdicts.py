@@ -127,13 +127,14 @@ def level_verdicts(ladder: pd.DataFrame, metrics: tuple[str, ...]) -> pd.DataFra
 def _matched_difference(
     comparisons: pd.DataFrame, measure: str, systems: pd.DataFrame
 ) -> pd.DataFrame:
-    """Each system gets the verdict of its group."""
-    rows = comparisons[comparisons["measure"] == measure].dropna(subset="q").set_index("group")
+    """Each system gets the verdict of its group. That on a shape is the one at equal accuracy."""
+    shape = MEASURES[measure].family == "shape"
+    rows = comparisons[(comparisons["measure"] == measure) & (comparisons["adjusted"] == shape)]
+    rows = rows.dropna(subset="q").set_index("group")
     direction = np.where(rows["difference"] > 0, "higher", "lower")
-    code = pd.Series(np.where(rows["q"] < LEVEL, direction, "not_shown"), rows.index)
-    plain, adjusted = ~rows["adjusted"], code[rows["adjusted"]]
-    rows = rows[plain].assign(code=code[plain], value=rows["difference"][plain])
-    return systems.join(rows.assign(adjusted=adjusted.reindex(rows.index)), on="group", how="inner")
+    code = np.where(rows["q"] < LEVEL, direction, "not_shown")
+    rows = rows.assign(code=code, value=rows["difference"], adjusted=code if shape else "")
+    return systems.join(rows, on="group", how="inner")
 
 
 def _beyond_noise(blocks: pd.DataFrame) -> pd.DataFrame:

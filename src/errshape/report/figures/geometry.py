@@ -12,7 +12,7 @@ from errshape.data import Floats
 from errshape.report.figures.panels import AnyFigure, legend, members, panels
 from errshape.report.labels import plain
 from errshape.report.style import INK, Look
-from errshape.study.associations import with_frontiers
+from errshape.study.paper_tests import with_frontiers
 
 SIGNATURES = {
     "auc": "Area under the frontier",

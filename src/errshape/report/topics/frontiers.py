@@ -16,7 +16,7 @@ from errshape.report.style import Look
 from errshape.report.topics import PAPERS, Answers, Topic
 from errshape.report.view import View
 from errshape.report.wording import counted, fixed, joined, percent
-from errshape.study.associations import with_frontiers
+from errshape.study.paper_tests import with_frontiers
 
 FEWEST_POINTS = 4
 

@@ -1,17 +1,18 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from errshape.study.associations import associate
+from errshape.study.paper_tests import run_paper_tests
 from errshape.study.settings import Settings
 from errshape.study.step import Findings, Study
 
 
 def associated(table, reference):
-    return associate(Study([], Settings(reference=reference), found=Findings({"blocks": table})))
+    return run_paper_tests(
+        Study(
+            [], Settings(reference=reference, paper_tests=True), found=Findings({"blocks": table})
+        )
+    )
 
 
 def blocks(systems, conditions):
@@ -66,12 +67,6 @@ def test_blocks_without_measures_raise_nothing():
     assert len(associated(table, "a").omitted) == 3
 
 
-def test_one_matrix_loads_no_statistics_library(tmp_path):
-    blocks(["aa"], 1).to_csv(tmp_path / "blocks.csv")
-    code = (
-        "import sys, pandas; from errshape.study.associations import associate, Findings, Study;"
-        "associate(Study([], found=Findings({'blocks': pandas.read_csv(sys.argv[1])})));"
-        "print({'statsmodels', 'scipy.stats'} & set(sys.modules))"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "blocks.csv"])
-    assert loaded.strip() == b"set()"
+def test_they_are_left_out_unless_asked_for():
+    found = run_paper_tests(Study([], found=Findings({"blocks": blocks(["aa", "bb"], 6)})))
+    assert not found.tables and not found.omitted

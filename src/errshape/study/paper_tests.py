@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from errshape.stats.correlations import CORRELATION_COLUMNS, spearman_by_group
-from errshape.stats.regressions import MODELS, REGRESSION_COLUMNS, regress_by_group
-from errshape.stats.two_samples import GROUP_TEST_COLUMNS, group_tests
+from errshape.stats.correlations import spearman_by_group
+from errshape.stats.regressions import MODELS, regress_by_group
+from errshape.stats.two_samples import group_tests
 from errshape.study.step import Findings, Omission, Study
 
 FEWEST_BLOCKS = 5
@@ -15,11 +15,6 @@ MEASURES = ["asymmetry", "breadth", "strength", "mean_diagonal"]
 SIGNATURES = ["auc", "slope", "log_curvature"]
 CONDITION = ["experiment", "condition"]
 
-_COLUMNS = {
-    "group_tests": GROUP_TEST_COLUMNS,
-    "correlations": CORRELATION_COLUMNS,
-    "regressions": REGRESSION_COLUMNS,
-}
 _METHODS = {
     "group_tests": "unmatched: all of each group's blocks, whatever their conditions and trial "
     "counts, taken as independent",
@@ -28,12 +23,14 @@ _METHODS = {
 }
 
 
-def associate(study: Study) -> Findings:
-    """Group tests, rank correlations and regressions over the blocks table.
+def run_paper_tests(study: Study) -> Findings:
+    """With ``paper_tests``: group tests, rank correlations and regressions over the blocks.
 
     These are the paper's tests. They take blocks as independent and do not equalise trial
     counts, and each row's ``method`` says so: ``comparisons`` holds the fair tests.
     """
+    if not study.settings.paper_tests:
+        return Findings()
     table = study.found.tables["blocks"].reset_index(drop=True)
     home = table["group"][table["system"] == study.settings.reference]
     reference = home.iloc[0] if len(home) else None
@@ -68,10 +65,7 @@ def associate(study: Study) -> Findings:
         )
         omitted.append(Omission("regressions of the signatures on asymmetry", reason))
 
-    tables = {
-        name: found.get(name, pd.DataFrame(columns=columns)).assign(method=_METHODS[name])
-        for name, columns in _COLUMNS.items()
-    }
+    tables = {name: table.assign(method=_METHODS[name]) for name, table in found.items()}
     return Findings(tables, omitted)
 
 

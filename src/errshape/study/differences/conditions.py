@@ -1,0 +1,189 @@
+"""The sums of every two systems in one condition, on shared items and at equal trial counts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement, product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from errshape.asymmetries.subsamples import error_counts, guessed, subsampled, thinned
+from errshape.data import Block, Floats
+from errshape.parallel import stream
+from errshape.ratedistortion import Prior
+from errshape.study.auc_refits import fitted_auc
+from errshape.study.differences.matching import Answers, Shared, by_design, shared_by
+from errshape.study.differences.noise import Sums
+from errshape.study.differences.observers import Observers
+from errshape.study.differences.shape_sums import corrected_sums, information_sums, published_sums
+
+FEWEST_DRAWS, MOST_DRAWS = 4, 256
+"""Subsamples of one block. The most is also the most subjects that are measured in a crowd."""
+STACK_CELLS = 300_000
+"""Matrix cells that are worked on at once."""
+MOST_DESIGNS = 24
+"""Each two designs are matched afresh. With more, only the reference is matched with the others."""
+MOST_FITTED_CLASSES = 128
+"""A cost fit's time grows with about the cube of the classes."""
+
+SUMS = {"information": information_sums, "corrected": corrected_sums}
+
+PLAIN, THINNED, GUESSED = WAYS = range(3)
+"""As they are; with errors made right, down to the lower rate; with guesses, up to the higher."""
+Kind = tuple[str, int]
+"""The name of some sums, and one of the `WAYS` of treating accuracy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What is the same in every condition."""
+
+    order: dict[str, int]
+    """Each system's number. The lower is the first of a pair, and the reference has the highest."""
+    reference: str | None
+    experiments: list[str]
+    draws: int
+    fits: int
+    seed: int
+    prior: Prior
+
+
+@dataclass(eq=False)
+class Links:
+    """Rows of sums, and for each pair of systems the two rows that are set against each other."""
+
+    sums: list[Sums] = field(default_factory=list)
+    pairs: list[np.ndarray] = field(default_factory=list)
+    """Each of shape (pairs, 2, 2): by side, the system's number and its row."""
+    rows: int = 0
+
+    def add(self, sums: Sums, systems: ArrayLike) -> np.ndarray:
+        """Returns each system's number with its row."""
+        self.sums.append(sums)
+        self.rows += len(sums)
+        return np.column_stack([systems, np.arange(self.rows - len(sums), self.rows)])
+
+
+def measure_condition(blocks: list[Block], plan: Plan) -> tuple[dict[Kind, Links], bool]:
+    """The sums of each kind, and whether every two systems were matched."""
+    found: dict[Kind, Links] = defaultdict(Links)
+    systems = by_design(blocks)
+    reference = [own for design in systems for own in design if own.system == plan.reference]
+    designs = [[own for own in design if own.system != plan.reference] for design in systems]
+    designs = [design for design in designs if design]
+    pairs = [(design, design) for design in designs]
+    if complete := len(designs) <= MOST_DESIGNS:
+        pairs = list(combinations_with_replacement(designs, 2))
+    for first, second in [*pairs, *product(designs, [reference] * len(reference))]:
+        if (first is not second or len(first) > 1) and (shared := shared_by(first[0], second[0])):
+            matcher = _Matcher(blocks[0].key[:2], plan, found)
+            sides = [matcher.observers(first, shared)]
+            sides.append(sides[0] if first is second else matcher.observers(second, shared))
+            matcher.add_corrected(*sides)
+            if second is reference:
+                for own in sides[0]:
+                    matcher.add_published(own, sides[1][0])
+    return dict(found), complete
+
+
+class _Matcher:
+    """Adds the sums of two designs to what was ``found``."""
+
+    def __init__(self, condition: tuple[str, str], plan: Plan, found: dict[Kind, Links]) -> None:
+        self.plan, self.found = plan, found
+        self.experiment = plan.experiments.index(condition[0])
+        self.rng = stream(plan.seed, "differences", *condition)
+
+    def observers(self, systems: list[Answers], shared: Shared) -> list[Observers]:
+        """The systems, in as many stacks as memory needs."""
+        room = STACK_CELLS // len(shared.classes) ** 2
+        self.most = min(max(room, FEWEST_DRAWS), MOST_DRAWS)
+        size = max(room // min(max(self.plan.draws, 16), self.most), 1)
+        starts = range(0, len(systems), size)
+        return [Observers(systems[at : at + size], shared, self.most) for at in starts]
+
+    def add_corrected(self, first: list[Observers], second: list[Observers]) -> None:
+        """Information and the unbiased squares, which are alike for any partner of one design."""
+        rows: dict[Kind, list[np.ndarray]] = defaultdict(list)
+        for own, other in [(first, second), (second, first)][: 1 + (first is not second)]:
+            added = defaultdict(list)
+            for observers in own:
+                for kind, sums in self._corrected(observers, other[0]):
+                    added[kind].append(self.found[kind].add(sums, self._numbers(observers)))
+            for kind, parts in added.items():
+                rows[kind].append(np.concatenate(parts))
+        for kind, sides in rows.items():
+            one, two = np.indices((len(sides[0]), len(sides[-1]))).reshape(2, -1)
+            pairs = np.stack([sides[0][one], sides[-1][two]], axis=1)
+            swapped = pairs[:, 0, 0] > pairs[:, 1, 0]
+            pairs[swapped] = pairs[swapped, ::-1]
+            self.found[kind].pairs.append(pairs[one < two] if first is second else pairs)
+
+    def _corrected(self, own: Observers, other: Observers) -> Iterator[tuple[Kind, Sums]]:
+        draws = self._draws(own, other)
+        totals = np.minimum(
+            *(np.resize(s.totals, (draws, s.totals.shape[1])) for s in (own, other))
+        )
+        if not own.repeats and (totals == np.resize(own.totals, totals.shape)).all():
+            totals = own.totals
+        counts = subsampled(own.drawn(len(totals), self.rng), totals, self.rng)[None]
+        for name, sums in SUMS.items():
+            found = own.summarised(*sums(counts), self.experiment)
+            yield (name, PLAIN), replace(found, per_class=np.full(len(found), totals.mean()))
+
+    def add_published(self, own: Observers, reference: Observers) -> None:
+        """The paper's measures against the reference, at equal trials and at equal errors too."""
+        draws, size = self._draws(own, reference), own.totals.shape[1]
+        drawn = [side.drawn(draws, self.rng)[..., :size] for side in (own, reference)]
+        both = np.array(np.broadcast_arrays(*drawn))
+        totals = both.sum(axis=-1).min(axis=0)
+        plain = subsampled(both, totals, self.rng)
+        errors = error_counts(plain)
+        kept, guesses = guessed(plain, errors.max(axis=0), self.rng)
+        ways = np.array([plain, thinned(plain, errors.min(axis=0), self.rng), kept + guesses])
+        # A guess is no trial of the data: its noise is that of the draws.
+        real = np.ones_like(ways)
+        real[GUESSED] = kept / np.maximum(ways[GUESSED], 1e-9)
+        per_class, systems = np.tile(totals.mean(axis=(1, 2)), len(WAYS)), len(own.names)
+        rows = defaultdict(list)
+        for place, side in enumerate((own, reference)):
+            # The reference is one system, with a version for each way and each partner.
+            shape = (-1, len(side.names), draws, size, size)
+            counts = ways[:, place].reshape(shape)
+            values, effects = published_sums(counts)
+            effects *= real[:, place].reshape(shape)
+            measured = {"published": side.summarised(values, effects, self.experiment)}
+            if self.plan.fits and size <= MOST_FITTED_CLASSES:
+                measured["auc"] = self._auc(side, counts)
+            numbers = np.resize(self._numbers(side), systems)
+            for (name, sums), way in product(measured.items(), WAYS):
+                part = replace(sums, per_class=per_class)[way * systems : (way + 1) * systems]
+                rows[name, way].append(self.found[name, way].add(part, numbers))
+        for kind, sides in rows.items():
+            self.found[kind].pairs.append(np.stack(sides, axis=1))
+
+    def _auc(self, side: Observers, counts: Floats) -> Sums:
+        """A fit has no influence function, so its noise is that of a parametric bootstrap."""
+        subjects = side.subjects.shape[1]
+        counts = counts[:, :, : max(self.plan.fits, subjects)]
+        totals = counts.sum(axis=-1, keepdims=True)
+        again = self.rng.multinomial(totals[..., 0].astype(int), counts / np.maximum(totals, 1))
+        matrices = np.reshape([counts, again], (-1, *counts.shape[-2:]))
+        distinct, which = np.unique(matrices, axis=0, return_inverse=True)
+        fitted = np.array([fitted_auc(each, self.plan.prior) for each in distinct])
+        auc, resampled = fitted[which.ravel()].reshape(2, *counts.shape[:3])
+        sums = side.summarised(auc[None], 0 * counts[None], self.experiment)
+        share = totals.mean(axis=2).sum(axis=(-2, -1)) / side.totals.sum()
+        variance = (np.square(resampled - auc).mean(axis=-1) * share).reshape(-1, 1, 1)
+        dof = np.full(len(sums), counts.shape[2])
+        value = np.where(np.isnan(variance[:, 0]), np.nan, sums.value)
+        return replace(sums, value=value, own=sums.own + variance, independent=variance, dof=dof)
+
+    def _draws(self, *sides: Observers) -> int:
+        """The planned number, in whole rounds of the subjects."""
+        subjects = max(side.subjects.shape[1] for side in sides)
+        return subjects * max(min(self.plan.draws, self.most) // subjects, 1)
+
+    def _numbers(self, observers: Observers) -> list[int]:
+        return [self.plan.order[name] for name in observers.names]

@@ -1,0 +1,166 @@
+"""Confusion matrices of single subjects, in stacks, and the noise of what is measured on them."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from errshape.data import UNKNOWN, Floats, Integers
+from errshape.study.differences.matching import Answers, Shared
+from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
+from errshape.uncertainty.sample import sums_by
+
+
+class Observers:
+    """Systems of one design, on what they share with another, a subject at a time.
+
+    A pool averages out each subject's favourite answers, and a lone system has no such help. So a
+    pool's value is the mean of its subjects' own values. ``counts`` has the shape (systems,
+    subjects, K, K + 2). A system without subjects is one subject.
+    """
+
+    def __init__(self, systems: Sequence[Answers], shared: Shared, most_subjects: int) -> None:
+        systems = [each.on(shared) for each in systems]
+        self.names, self.items = [each.system for each in systems], len(shared.images)
+        size = len(shared.classes)
+        places = [_subject_places(each, size, most_subjects) for each in systems]
+        self.subjects = np.array([codes for codes, _ in places])
+        self.pooled = self.subjects.shape[1] == 1 and np.ptp(systems[0].subject) > 0
+        self._shape = shape = (*self.subjects.shape, size, size + 2)
+
+        subject = np.concatenate([place for _, place in places])
+        system = np.arange(len(systems)).repeat([len(each.row) for each in systems])
+        row, column, count, image = (
+            np.concatenate([getattr(each, name) for each in systems])[subject >= 0]
+            for name in ("row", "column", "count", "image")
+        )
+        system, subject = system[subject >= 0], subject[subject >= 0]
+        self._cell = np.ravel_multi_index((system, subject, row, column), shape, mode="wrap")
+        self._system, self._count, self._image = system, count, image
+        self.counts = self._summed(np.ones(len(count), bool))
+
+        # A subject's trials of one image, where there are several.
+        sitting = (system * shape[1] + subject) * (image.max() + 2) + image + 1
+        sitting = np.unique(sitting, return_inverse=True)[1]
+        repeated = (np.bincount(sitting, count)[sitting] > 1) & (image != UNKNOWN)
+        self._once = self._summed(~repeated)
+        order = np.flatnonzero(repeated)[np.lexsort((self._cell[repeated], sitting[repeated]))]
+        self._repeats, self._starts = order, np.flatnonzero(np.diff(sitting[order], prepend=-1))
+        rows = np.bincount(self._cell[order[self._starts]] // shape[3], None, math.prod(shape[:3]))
+        self.totals = self._once[0].sum(axis=-1) + rows.reshape(shape[:3])[0]
+        """Each subject's trials in each class, with one trial of each image."""
+
+    @property
+    def repeats(self) -> bool:
+        return bool(len(self._repeats))
+
+    def drawn(self, draws: int, rng: np.random.Generator) -> Floats:
+        """Matrices of shape (systems, draws, K, K + 2), from the subjects in turn.
+
+        Each has one trial of each image, since repeats of an image are not independent.
+        """
+        subjects = self.subjects.shape[1]
+        rounds = -(-draws // subjects)
+        counts = np.repeat(self._once[None], rounds, axis=0)
+        if self.repeats:
+            ends = np.cumsum(self._count[self._repeats])
+            sizes = np.add.reduceat(self._count[self._repeats], self._starts)
+            for matrices in counts:
+                spots = np.cumsum(sizes) - sizes * rng.random(len(sizes))
+                chosen = self._repeats.take(np.searchsorted(ends, spots), mode="clip")
+                matrices.flat += np.bincount(self._cell[chosen], minlength=matrices.size)
+        return counts.swapaxes(0, 1).reshape(len(self.names), -1, *counts.shape[-2:])[:, :draws]
+
+    def summarised(self, values: Floats, effects: Floats, experiment: int) -> Sums:
+        """The mean over the draws of some sums, with its noise by the infinitesimal jackknife.
+
+        ``values`` has the shape (sums, versions, systems, draws). ``effects`` has a matrix for
+        each value: what leaving out one trial of a cell takes from it, times the cell's trials.
+        The result has a row for each version of each system.
+        """
+        size, versions, systems, draws = values.shape
+        subjects, columns = self.subjects.shape[1], effects.shape[-1]
+        turn = np.arange(draws) % subjects == np.arange(subjects)[:, None]
+        mean = turn / turn.sum(axis=1, keepdims=True)
+        by_subject = values @ mean.T
+        value = by_subject.mean(axis=-1)
+
+        counts = self.counts[..., :columns]
+        if draws > subjects:
+            effects = mean @ effects.reshape(*values.shape, -1)
+        effects = effects.reshape(*by_subject.shape, -1, columns)
+        in_row = np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+        influence = effects / np.where(counts > 0, counts, 1)
+        influence -= effects.sum(axis=-1, keepdims=True) / in_row
+        # Bessel's correction, since each row's influences were centred on their own mean.
+        influence *= np.sqrt(self.totals / np.maximum(self.totals - 1, 1))[..., None] / subjects
+
+        def covariance(weights: Floats) -> Floats:
+            flat = np.moveaxis(influence.reshape(size, versions, systems, -1), 0, 2)
+            return (flat * weights[..., :columns].reshape(systems, 1, -1)) @ flat.swapaxes(2, 3)
+
+        independent = covariance(self.counts)
+        own = covariance(self._unnamed) if self._unnamed.any() else np.zeros_like(independent)
+        if draws >= 2 * subjects:
+            residual = (values - by_subject @ turn) / math.sqrt(draws * (draws - subjects))
+            own = own + np.einsum("avsd,bvsd->vsab", residual, residual)
+
+        by_fold = self._by_fold(columns) @ influence.reshape(size * versions, -1).T
+        images = by_fold.reshape(systems, IMAGE_FOLDS, size, versions).transpose(3, 0, 2, 1)
+        spread = (by_subject - value[..., None]) / math.sqrt(max(subjects**2 - subjects, 1))
+        # One name in two experiments may be one person or two, so both dealings are kept.
+        folds = (self.subjects[..., None] + [0, 11 * experiment]) % SUBJECT_FOLDS
+        people = np.einsum("avsp,spkf->vsakf", spread, np.eye(SUBJECT_FOLDS)[folds])
+
+        rows = versions * systems
+        dof = max(self.totals.sum() - np.count_nonzero(self.totals), 1)
+        return Sums(
+            value=value.reshape(size, rows).T,
+            images=images.reshape(rows, size, -1).astype(np.float32),
+            subjects=people.reshape(rows, size, 2, -1).astype(np.float32),
+            own=own.reshape(rows, size, size),
+            independent=independent.reshape(rows, size, size),
+            dof=np.full(rows, dof if self._unnamed.any() else min(dof, IMAGE_FOLDS - 1)),
+            trials=np.full(rows, self.totals.sum()),
+            classes=np.full(rows, self.totals.shape[1]),
+            items=np.full(rows, self.items),
+            per_class=np.full(rows, self.totals.mean()),
+            singly=np.full(rows, subjects > 1),
+            pooled=np.full(rows, self.pooled),
+        )
+
+    @cached_property
+    def _unnamed(self) -> Floats:
+        return self._summed(self._image == UNKNOWN)
+
+    def _summed(self, chosen: NDArray[np.bool_]) -> Floats:
+        sums = sums_by(self._cell[chosen], self._count[chosen], math.prod(self._shape))
+        return sums.reshape(self._shape)
+
+    def _by_fold(self, columns: int) -> csr_array:
+        """Sums the trials of each cell by system and fold of images, in the first ``columns``."""
+        row, column = np.divmod(self._cell, self.counts.shape[-1])
+        kept = (self._image != UNKNOWN) & (column < columns)
+        fold = self._system * IMAGE_FOLDS + self._image % IMAGE_FOLDS
+        shape = (len(self.names) * IMAGE_FOLDS, self.counts[..., :columns].size)
+        return csr_array((self._count[kept], (fold[kept], (row * columns + column)[kept])), shape)
+
+
+def _subject_places(answers: Answers, classes: int, most: int) -> tuple[Integers, Integers]:
+    """The subjects who are measured, and each entry's place among them; -1 if it is left out."""
+    codes, which = np.unique(answers.subject, return_inverse=True)
+    trials = np.bincount(which, answers.count)
+    ordered = np.sort(trials)
+    typical = ordered[np.searchsorted(np.cumsum(ordered), trials.sum() / 2)]
+    if typical < classes:
+        # With under a trial a class, a subject has no matrix to speak of.
+        return codes[:1], np.zeros_like(which)
+    # Someone who left after a few trials would bring nothing but noise.
+    regular = np.flatnonzero(trials >= typical / 4)
+    chosen = regular[np.linspace(0, len(regular) - 1, min(len(regular), most)).round().astype(int)]
+    place = np.full(len(codes), -1)
+    place[chosen] = np.arange(len(chosen))
+    return codes[chosen], place[which]
