@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 
 from errshape.errors import InputError
 from errshape.networks import pixel_features, read_image
+from errshape.networks.images import FORMATS
 
 RAMP = np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)
 RGB = np.stack([RAMP, 255 - RAMP, RAMP // 2], axis=2)
@@ -32,6 +33,12 @@ def read_back(tmp_path, image, name="image.png", size=None, **options):
 def test_grey_of_any_depth_is_on_one_scale(tmp_path, pixels, name):
     image = read_back(tmp_path, Image.fromarray(pixels), name)
     np.testing.assert_allclose(image, np.dstack([RAMP / 255] * 3), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_format_that_we_name_is_read(tmp_path, kind):
+    image = read_back(tmp_path, Image.new("RGB", (8, 8), (204, 102, 51)), "image", format=kind)
+    np.testing.assert_allclose(image.mean(axis=(0, 1)), [0.8, 0.4, 0.2], atol=0.02)
 
 
 def test_sixteen_bits_keep_their_precision_when_scaled(tmp_path):

@@ -2,12 +2,15 @@
 
 import json
 import string
+import tomllib
+from importlib.metadata import requires
 from pathlib import Path
 from types import SimpleNamespace as Stub
 
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 from PIL import Image
 
 from errshape import networks
@@ -17,6 +20,7 @@ from errshape.networks.backbones import cross_validated
 from errshape.networks.classes import class_map
 from errshape.networks.prompts import class_texts
 from errshape.parallel import Workers
+from tests.reference_data import ROOT
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -354,3 +358,10 @@ def test_the_decoder_brings_no_shape_bias_of_its_own(shape, texture, bias):
     answers = decoded(values + rng.normal(0, 0.2, values.shape), names, labels)
     follows = (answers[:, None] == cues)[cues[:, 0] != cues[:, 1]].sum(axis=0)
     assert follows[0] / follows.sum() == pytest.approx(bias, abs=0.1)
+
+
+def test_our_floor_of_torch_is_one_that_transformers_accepts():
+    ours = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    floor = next(each for each in ours["networks"] if each.startswith("torch>=")).split(">=")[1]
+    theirs = [Requirement(each) for each in requires("transformers")]
+    assert {floor in each.specifier for each in theirs if each.name == "torch"} == {True}
