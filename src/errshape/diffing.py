@@ -132,19 +132,26 @@ def _read_two(
     old: TrialsLike, new: TrialsLike, named: list[str], reading: dict[str, Any]
 ) -> tuple[Trials, tuple[str, str]]:
     """The trials, and the systems in them that are the old and the new version."""
-    if all(getattr(side, "ndim", None) == 1 for side in (old, new)):
+    if _is_vector(old) and _is_vector(new):
         return marked_trials({"old": old, "new": new}), ("old", "new")
     if isinstance(old, Trials) or isinstance(new, Trials):
         sides = [_read(side, named, reading) for side in (old, new)]
         if any(len(side.systems) > 1 for side in sides):
             raise InputError(SEVERAL_SYSTEMS)
-        return side_by_side(*sides, None), ("system", "reference")
+        return side_by_side(sides[0], sides[1], None), ("system", "reference")
     both = {"old": old, "new": new}
-    plain = None if reading or named else plain_trials(both, numbered=True)
-    trials = plain or _read(both, named, reading)
-    if missing := [side for side in both if side not in trials.systems] if plain is None else []:
+    if not reading and not named and (plain := plain_trials(both, numbered=True)) is not None:
+        return plain, ("old", "new")
+    trials = _read(both, named, reading)
+    if missing := [side for side in both if side not in trials.systems]:
         raise InputError(f"No trial of the {missing[0]} version is left to compare.")
     return trials, ("old", "new")
+
+
+def _is_vector(side: object) -> bool:
+    if isinstance(side, list):
+        return bool(side) and isinstance(side[0], int | np.bool_ | np.integer)
+    return getattr(side, "ndim", None) == 1
 
 
 def _read_one(
@@ -170,8 +177,9 @@ def _read(inputs: TrialsLike, named: list[str], reading: dict[str, Any]) -> Tria
     kept = [keep] if isinstance(keep, str) else list(keep)
     # A full name also keeps a column that has a role, such as a benchmark that is the experiment.
     kept += [name for name in named if name.casefold() not in LABEL_COLUMNS]
+    keywords: dict[str, Any] = reading | {"keep": kept}
     try:
-        trials = read_trials(inputs, **reading | {"keep": kept})
+        trials = read_trials(inputs, **keywords)
     except SeveralSystemsError as error:
         raise InputError(SEVERAL_SYSTEMS) from error
     except InputError as error:
@@ -179,15 +187,17 @@ def _read(inputs: TrialsLike, named: list[str], reading: dict[str, Any]) -> Tria
         for name in named:  # The user did not ask to keep it, and would look for that option.
             message = message.replace(option("keep", name), f"'{name}'")
         raise InputError(message, error.advice) from error
+    return _with_usual_columns(trials, named, reading)
+
+
+def _with_usual_columns(trials: Trials, named: list[str], reading: dict[str, Any]) -> Trials:
     table, own = trials.table, {name.casefold(): OWN + name for name in trials.own_columns}
     for role, (column, options) in USUAL_COLUMNS.items():
         is_free = options.isdisjoint(reading) and table[role].isna().all()
-        if (
-            is_free
-            and column in own.keys() - set(map(str.casefold, named))
-            and table[own[column]].notna().all()
-        ):
-            table = table.assign(**{role: table[own[column]]}).drop(columns=own[column])
+        if is_free and column in own and table[own[column]].notna().all():
+            table = table.assign(**{role: table[own[column]]})
+            if column not in map(str.casefold, named):
+                table = table.drop(columns=own[column])
     return replace(trials, table=table)
 
 

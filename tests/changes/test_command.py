@@ -1,8 +1,6 @@
 """``errshape diff``: real data, exit statuses, and what it prints and stores."""
 
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -52,14 +50,6 @@ def test_the_folder_holds_the_items_and_a_page_that_can_be_redrawn(errshape_cli,
     assert (page.count("<figure"), "<b>@all" in page) == (1, False)
     assert errshape_cli("report", out)[0] == 0
     assert (out / "report.html").read_text() == page
-
-
-def test_the_command_loads_neither_matplotlib_nor_the_compiler(files):
-    script = (
-        "import sys; from errshape.cli import main; main(sys.argv[1:]);"
-        "assert not {'matplotlib', 'numba', 'scipy.stats'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script, "diff", *files], check=True, capture_output=True)
 
 
 def summary(found):

@@ -141,6 +141,8 @@ def test_matrices_are_compared_unpaired():
     assert rows(found, "class").query("q < 0.05").index.tolist() == ["2"]
     fewer = errshape.diff((TRUTH, OLD), (TRUTH[:-8], OLD[:-8]), max_drop=0.5)
     assert (fewer.only_old, fewer.status) == (8, 3)
+    swapped = errshape.diff((TRUTH, OLD), (np.r_[1, 0, TRUTH[2:]], OLD), max_drop=0.5)
+    assert (swapped.pairing, swapped.other_truth, swapped.status) == ("none", 2, 3)
 
 
 def test_copies_of_an_item_in_one_cluster_add_nothing():

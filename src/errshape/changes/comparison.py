@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from errshape.changes.gate import Limits, judge, overall
+from errshape.changes.items import items_table
 from errshape.changes.paired import Paired
 from errshape.changes.rates import Change, Rate
 from errshape.changes.result import Diff
 from errshape.changes.unpaired import Unpaired
-from errshape.changes.versions import ABSENT, Flags, Versions, match
+from errshape.changes.versions import ABSENT, Flags, Unmatched, Versions, match
 from errshape.data import Integers, Trials
 from errshape.errors import InputError
 from errshape.uncertainty import benjamini_hochberg
@@ -34,7 +35,8 @@ def compare_versions(
     shared_only: bool,
 ) -> Diff:
     """``by`` and ``cluster`` are categorical columns, with an entry for each row of the trials."""
-    versions = match(trials, is_new)
+    matched = match(trials, is_new)
+    versions = matched if isinstance(matched, Versions) else None
     _check_limits(limits, trials, versions, by, cluster)
     if versions is None:
         counts: Paired | Unpaired = Unpaired(trials, is_new)
@@ -63,10 +65,12 @@ def compare_versions(
 
     if isinstance(counts, Paired):
         facts = _paired_facts(counts, trials, accuracy, rates["answers"].value[0])
-        unmatched, items = counts.versions.unmatched, _changed_items(counts, trials, by)
+        unmatched, items = counts.versions.unmatched, items_table(counts, trials, by)
     else:
         facts = {"pairing": "none", "seeds": tuple(counts.seeds)}
         unmatched, items = counts.unmatched(), pd.DataFrame()
+        if isinstance(matched, Unmatched) and not unmatched.total:
+            unmatched = matched
     return Diff(
         old_name=names[0],
         new_name=names[1],
@@ -74,7 +78,10 @@ def compare_versions(
         size=round(accuracy["items"][0]),
         old_accuracy=float(accuracy["old"][0]),
         new_accuracy=float(accuracy["new"][0]),
-        **{name: float(accuracy[name][0]) for name in ("change", "low", "high", "p")},
+        change=float(accuracy["change"][0]),
+        low=float(accuracy["low"][0]),
+        high=float(accuracy["high"][0]),
+        p=float(accuracy["p"][0]),
         **facts,
         **asdict(unmatched),
         shared_only=shared_only,
@@ -174,7 +181,9 @@ def _rows(change: Change) -> Rows:
 
 def _stacked(parts: list[Rows]) -> pd.DataFrame:
     def column(name: str, missing: object, kind: type) -> np.ndarray:
-        filled = [np.full(len(rows["items"]), rows.get(name, missing), kind) for rows in parts]
+        filled: list[np.ndarray] = [
+            np.full(len(rows["items"]), rows.get(name, missing), kind) for rows in parts
+        ]
         return np.concatenate(filled)
 
     texts = {name: column(name, "", object) for name in TEXTS}
@@ -182,6 +191,7 @@ def _stacked(parts: list[Rows]) -> pd.DataFrame:
 
 
 def _paired_facts(counts: Paired, trials: Trials, accuracy: Rows, differing: float) -> Rows:
+    """The fields of a `Diff` that need both answers to each item."""
     broken, fixed = accuracy["broken"][0], accuracy["fixed"][0]
     changed = max(differing * counts.size - broken - fixed, 0)
     repeated = any(len(side.answers) > 1 for side in counts.sides)
@@ -207,33 +217,3 @@ def _paired_facts(counts: Paired, trials: Trials, accuracy: Rows, differing: flo
         if counts.cluster is None
         else int(np.count_nonzero(np.bincount(counts.cluster))),
     }
-
-
-def _changed_items(counts: Paired, trials: Trials, by: Mapping[str, pd.Series]) -> pd.DataFrame:
-    """The user's columns follow ours. One that differs between the sides is given for both."""
-    versions, table = counts.versions, trials.table
-    item, old, new, old_right, new_right = counts.changed_items()
-    truth, rows = versions.truth[item], versions.rows[:, item]
-    kinds = np.select([old == truth, new == truth], [0, 1], 2)
-    order = np.argsort(kinds * len(table) + rows[0], kind="stable")
-    columns: dict[str, Any] = {
-        role: table[role].array[rows[0]]
-        for role in ("experiment", "condition")
-        if len(table[role].cat.categories) > 1
-    }
-    columns["item"] = item + 1 if versions.by_row else np.asarray(table["image"].array[rows[0]])
-    columns["change"] = pd.Categorical.from_codes(kinds, ["broken", "fixed", "changed"])
-    labels = pd.CategoricalDtype(versions.labels)
-    for name, codes in {"truth": truth, "old": old, "new": new}.items():
-        columns[name] = pd.Categorical.from_codes(codes, dtype=labels)
-    if any(len(side.answers) > 1 for side in counts.sides):
-        columns |= {"old_right": old_right, "new_right": new_right}
-    for name, column in ({name: trials.column(name) for name in trials.own_columns} | by).items():
-        if name in ("experiment", "condition", "truth") and name in columns:
-            continue
-        first, second = (column.array[side] for side in rows)
-        if ((first.codes != second.codes) & (first.codes >= 0) & (second.codes >= 0)).any():
-            columns |= {f"{name} (old)": first, f"{name} (new)": second}
-        else:
-            columns[f"{name} (own)" if name in columns else name] = versions.column(column)[item]
-    return pd.DataFrame({name: values[order] for name, values in columns.items()})

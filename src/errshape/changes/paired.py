@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from errshape.changes.rates import PairedChange, SeedNoise, Share
+from errshape.changes.rates import PairedChange, SeedNoise, Share, sums
 from errshape.changes.versions import ABSENT, BLANK, Flags, Version, Versions
 from errshape.data import Floats, Integers
 from errshape.uncertainty import Source
@@ -38,13 +38,13 @@ class Paired:
         """The change in each part of the items, such as each class. Every part has some."""
         items, units = self._sizes(part, parts)
         own = np.zeros(len(self.erring), int) if part is None else part[self.erring]
-        always = items - np.bincount(own, None, parts)
+        always = items - sums(own, None, parts)
         return self._change(self.erring, own, self.right, self.answers, items, units, always)
 
     def broken_and_fixed(self, part: Integers | None = None, parts: int = 1) -> list[Floats]:
         own = np.zeros(len(self.erring), int) if part is None else part[self.erring]
         old, new = self.old_right, self.new_right
-        return [np.bincount(own, each, parts) for each in (old * (1 - new), new * (1 - old))]
+        return [sums(own, each, parts) for each in (old * (1 - new), new * (1 - old))]
 
     def differing(self) -> Share:
         """The share of answers that differ."""
@@ -67,8 +67,8 @@ class Paired:
         def ordered_pairs(runs: Flags) -> Floats:
             """For each item, those of these runs' answers that are alike, and all of them."""
             given = answers[runs] != ABSENT
-            times = np.bincount(entries[side][runs][given], None, len(item))
-            return np.array([np.bincount(item, times**2, len(self.erring)), given.sum(axis=0) ** 2])
+            times = sums(entries[side][runs][given], None, len(item))
+            return np.array([sums(item, times**2, len(self.erring)), given.sum(axis=0) ** 2])
 
         within = sum(ordered_pairs(version.seed == seed) for seed in range(version.seeds))
         alike, pairs = ordered_pairs(version.seed >= 0) - within
@@ -85,7 +85,7 @@ class Paired:
         truth, labels = self.truth[self.erring][item].astype(np.int64), len(self.versions.labels)
         errors = np.flatnonzero(answer != truth)
         cell, keys = pd.factorize(truth[errors] * (labels + 1) + answer[errors] - BLANK)
-        tested = np.bincount(cell, old[errors] != new[errors], len(keys)) >= FEWEST_DISCORDANT
+        tested = sums(cell, old[errors] != new[errors], len(keys)) >= FEWEST_DISCORDANT
         errors, cell = errors[tested[cell]], (np.cumsum(tested) - 1)[cell[tested[cell]]]
         true_class, response = np.divmod(keys[tested], labels + 1)
         items, units = (each[true_class] for each in self._sizes(self.truth, labels))
@@ -121,16 +121,15 @@ class Paired:
             (np.arange(answers.shape[1]) * span + answers - BLANK)[given]
         )
         item, answer = np.divmod(keys, span)
-        entries, shares = np.split(entry, [len(self.answers[0])]), []
+        entries: list[Integers] = list(np.split(entry, [len(self.answers[0])]))
+        shares = []
         for own, seen in zip(entries, np.split(given, [len(self.answers[0])]), strict=True):
-            shares.append(np.bincount(own[seen], None, len(keys)) / seen.sum(axis=0)[item])
+            shares.append(sums(own[seen], None, len(keys)) / seen.sum(axis=0)[item])
         return item, answer + BLANK, entries, shares
 
     def _sizes(self, part: Integers | None, parts: int) -> tuple[Floats, Floats]:
         """The items of each part, and Kish's effective number of its clusters."""
-        items = (
-            np.array([self.size], float) if part is None else np.bincount(part, None, parts) * 1.0
-        )
+        items = np.array([self.size], float) if part is None else sums(part, None, parts)
         if self.cluster is None:
             return items, items
         part = np.zeros(self.size, int) if part is None else part
@@ -154,15 +153,15 @@ class Paired:
         parts = len(items)
         old, new = map(_shares, outcomes, answers)
         change = new - old
-        squares = np.bincount(part, change**2, parts)
+        squares = sums(part, change**2, parts)
         if self.cluster is not None:
             squares = np.maximum(squares, _cluster_squares(change, part, self.cluster[item], parts))
         return PairedChange(
             items=items,
             units=units,
-            old=np.bincount(part, old, parts) + always,
-            new=np.bincount(part, new, parts) + always,
-            discordant=np.bincount(part, np.abs(change), parts),
+            old=sums(part, old, parts) + always,
+            new=sums(part, new, parts) + always,
+            discordant=sums(part, np.abs(change), parts),
             squares=squares,
             seeds=self._seed_noise(outcomes, answers, part, items) if self.has_seeds else {},
         )
@@ -207,11 +206,11 @@ def _seed_squares(
     given = answers != ABSENT
     residual = given * (outcome - _shares(outcome, answers)) / given.sum(axis=0)
     by_seed = [residual[side.seed == seed].sum(axis=0) for seed in range(side.seeds)]
-    between = np.sum([np.bincount(part, own, parts) ** 2 for own in by_seed], axis=0)
-    return between, np.bincount(part, np.square(by_seed).sum(axis=0), parts)
+    between = np.sum([sums(part, own, parts) ** 2 for own in by_seed], axis=0)
+    return between, sums(part, np.square(by_seed).sum(axis=0), parts)
 
 
 def _cluster_squares(values: Floats, part: Integers, cluster: Integers, parts: int) -> Floats:
     """For each part, the sum of its clusters' squared totals."""
     cell, keys = pd.factorize(cluster.astype(np.int64) * parts + part)
-    return np.bincount(keys % parts, np.bincount(cell, values, len(keys)) ** 2, parts)
+    return sums(keys % parts, sums(cell, values, len(keys)) ** 2, parts)

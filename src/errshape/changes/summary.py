@@ -36,7 +36,7 @@ def as_markdown(diff: "Diff") -> str:
 
 
 def heading(diff: "Diff") -> str:
-    clusters = f" in {diff.clusters:,} clusters" * bool(diff.clusters)
+    clusters = f" in {_counted(diff.clusters, 'cluster')}" * bool(diff.clusters)
     return f"From {diff.old_name} to {diff.new_name}, on {_counted(diff.size, diff.noun)}{clusters}"
 
 
@@ -128,7 +128,9 @@ def _matching(diff: "Diff") -> Iterator[Line]:
         "with another truth in each": diff.other_truth,
     }
     parts = [f"{_counted(count, diff.noun)} {kind}" for kind, count in counts.items() if count]
-    if parts and diff.pairing == "none":
+    if diff.other_truth and diff.pairing == "none":
+        yield "Unlike", f"the truths differ in {_counted(diff.other_truth, 'row')}"
+    elif parts and diff.pairing == "none":
         yield "Unlike", f"by the classes' sizes, at least {', and '.join(parts)}"
     elif parts:
         yield "Left out", ", ".join(parts)

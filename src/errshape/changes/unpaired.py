@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.changes.paired import FEWEST_DISCORDANT
-from errshape.changes.rates import UnpairedChange
+from errshape.changes.rates import UnpairedChange, sums
 from errshape.changes.versions import BLANK, Flags, Unmatched, answer_codes
 from errshape.data import Floats, Integers, Trials
 from errshape.errors import InputError
@@ -33,7 +33,7 @@ class Unpaired:
     def shared(self, part: Integers, parts: int) -> Flags:
         """Which parts both versions have."""
         old, new = self._totals(part, parts)
-        return old.any(axis=0) & new.any(axis=0)
+        return (old.sum(axis=0) > 0) & (new.sum(axis=0) > 0)
 
     def accuracy(self, part: Integers | None = None, parts: int = 1) -> UnpairedChange:
         """The change in each part of the trials. The part -1 is left out."""
@@ -60,7 +60,7 @@ class Unpaired:
         totals = []
         for rows, seed, seeds in zip(self.sides, self.seed, self.seeds, strict=True):
             places = seed * (parts + 1) + part[rows] + 1
-            counts = np.bincount(places, self.count[rows], seeds * (parts + 1))
+            counts = sums(places, self.count[rows], seeds * (parts + 1))
             totals.append(counts.reshape(seeds, -1)[:, 1:])
         return totals
 

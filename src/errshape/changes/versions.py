@@ -73,8 +73,10 @@ def answer_codes(trials: Trials) -> tuple[pd.Index, Integers, Integers]:
     return labels, truth.codes, recode[response.codes]
 
 
-def match(trials: Trials, is_new: Flags) -> Versions | None:
-    """None where nothing tells which answers belong to one item, as in confusion matrices."""
+def match(trials: Trials, is_new: Flags) -> Versions | Unmatched:
+    """The matched items. Where nothing tells which answers belong to one item, as in confusion
+    matrices, it is only the number of rows whose truths rule out a match by order.
+    """
     table = trials.table
     labels, truth, response = answer_codes(trials)
     image, count = table["image"].array.codes, table["count"].to_numpy()
@@ -83,19 +85,19 @@ def match(trials: Trials, is_new: Flags) -> Versions | None:
     if by_row := bool(image.min() < 0):
         _check_unnamed(image, is_new, trials.noun)
         if (count != 1).any() or any(source.layout == "matrix" for source in trials.sources):
-            return None
-        image = _occurrence(_numbered(*place, is_new, subject))
+            return Unmatched()
+        image = _occurrence(_numbered(*place, is_new.astype(np.int8), subject))
     item = named = _numbered(*place, image)
-    if (truth != _of_each(item, truth)[item]).any():
+    if (disputed := truth != _of_each(item, truth)[item]).any():
         if by_row:
-            return None
+            return Unmatched(other_truth=len(np.unique(item[disputed])))
         item = _numbered(named, truth)
 
     rows = np.full((2, item.max() + 1), -1, np.int32)
-    sides = np.flatnonzero(~is_new), np.flatnonzero(is_new)
+    sides = [np.flatnonzero(~is_new), np.flatnonzero(is_new)]
     for shown, side in zip(rows, sides, strict=True):
         shown[item[side]] = side
-    shared = (rows >= 0).all(axis=0)
+    shared = (rows[0] >= 0) & (rows[1] >= 0)
     if not shared.any():
         raise InputError(_nothing_shared(trials, is_new))
     unmatched = Unmatched()
@@ -103,15 +105,12 @@ def match(trials: Trials, is_new: Flags) -> Versions | None:
         old, new = (named[own[~shared & (own >= 0)]] for own in rows)
         both = int(min(np.isin(old, new).sum(), np.isin(new, old).sum()))
         unmatched = Unmatched(only_old=len(old) - both, only_new=len(new) - both, other_truth=both)
-        sides = sides[0][shared[item[sides[0]]]], sides[1][shared[item[sides[1]]]]
+        sides = [side[shared[item[side]]] for side in sides]
         item, rows = (np.cumsum(shared) - 1)[item], rows[:, shared]
     if (count != 1).any():
         if (count % 1).any():
             raise InputError("Counts of answers to an item must be whole numbers.")
-        sides = (
-            sides[0].repeat(count[sides[0]].astype(int)),
-            sides[1].repeat(count[sides[1]].astype(int)),
-        )
+        sides = [side.repeat(count[side].astype(int)) for side in sides]
     first, second = (_version(item[side], subject[side], response[side]) for side in sides)
     images = None
     if not by_row and place[1].any():
@@ -141,10 +140,10 @@ def _version(item: Integers, subject: Integers, response: Integers) -> Version:
     return Version(answers, _of_each(run, seed))
 
 
-def _numbered(*columns: Integers | Flags) -> Integers:
+def _numbered(*columns: Integers) -> Integers:
     """A number from 0 for each combination of codes. Some numbers may go unused."""
     varied = [codes for codes in columns if codes.min() != codes.max()]
-    if len(varied) == 1 and varied[0].dtype != bool and varied[0].min() >= 0:
+    if len(varied) == 1 and varied[0].min() >= 0:
         return varied[0]
     number = np.zeros(len(columns[0]), np.int64)
     for codes in varied:
