@@ -40,7 +40,7 @@ def written(target, response, **scores):
 
 def harness(write, samples, task="trees", folder="org__small", date=DATE):
     lines = (
-        json.dumps({"doc_id": at, "doc": {"level": at % 2}, "doc_hash": f"{task}{at}"} | sample)
+        json.dumps({"doc_id": at, "doc": {"level": at % 2}, "prompt_hash": folder + task} | sample)
         for at, sample in enumerate(samples)
     )
     return write("\n".join(lines), f"{folder}/samples_{task}_{date}.jsonl")

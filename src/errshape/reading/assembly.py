@@ -42,6 +42,8 @@ class Assembly:
 
     def trials(self, rows: Flags) -> np.ndarray:
         """The trials of each origin in these rows."""
+        if len(self.origins) == 1:
+            return np.array([self.count @ rows])
         return np.bincount(self.origin[rows], self.count[rows], len(self.origins)).astype(float)
 
     def keys(self, group: Integers, label: Integers) -> Integers:

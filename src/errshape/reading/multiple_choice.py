@@ -13,7 +13,7 @@ from errshape.data import MAX_CLASSES, Integers, label_order, listed
 from errshape.data.roles import OPTION_NAMES, name_key
 from errshape.data.spelling import is_missing, label_key, tidy
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, cell_text, combinations
+from errshape.reading.coded import Coded, cell_text, code_type, combinations
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
@@ -66,12 +66,14 @@ def read_positions(parts: Sequence[ParsedInput], options: Options) -> None:
         _textsas_letters(parsed)
     positions = _positions(parts, counts, options)
     places = {label_key(name): at for at, name in enumerate(positions)}
+
+    def place(name: str) -> int:
+        return places.get(label_key(as_letter(name)), -1)
+
     for parsed, count in zip(parts, counts, strict=True):
         truth, response = (parsed.columns[role] for role in ("truth", "response"))
         truth_at, response_at = (
-            np.array([places.get(label_key(as_letter(n)), -1) for n in side.texts()], np.int16)[
-                side.codes
-            ]
+            np.array(list(map(place, side.texts())), np.int16).take(side.codes)
             for side in (truth, response)
         )
         if (beyond := (truth_at < 0) | ((truth_at >= count) & (count > 0))).any():
@@ -82,11 +84,11 @@ def read_positions(parts: Sequence[ParsedInput], options: Options) -> None:
                 "`options=`, or give `answers='classes'` if this is no multiple choice."
             )
         unoffered = (response_at >= count) & (count > 0)
-        others = response.codes.astype(np.int32) + 2 * len(positions)
-        codes = np.where(response_at < 0, others, response_at + unoffered * len(positions))
-        names = [*positions, *(name + NOT_OFFERED for name in positions), *response.texts()]
+        names = [n if (at := place(n)) < 0 else positions[at] for n in response.texts()]
+        codes = response.codes.astype(code_type(len(names) + len(positions)))
+        codes[unoffered] = response_at[unoffered].astype(codes.dtype) + len(names)
         parsed.columns["truth"] = Coded.of(truth_at, positions)
-        parsed.columns["response"] = Coded.of(codes, names)
+        parsed.columns["response"] = Coded.of(codes, names + [n + NOT_OFFERED for n in positions])
         parsed.columns["options"] = Coded.of(count, map(str, range(int(count.max()) + 1)))
         parsed.order = tuple(positions)
         low, high = int(count.min()), int(count.max())

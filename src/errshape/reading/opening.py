@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from errshape.data import Confusion, Trials
+from errshape.data import MAX_CLASSES, Confusion, Trials
 from errshape.data.arrays import as_array
 from errshape.data.pairs import is_pair, label_pair
 from errshape.errors import InputError
@@ -111,7 +111,7 @@ def _open_text(origin: Origin, file: Path, options: Options) -> Sheet:
     if is_unread(file, data[:4096]):
         raise InputError(f"It is {reason_unread(file)}.")
     if len(data) == PREVIEW_BYTES:
-        if not is_json:
+        if not is_json and data.count(b"\n") > MAX_CLASSES:
             lines = data[: data.rfind(b"\n") + 1]
             _refuse_ids(lambda: TextSheet(*as_utf8(lines, options.encoding)), options)
         data = formats.file_bytes(file)

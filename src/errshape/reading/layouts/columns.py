@@ -251,6 +251,8 @@ def columns_called(names: Sequence[str], wanted: str) -> list[int]:
 
     A number also stands for a column that has no name of its own: 2 for ``column2``.
     """
+    if not wanted:
+        return []
     exact = [at for at, name in enumerate(names) if name and name == wanted.strip()]
     key = name_key(wanted)
     alike = [at for at, name in enumerate(names) if key and name_key(name) == key]

@@ -55,7 +55,13 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     wanted |= set(system_columns(header.names))
     places = sorted(at for at in wanted.union(*header.candidates.values()) if at is not None)
     places = places or [0]
-    cells = dict(zip(places, sheet.columns(places, header.row + 1), strict=True))
+    further = {
+        *own_columns(header.names, (), options).values(),
+        options_column(header.names, options),
+    }
+    every = sorted(at for at in further.union(places) if at is not None)
+    read = dict(zip(every, sheet.columns(every, header.row + 1), strict=True))
+    cells = {at: read[at] for at in places}
     chosen = choose_columns(header, cells)
     first = chosen.get("truth", chosen.get("response", places[0]))
     size, column = len(cells[first]), header.names[first]
@@ -73,7 +79,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     for origin in origins:
         origin.layout = "trials"
     parsed.columns |= {response_role(at): cells[at] for at in header.responses}
-    _add_item_columns(parsed, sheet, header, chosen, cells, options)
+    _add_item_columns(parsed, sheet, header, chosen, read, options)
     if split := _split_systems(parsed, header, cells, options):
         chosen.pop("system", None)
     _describe(parsed, header, chosen)
@@ -152,9 +158,7 @@ def _add_item_columns(
     further = own_columns(header.names, taken, options)
     if (at := options_column(header.names, options)) is not None and at not in taken:
         further["options"] = at
-    unread = sorted(set(further.values()) - set(cells))
-    read = dict(zip(unread, sheet.columns(unread, header.row + 1), strict=True)) if unread else {}
-    parsed.columns |= {role: (cells | read)[at] for role, at in further.items()}
+    parsed.columns |= {role: cells[at] for role, at in further.items()}
 
 
 def _split_systems(
