@@ -260,8 +260,10 @@ def _with_one_subject(measure: str, coded: Coded, system: int) -> Yardsticks:
     # Subjects with too few errors have no value, and the rest must not speak for them.
     if len(each) <= max(len(tried) / 2, 1):
         return pool
-    noise = {("single subjects", ""): Deviations.of_mean(each)} if len(tried) > 2 else {}
-    return replace(pool, one_subject=Estimate(float(np.clip(each.mean(), -1, 1)), noise))
+    noise = Deviations.of_mean(each)
+    mean = Estimate(float(np.clip(each.mean(), -1, 1)), {("single subjects", ""): noise})
+    spread = Deviations.of_variance(float(each.var(ddof=1)), len(each) - 1)
+    return replace(pool, one_subject=mean, spread=spread)
 
 
 def _against_the_rest(measure: str, errors: Errors, parts: Mask) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from errshape.data import Floats, Integers
 from errshape.likeness.answers import Coded, Mask
 from errshape.likeness.pairs import Pairs, Side
-from errshape.uncertainty import Estimate
+from errshape.uncertainty import Deviations, Estimate
+from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import Estimates
 
 Needs = Literal["", "classes", "probabilities"]
@@ -109,17 +110,34 @@ class Yardsticks:
         What a rival would score that knew only the system's three coarsest clusters of classes.
     reliability
         The share of the system's pattern that is not sampling noise.
+    spread
+        How far single subjects' scores lie from ``one_subject``.
     """
 
     one_subject: Estimate = field(default_factory=Estimate)
     ceiling: float = np.nan
     coarse_groups: float = np.nan
     reliability: float = np.nan
+    spread: Deviations | None = None
+
+    def lead_over_a_subject(self, rival: Estimate) -> Estimate:
+        """A prediction test: one more subject would differ from the others' mean too."""
+        lead = rival - self.one_subject
+        if self.spread is None or not lead.deviations:
+            return lead
+        return Estimate(lead.value, {**lead.deviations, ("one more subject", ""): self.spread})
 
 
 def root_ceiling(coded: Coded, system: int, among_subjects: Estimate) -> Yardsticks:
     """If two subjects correlate r, each correlates sqrt(r) with what they have in common."""
-    return Yardsticks(among_subjects, float(np.sqrt(np.clip(among_subjects.value, 0, 1))))
+    ceiling, spread = float(np.sqrt(np.clip(among_subjects.value, 0, 1))), None
+    people = among_subjects.deviations.get(("subjects", coded.systems[system]))
+    if people is not None:
+        # A mean over the pairs of K subjects has 4 / K times the variance of one's own score.
+        trials = among_subjects.deviations[OVERLAP, "subjects"].variance
+        variance = max(people.variance - trials, 0) * len(people.units) / 4
+        spread = Deviations.of_variance(variance, people.dof)
+    return Yardsticks(among_subjects, ceiling, spread=spread)
 
 
 @dataclass(frozen=True)

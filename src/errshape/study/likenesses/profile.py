@@ -69,7 +69,7 @@ def _yardsticks(found: Comparison, first: Integers, second: Integers) -> dict[st
         own = found.yardsticks(other)
         columns[:, other] = own.one_subject.value, own.ceiling, own.coarse_groups
         for at in np.flatnonzero(second == other) if own.one_subject.deviations else ():
-            lead = found.estimate(int(first[at]), other) - own.one_subject
+            lead = own.lead_over_a_subject(found.estimate(int(first[at]), other))
             gap[at], p[at] = lead.value, lead.p
     shown = benjamini_hochberg(p) < LEVEL
     codes = np.array(["unclear", "", "above", "below"], object)
