@@ -3,28 +3,26 @@
 `benchmarks.calibration_page` writes these tables into the manual.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from errshape.study.likeness import rank_by_confusions
 
 from errshape.asymmetries import asymmetry_test
 from errshape.parallel import Workers, stream
 from errshape.ratedistortion import Prior
 from errshape.study.auc_refits import auc_intervals, fitted_auc
 from errshape.study.differences import compare_systems
+from errshape.study.likenesses import compute_likenesses, rank_likenesses
 from errshape.study.settings import Settings
 from errshape.study.step import Findings, Study
+from tests.choice_worlds import block_trials
 from tests.worlds import (
     Design,
     as_block,
-    haphazard,
     one_way,
     race,
     symmetric,
-    true_likeness,
     true_measures,
     with_diagonal,
     with_sink,
@@ -267,56 +265,9 @@ def ranked(design, channels, runs, same_images=False):
             as_block(table, str(number), images=0 if same_images else number, subjects=number)
             for number, table in enumerate(tables)
         ]
-        found = rank_by_confusions(Study(blocks, Settings(reference="0"), SERIAL))
-        yield found.tables["ranking"].set_index("system")
-
-
-def likeness(runs):
-    reference, rows = one_way(symmetric()), []
-    others = {"itself": reference, "related": symmetric(), "sink": with_sink(symmetric(seed=1))}
-    designs = [(d, False) for d in (*DESIGNS[:3], DESIGNS[4], shared(10), LEANINGS[0], CROWD)]
-    for design, same_images in [*designs, (shared(10), True)]:
-        row = {"a row": f"{design}{', same images' * same_images}"}
-        found = pd.concat(ranked(design, [reference, *others.values()], runs, same_images))
-        for number, (name, channel) in enumerate(others.items(), 1):
-            own = found.loc[str(number)]
-            truth = true_likeness(design.population(reference), design.population(channel))
-            share, width, defined = covered(own["low"], own["high"], truth)
-            row |= {name: share, f"{name} width": width}
-            row["defined"] = min(row.pop("defined", 100), defined)
-        rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def strangers_and_twins(design, evenness, runs):
-    """One subject with the reference's confusions, and one whose confusions are drawn apart."""
-    rng, single = stream(0, design, evenness), replace(design, subjects=1, each=0)
-    tables = []
-    for _ in range(runs):
-        own, other, images = haphazard(rng, evenness), haphazard(rng, evenness), rng.integers(2**32)
-        trials = {
-            "reference": design.trials(own, rng, images),
-            "twin": single.trials(own, rng, images),
-            "unrelated": single.trials(other, rng),
-        }
-        blocks = [as_block(table, name) for name, table in trials.items()]
-        found = rank_by_confusions(Study(blocks, Settings(reference="reference"), SERIAL))
-        tables.append(found.tables["ranking"].set_index("system").dropna(subset="value"))
-    twin, other = (pd.concat(tables).loc[[name]] for name in ("twin", "unrelated"))
-    return {
-        "mean of twins": twin["value"].mean(),
-        "mean of unrelated": other["value"].mean(),
-        "false alarms": 100 * ((other["low"] > 0) | (other["high"] < 0)).mean(),
-        "defined": 100 * min(len(twin), len(other)) / runs,
-    }
-
-
-def unrelated(runs):
-    return pd.DataFrame(
-        {"a row": str(design), "confusions": name, **strangers_and_twins(design, evenness, runs)}
-        for design in (Design(130, subjects=4), UNEQUAL.times(subjects=4), CROWD)
-        for name, evenness in (("few", 0.1), ("many", 1))
-    )
+        study = Study([], Settings(reference="0"), SERIAL, block_trials(blocks))
+        compute = partial(compute_likenesses, measures=["similarity_likeness"], every_pair=False)
+        yield study.run(compute, rank_likenesses).tables["ranking"].set_index("system")
 
 
 def set_apart(design, systems, runs):

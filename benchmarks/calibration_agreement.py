@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from errshape import error_consistency
 from errshape.data import Trials
 from errshape.parallel import stream
-from errshape.signatures import error_consistency
 from tests.crowds import Design
 
 LIKENESS = {"unrelated": 0.0, "alike": 0.9}

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from errshape.choice.profile import LIKENESSES
 from scipy.special import ndtr
 
 from errshape import choice_model, signal_detection
@@ -12,11 +11,14 @@ from errshape.asymmetries.across_blocks import AcrossBlocks
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.stack import Stack, square_sample
 from errshape.choice.beyond_bias import beyond_bias as bias_alone
+from errshape.likeness.answers import Coded
+from errshape.likeness.choice import MEASURES as LIKENESSES
+from errshape.likeness.path import compare
 from errshape.parallel import stream
 from errshape.uncertainty import benjamini_hochberg
 from tests.choice_worlds import (
     biases,
-    choice_profiles,
+    block_trials,
     counts_block,
     luce,
     similarities,
@@ -93,8 +95,9 @@ def choice_intervals(runs=300):
 
 def likenesses(blocks):
     """The value and the interval of each likeness of each system with the first."""
-    first, *others = choice_profiles(blocks).values()
-    return [[measure(other, first).bounded for measure in LIKENESSES.values()] for other in others]
+    found = compare(Coded.of(block_trials(blocks)), LIKENESSES, reference="0").values()
+    ends = [[each.numbers[end][1:, 0] for end in ("value", "low", "high")] for each in found]
+    return np.moveaxis(ends, 2, 0)
 
 
 def recovered(rows, accuracies, runs):

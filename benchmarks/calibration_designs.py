@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from errshape.designs.agreement import condition_counts, error_consistencies, same_wrong_answers
-from errshape.designs.clusters import within_and_between
-from errshape.designs.observers import Observers
 
 from errshape import compare_groups, compare_phases
 from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.data import Trials, split_blocks
 from errshape.designs.thresholds import threshold, trend
+from errshape.likeness.answers import Coded
+from errshape.likeness.families import within_and_between
+from errshape.likeness.path import compare
 from errshape.parallel import Workers, stream
-from errshape.signatures.experiment import experiments
+from errshape.registry import LIKENESSES
 from errshape.study.differences import compare_systems
 from errshape.study.settings import Settings
 from errshape.study.step import Study
@@ -30,27 +30,27 @@ LEVELS = (0, 0.15, 0.3, 0.5, 0.8, 1.2, 2.0)
 
 
 def pairs(trials):
-    (coded,) = experiments(trials)
-    observers, place = (
-        Observers.of(list(coded.decisions.values()), trials.systems),
-        trials.systems.index,
-    )
-    kappas, _ = error_consistencies(list(condition_counts(observers).values()), observers)
+    coded = Coded.of(trials)
+    measures = {
+        "kappa": "error_consistency",
+        "items": "item_likeness",
+        "same answer": "same_wrong_answer",
+    }
+    compared = compare(coded, {short: LIKENESSES[name] for short, name in measures.items()})
     found = {}
-    for measure, values in {
-        "kappa": kappas,
-        "same answer": same_wrong_answers(observers)[0],
-    }.items():
+    for measure, each in compared.items():
         for name, pair in {
             "networks": "a b",
             "with people": "a humans",
             "among people": "humans humans",
             "unrelated": "a stranger",
         }.items():
-            at = tuple(map(place, pair.split()))
-            found[f"{measure}, {name}"] = [each[at] for each in (values.value, *values.interval)]
+            at = tuple(map(each.place, pair.split()))
+            found[f"{measure}, {name}"] = [
+                each.numbers[end][at] for end in ("value", "low", "high")
+            ]
     people, network = (np.array(trials.systems) == name for name in ("humans", "b"))
-    _, gap, _ = within_and_between([kappas], people, network)
+    _, gap = within_and_between(compared["kappa"], people, network)
     return found | {"within less between": (gap.value, *gap.interval)}
 
 

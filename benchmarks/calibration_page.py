@@ -139,28 +139,13 @@ row against the symmetric system at 1,000. In *people and network*, four subject
 a network with a growing sink see the same 20 images a class in three conditions. The target is the
 mean difference over the runs.""",
     ),
-    "likeness": (
-        calibration.likeness,
-        3,
-        "Likeness of confusions",
-        """Coverage for three systems against a one-way reference, and the least share of runs in
-which one has a value.""",
-    ),
-    "unrelated": (
-        calibration.unrelated,
-        2,
-        "Likeness of unrelated systems and of twins",
-        """Each class has a few favourite errors, or many, drawn anew in each run. A twin has the
-reference's confusions, and an unrelated system its own. A false alarm is an interval for the
-unrelated system that misses zero.""",
-    ),
     "ranking": (
         calibration.ranking,
         10,
         "Ranking by likeness",
         """How often systems are set apart, with 8 classes. Five systems have three tenths of the
 runs, and 25 a tenth. In the first two columns all are samples of one system. In the others two are,
-with a likeness of 0.83, and *power* is for the rest, at 0.07.""",
+and *power* is for the rest, which are far less like the reference.""",
     ),
     "beyond_bias": (
         calibration_choice.beyond_bias,

@@ -116,7 +116,9 @@ def wrong_labels(lab):
     for subject in range(6):
         name = "reference" if subject else "system"
         lab.add(name, theirs.relative(lab.rng), 0.85, subject=subject)
-    shift = (lab.rng.random(len(theirs.truth)) < 0.06) * lab.rng.integers(1, CLASSES, len(theirs.truth))
+    shift = (lab.rng.random(len(theirs.truth)) < 0.06) * lab.rng.integers(
+        1, CLASSES, len(theirs.truth)
+    )
     for part in lab.parts:
         part["truth"] = (part["truth"] + shift) % CLASSES
 

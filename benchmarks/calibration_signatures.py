@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from errshape.signatures.trial_consistency import MEASURES, agreement
 from scipy.optimize import brentq
 
-from errshape import read_trials
+from errshape import error_consistency, read_trials
 from errshape.data import Trials
 from errshape.parallel import Workers, stream
-from errshape.signatures import consistencies, error_consistency, shape_bias, zone_test
+from errshape.signatures import consistencies, shape_bias, zone_test
 from errshape.signatures.behavioural_signature import signature_values
 from errshape.signatures.comparison import Reference
 from errshape.signatures.experiment import experiments
@@ -84,13 +83,8 @@ def many_class(rng, *, images, subjects, graded=False, skill=0.8):
     pair = people.subjects(rng, 2, SUBJECT_VARIANCE)
     large = sim.many_class(rng, [replace(model, skill=skill)]), sim.many_class(rng, pair)
     limit = error_consistency(*large)
-    targets = (limit.value, limit.observed, limit.accuracy_difference)
-    coded, *names = two_systems(system, reference, None, None)
-    found = agreement(*(coded.decisions[name] for name in names))
-    for metric, target in zip(MEASURES, targets, strict=True):
-        low, high = found.interval(metric)
-        value = found.estimates[metric].value
-        rows.append({"metric": metric, "value": value, "low": low, "high": high, "target": target})
+    found = error_consistency(system, reference).to_dict()
+    rows.append(found | {"metric": "error_consistency", "target": limit.value})
     among = error_consistency(reference).to_dict()
     return [*rows, among | {"metric": "among subjects", "target": limit.ceiling}]
 

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from errshape.choice.profile import LIKENESSES
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Measurement, timed
-from errshape import choice_model
+from errshape import choice_likeness, choice_model
 from tests.choice_worlds import (
     biases,
-    choice_profiles,
-    counts_block,
     luce,
     quasi_symmetry,
     similarities,
@@ -41,8 +38,5 @@ def run() -> Iterator[Measurement]:
         seconds, _ = timed(lambda: choice_model(large).p)
         yield Measurement("the same, with its test", seconds, "s", at_most=10)
         for classes, counts in {"16": small, "1,000": large}.items():
-            blocks = [counts_block(counts, "a"), counts_block(counts.T.copy(), "b")]
-            seconds, found = timed(lambda blocks=blocks: list(choice_profiles(blocks).values()))
-            yield Measurement(f"a system's profile, {classes} classes", 500 * seconds, "ms")
-            seconds, _ = timed(lambda found=found: [f(*found) for f in LIKENESSES.values()], 3)
+            seconds, _ = timed(lambda counts=counts: choice_likeness(counts, counts.T.copy()))
             yield Measurement(f"both likenesses of a pair, {classes} classes", 1000 * seconds, "ms")

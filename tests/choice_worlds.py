@@ -1,15 +1,11 @@
 """Simulated observers who follow Luce's choice model, or who depart from it by a cycle."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
-from errshape.choice.profile import Profile
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from errshape.asymmetries.stack import Layout, Stack, has_matrix
-from errshape.data import UNKNOWN, Block
+from errshape.data import UNKNOWN, Block, Trials
 
 
 def similarities(rng, classes=16):
@@ -85,10 +81,14 @@ def leaning_network(rng, images, skill=2.0, lean=2.5):
     )
 
 
-def choice_profiles(blocks):
-    """The profile of each system that has counts of free choices, all on one layout."""
-    usable = [block for block in blocks if has_matrix(block)]
-    layout, by_system = Layout.of(usable), defaultdict(list)
-    for block in usable:
-        by_system[block.system].append(block)
-    return {system: Profile.of(Stack.of(own).on(layout)) for system, own in by_system.items()}
+def block_trials(blocks):
+    """The trials that these blocks stand for."""
+    parts = []
+    for block in blocks:
+        labels = np.array(block.labels)
+        columns = {"truth": labels[block.truth], "response": labels[block.response]}
+        for role in ("image", "subject"):
+            columns[role] = pd.Series(codes := getattr(block, role)).where(codes != UNKNOWN)
+        names = {"system": block.system, "condition": block.condition}
+        parts.append(pd.DataFrame(columns | names | {"count": block.count}))
+    return Trials(pd.concat(parts, ignore_index=True))

@@ -19,7 +19,7 @@ TRUE_ITEM_LIKENESS = 0.64
 
 @dataclass(frozen=True)
 class Traits:
-    """Each ingredient in standard units. A lure is a step from the true class."""
+    """Each ingredient in standard units. ``lures`` is each item's pull to each answer, 0 to 1."""
 
     truth: np.ndarray
     classes: np.ndarray
@@ -27,7 +27,6 @@ class Traits:
     pairs: np.ndarray
     items: np.ndarray
     lures: np.ndarray
-    avoids: np.ndarray | None = None
 
     @classmethod
     def drawn(cls, rng, truth):
@@ -36,7 +35,7 @@ class Traits:
         steps = np.abs(place - place[:, None])
         pairs = standard(rng.normal(size=CLASSES // 2 + 1))[np.minimum(steps, CLASSES - steps)]
         classes, answers = (standard(rng.normal(size=CLASSES)) for _ in range(2))
-        items, lures = rng.normal(size=len(truth)), rng.integers(1, CLASSES, len(truth))
+        items, lures = rng.normal(size=len(truth)), rng.random((len(truth), CLASSES))
         return cls(truth, classes, answers, pairs / pairs[steps > 0].std(), items, lures)
 
     def relative(self, rng, **shares):
@@ -45,8 +44,8 @@ class Traits:
         for name, share in shares.items():
             ours, new = getattr(self, name), getattr(own, name)
             if name == "lures":
-                mixed[name] = np.where(rng.random(len(new)) < share, ours, new)
-                mixed["avoids"] = ours if share < 0 else None
+                kept = rng.random((len(new), 1)) < abs(share)
+                mixed[name] = np.where(kept, ours if share > 0 else 1 - ours, new)
             else:
                 mixed[name] = share * ours + np.sqrt(1 - share**2) * new
         return replace(own, **mixed)
@@ -61,25 +60,32 @@ def standard(values):
 
 
 def threshold(rng, traits, accuracy):
-    """Errs where a normal variable passes a threshold, and then follows Luce's rule or the lure."""
+    """Errs where a normal variable passes a threshold, and then follows Luce's rule.
+
+    In 70% of trials the draw is the item's own, which makes its lure.
+    """
     truth = traits.truth
     mean = 0.45 * traits.classes[truth]
     cut = np.quantile(np.repeat(mean, 10) + rng.normal(size=10 * len(mean)), accuracy)
     wrong = mean + 0.8 * traits.items + 0.6 * rng.normal(size=len(truth)) > cut
-    pull = _pull(traits, 0.7, 0.9) + rng.gumbel(size=(len(truth), CLASSES))
-    lure = np.where(rng.random(len(truth)) < 0.7, 100, 0)
-    return np.where(wrong, _rivals(traits, pull, lure).argmax(axis=1), truth)
+    draws = np.where(
+        rng.random((len(truth), 1)) < 0.7, traits.lures, rng.random(traits.lures.shape)
+    )
+    pull = _pull(traits, 0.7, 0.9) - np.log(-np.log(draws))
+    return np.where(wrong, _rivals(traits, pull).argmax(axis=1), truth)
 
 
 def race(rng, traits, accuracy):
     """Answers by the most evidence, which is Gaussian for every class."""
     truth, every = traits.truth, np.arange(len(traits.truth))
+    # Every item has one lure of one strength, so that lures make no item harder.
+    lure = np.eye(CLASSES)[_rivals(traits, traits.lures).argmax(axis=1)]
 
     def run(items):
         evidence = _pull(traits, 0.4, 0.5) + rng.normal(size=(len(truth), CLASSES))
         own = evidence[every, truth] - 0.5 * traits.pairs[truth, truth]
-        own -= 0.7 * traits.classes[truth] + 1.3 * items
-        rivals = _rivals(traits, evidence, 2.2)
+        own -= 0.9 * traits.classes[truth] + 1.3 * items
+        rivals = _rivals(traits, evidence + 2.2 * lure)
         return rivals.max(axis=1) - own, rivals.argmax(axis=1)
 
     # The signal that gives this accuracy is found on other items.
@@ -95,13 +101,8 @@ def _pull(traits, answers, pairs):
     return answers * traits.answers + pairs * traits.pairs[traits.truth]
 
 
-def _rivals(traits, evidence, lure):
-    every, evidence = np.arange(len(traits.truth)), evidence.copy()
-    evidence[every, (traits.truth + traits.lures) % CLASSES] += lure
-    evidence[every, traits.truth] = -np.inf
-    if traits.avoids is not None:
-        evidence[every, (traits.truth + traits.avoids) % CLASSES] = -np.inf
-    return evidence
+def _rivals(traits, evidence):
+    return np.where(np.arange(CLASSES) == traits.truth[:, None], -np.inf, evidence)
 
 
 @dataclass
@@ -133,7 +134,9 @@ class Lab:
         lengths = [len(part["truth"]) for part in self.parts]
         system, names = pd.factorize(np.array([part["system"] for part in self.parts]))
         subject = np.repeat([part["subject"] for part in self.parts], lengths)
-        codes = {n: np.concatenate([p[n] for p in self.parts]) for n in ("truth", "response", "image")}
+        codes = {
+            n: np.concatenate([p[n] for p in self.parts]) for n in ("truth", "response", "image")
+        }
         table = {
             name: pd.Categorical.from_codes(values, np.arange(values.max() + 1).astype(str))
             for name, values in (codes | {"subject": subject}).items()

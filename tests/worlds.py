@@ -156,8 +156,3 @@ def true_measures(channel, rows):
         "asymmetry_corrected": np.linalg.norm(errors - errors.T) / np.linalg.norm(errors),
         "sink_strength": np.sqrt(np.mean(np.square(channel.sum(axis=0) - 1))),
     }
-
-
-def true_likeness(first, second):
-    wrong = ~np.eye(len(first), dtype=bool)
-    return np.corrcoef(first[wrong], second[wrong])[0, 1]

@@ -1,12 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from errshape.choice.profile import similarity_likeness
 
 from benchmarks import calibration_choice as calibration
-from errshape import InputError, choice_likeness, read_trials
-from errshape.data import split_blocks
-from tests.choice_worlds import biases, choice_profiles, luce, similarities
+from errshape import InputError, choice_likeness, profile, read_trials
+from tests.choice_worlds import biases, luce, similarities
 from tests.worlds import Design, with_sink
 
 
@@ -71,18 +69,21 @@ def test_sides_without_a_common_condition_are_refused():
 
 
 def test_the_zoo_confuses_the_pairs_that_people_do(zoo_trials):
-    blocks, found = split_blocks(zoo_trials), []
-    for chosen in (blocks, [block for block in blocks if "eidolon" not in block.experiment]):
-        profiles = choice_profiles(chosen)
-        people = profiles.pop("humans")
-        found.append([similarity_likeness(own, people).estimate.value for own in profiles.values()])
+    fewer = zoo_trials.select(
+        lambda rows: ~rows["experiment"].str.contains("eidolon").to_numpy(bool)
+    )
+    found = [
+        profile(each).table.query("measure == 'similarity_likeness'")["value"].to_numpy()
+        for each in (zoo_trials, fewer)
+    ]
     assert len(found[0]) == 9 and min(found[0]) > 0.6
     assert np.abs(np.subtract(*found)).max() <= 0.15
 
 
 def test_an_accurate_reference_is_compared_with_systems_that_err_far_more(data):
-    profiles = choice_profiles(split_blocks(read_trials(sorted((data / "series").glob("Miller*")))))
+    trials = read_trials(sorted((data / "series").glob("Miller*")))
     names = ["Miller-06db", "Miller--06db", "Miller--12db"]
-    found = [similarity_likeness(profiles[name], profiles["Miller-12db"]).bounded for name in names]
-    assert found[0][0] > found[1][0] > found[2][0] > 0.5
-    assert min(low for _, low, _ in found) > 0
+    found = [choice_likeness(trials, "Miller-12db", system=name) for name in names]
+    values = [each.similarity_likeness for each in found]
+    assert values[0] > values[1] > values[2] > 0.5
+    assert min(each.similarity_likeness_low for each in found) > 0

@@ -134,10 +134,9 @@ def test_what_inspect_promises_is_what_analyze_gives(without):
     scored = set(tables["consistency"].dropna(subset="value").query("system != 'humans'")["metric"])
     given = {
         "comparison at matched accuracy": len(tables["comparisons"]) > 0,
-        "ranking by likeness of confusions": "confusion_likeness"
-        in {*tables["ranking"]["measure"]},
+        "likeness of classes and answers": "bias_likeness" in {*tables["ranking"]["measure"]},
         "object-level consistency": "O2" in scored,
-        "image-level and error consistency": "image_accuracy" in scored,
+        "image-level and error consistency": "error_consistency" in scored,
     }
     assert {name: "" in support[name].values() for name in given} == given
 

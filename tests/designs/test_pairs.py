@@ -1,9 +1,9 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from errshape.study.all_pairs import compare_pairs
 from sklearn.metrics import cohen_kappa_score
 
 from benchmarks import calibration_designs
@@ -20,11 +20,12 @@ from errshape import (
 from errshape.parallel import Workers
 from errshape.results import save
 from errshape.results.folder import publishing
+from errshape.study.likenesses import compare_pairs, compute_likenesses
 from errshape.study.pipeline import prepared
 from errshape.study.settings import Settings
 from tests.choice_worlds import biases, luce, similarities
 from tests.laboratory import Laboratory
-from tests.report.studies import answers, as_two_choice
+from tests.report.studies import as_two_choice
 
 DESIGNS = {
     "crossed": Laboratory((15,) * 8, 3),
@@ -106,7 +107,6 @@ def test_on_silhouettes_resnets_agree_with_each_other(zoo_folder):
         assert kappas[pair] == pytest.approx(cohen_kappa_score(*right[list(pair)].T.to_numpy()))
     first = results.tables["clusters"].query("cluster == 1")["system"]
     assert set(first) == {name for name in right if "resnet" in name}
-    assert "simclr_resnet50x1 agree with each other" in str(answers(results))
 
 
 @pytest.mark.slow
@@ -173,4 +173,5 @@ def test_a_sink_against_none_is_covered():
 
 def test_no_cluster_is_found_among_many_systems_that_are_all_like_the_reference():
     study = prepared(read_trials(MANY.trials()), Settings(), Workers(jobs=1))
-    assert compare_pairs(study).tables.get("clusters", pd.DataFrame()).empty
+    found = study.run(partial(compute_likenesses, measures=["item_likeness"]), compare_pairs)
+    assert found.tables["clusters"].empty

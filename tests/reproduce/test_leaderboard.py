@@ -3,13 +3,14 @@
 import pandas as pd
 import pytest
 
+from errshape import error_consistency
 from errshape.reading import read_trials
 from errshape.reproduce.leaderboard import (
     HUMAN_ERROR_CONSISTENCY,
     PUBLISHED,
     SHAPE_BIAS,
 )
-from errshape.signatures import consistency, error_consistency, shape_bias, signature
+from errshape.signatures import consistency, shape_bias, signature
 from errshape.study.leaderboard import leaderboard
 
 

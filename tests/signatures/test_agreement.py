@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from benchmarks.calibration_agreement import calibration
+from errshape import error_consistency, shape_bias
 from errshape.errors import InputError
-from errshape.signatures import error_consistency, pairing, shape_bias
 from tests.crowds import Design
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errshape import analyze, read_trials
+from errshape import analyze, error_consistency, read_trials
 from errshape.data import split_blocks
 from errshape.data.bins import binned
 from errshape.errors import InputError
-from errshape.signatures import consistency, error_consistency, signature
+from errshape.signatures import consistency, signature
 from tests.crowds import Design
 from tests.signatures import observers as sim
 

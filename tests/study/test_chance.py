@@ -1,12 +1,8 @@
 """Neither the draws, the order of the rows nor a stray subject may decide an answer."""
 
-from itertools import permutations
-
 import numpy as np
 import pandas as pd
 import pytest
-from errshape.asymmetries.likeness import relabelled_variance
-from errshape.study.likeness import rank_by_confusions
 
 from errshape import Workers, analyze, asymmetry_test
 from errshape.study.differences import compare_systems
@@ -36,7 +32,7 @@ def test_a_subject_with_one_trial_takes_nothing_away(subjects, by_subject):
     people = Design(60, subjects=subjects).trials(CHANNEL, rng)
     stray = pd.DataFrame({"truth": [0], "response": [0], "image": [0], "subject": [9]})
     net = as_block(Design(60).trials(CHANNEL, rng), "net", subjects=1)
-    steps = (sampling_noise, compare_systems, rank_by_confusions)
+    steps = (sampling_noise, compare_systems)
     found = [
         tables([as_block(table, "ref"), net], *steps, by_subject=by_subject)
         for table in (people, pd.concat([people, stray]))
@@ -67,14 +63,3 @@ def test_the_order_of_rows_and_files_changes_no_table(images, tmp_path):
     assert found[0].keys() == found[1].keys()
     for name, table in found[0].items():
         pd.testing.assert_frame_equal(table, found[1][name], rtol=1e-8, obj=name)
-
-
-@pytest.mark.parametrize("size", [3, 5])
-def test_the_luck_of_unrelated_confusions_is_that_of_every_relabelling(size):
-    first, second = np.random.default_rng(0).random((2, size, size)) ** 3
-    wrong = ~np.eye(size, dtype=bool)
-    every = [
-        np.corrcoef(first[wrong], second[np.ix_(order, order)][wrong])[0, 1]
-        for order in permutations(range(size))
-    ]
-    assert relabelled_variance(first, second) == pytest.approx(np.var(every))

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from errshape.study.likeness import rank_by_confusions
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -143,12 +142,11 @@ def test_any_trials_give_values_or_reasons(entries, by_subject):
     blocks = split_blocks(Trials(pd.DataFrame(entries, columns=columns)))
     settings = Settings(reference=entries[0][0], draws=19, by_subject=by_subject)
     tables = {}
-    for step in (measure_statistics, sampling_noise, compare_systems, rank_by_confusions):
+    for step in (measure_statistics, sampling_noise, compare_systems):
         tables |= step(Study(blocks, settings, SERIAL)).tables
     estimates = {
         "blocks": [[f"{name}_low", name, f"{name}_high"] for name in MEASURES[1:]],
         "comparisons": [["low", "difference", "high"]],
-        "ranking": [["low", "value", "high"]],
     }
     for name, triples in estimates.items():
         for triple in triples:

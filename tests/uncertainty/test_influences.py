@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from errshape.asymmetries.likeness import pattern_product
 
 from errshape import consistency
 from errshape.asymmetries.accuracy import estimate_accuracy
@@ -16,15 +15,12 @@ from tests.worlds import Design, as_block, symmetric, with_sink
 CHANNEL = with_sink(symmetric(4, 0.6), 0.2)
 DESIGN = Design(40, subjects=20, favourites=True, leanings=True)
 TRIALS = DESIGN.trials(CHANNEL, np.random.default_rng(0))
-OTHER = Sample.of(as_block(Design(200).trials(CHANNEL, np.random.default_rng(1)), "b", images=1))
 STATISTICS = {
     "accuracy": estimate_accuracy,
     "same": lambda sample: estimate_squares(Cells(sample))[0].estimates()[0],
     "opposite": lambda sample: estimate_squares(Cells(sample))[1].estimates()[0],
     "sink": lambda sample: estimate_squares(Cells(sample))[2].estimates()[0],
     "off-list": lambda sample: commonest_off_list(sample.subset(sample.row < 3), 3).excess,
-    "own product": lambda sample: pattern_product(sample, sample),
-    "cross product": lambda sample: pattern_product(sample, OTHER),
 }
 
 

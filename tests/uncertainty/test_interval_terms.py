@@ -5,18 +5,15 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from errshape.study.likeness import rank_by_confusions
 from scipy import stats
 
-from errshape import Workers, asymmetry_test
+from errshape import asymmetry_test
 from errshape.asymmetries.accuracy import estimate_accuracy
 from errshape.asymmetries.assessment import assess
 from errshape.study import auc_refits
-from errshape.study.settings import Settings
-from errshape.study.step import Study
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Sample
 from errshape.uncertainty.ranking import pairwise
-from tests.worlds import Design, as_block, haphazard, symmetric, with_sink
+from tests.worlds import as_block, symmetric, with_sink
 
 CHANNEL = with_sink(symmetric(4))
 
@@ -154,15 +151,3 @@ def test_the_interval_of_auc_has_its_drift_its_subjects_and_its_few_errors():
     assert found.deviations[IMAGES].variance == pytest.approx(0.1**2 + 0.3**2, rel=0.1)
     assert found.deviations[IMAGES].dof == pytest.approx(5, rel=0.01)
     assert found.variance == pytest.approx(0.1**2 + 0.3**2 + 0.2**2 * 4 / 3, rel=0.1)
-
-
-def test_a_likeness_within_the_luck_of_the_classes_spans_zero():
-    rng = np.random.default_rng(0)
-    blocks = [
-        as_block(Design(3000).trials(haphazard(rng, 0.2, 8), rng), name, images=n)
-        for n, name in enumerate(["ref", *"abcde"])
-    ]
-    study = Study(blocks, Settings(reference="ref"), Workers(jobs=1))
-    table = rank_by_confusions(study).tables["ranking"]
-    assert table["value"].abs().median() > 0.05
-    assert ((table["low"] <= 0) & (table["high"] >= 0)).sum() >= 4

@@ -39,6 +39,7 @@ def accuracy_difference(batch: Batch) -> Compared:
         # Folds give the variance only to within a quarter, and here it is known exactly.
         exact = (weight**2 * [gap.variance for gap in gaps]).sum(axis=0)
         mean = mean.widened(np.sqrt(ratio(exact, mean.variance(IMAGES))), IMAGES)
+        mean = mean.at_least(exact * (1 - 1e-6), IMAGES)
         stimuli = sum(
             pairs.first.stimuli.T @ (pairs.second.stimuli > 0) for pairs in batch.experiments
         )

@@ -1,5 +1,6 @@
 """The trials as integer codes, made once for every comparison of two systems."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -253,7 +254,7 @@ def _experiment(
     fold[named] = folds.deal(stimulus[named], stratum[named])
 
     shared = named & (np.bincount(item, rows["count"]) > 1)
-    entry, entry_fold, count = _with_folds(fold[item], rows["count"])
+    entry, entry_fold, count = _with_folds(fold[item], item, rows)
     item, lone = item[entry], ~shared[item[entry]]
     # Trials that nothing can be paired with are merged, so that they cost next to nothing.
     merged, example = _distinct(group[item[lone]], truth[item[lone]], entry_fold[lone])
@@ -282,21 +283,30 @@ def _experiment(
     )
 
 
-def _with_folds(fold: Integers, count: Floats) -> tuple[Integers | slice, Integers, Floats]:
-    """Entries, each with a fold and a count. Trials without a named item are dealt at random."""
+def _with_folds(
+    fold: Integers, item: Integers, rows: dict[str, np.ndarray]
+) -> tuple[Integers | slice, Integers, Floats]:
+    """Rows, each with a fold and a count. Trials without a named item are dealt at random."""
     if not len(loose := np.flatnonzero(fold == UNKNOWN)):
-        return slice(None), fold, count
-    rng, fold = stream(0, "trials"), fold.copy()
-    fold[loose] = rng.integers(FOLDS, size=len(loose))
-    several = loose[count[loose] > 1]
-    whole = np.ceil(np.minimum(count[several], 1e15)).astype(np.int64)
-    shares = rng.multinomial(whole, np.full(FOLDS, 1 / FOLDS)) * (count[several] / whole)[:, None]
-    row, dealt = np.nonzero(shares)
-    single = np.delete(np.arange(len(fold)), several)
-    entry = np.append(single, several[row])
+        return slice(None), fold, rows["count"]
+    named = np.flatnonzero(fold != UNKNOWN)
+    parts = [(named, fold[named], rows["count"][named])]
+    system, observer, response = (rows[key][loose] for key in ("system", "observer", "response"))
+    kind, example = _distinct(system, observer, item[loose], response)
+    counts = np.bincount(kind, rows["count"][loose])
+    for own in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(system[example])) + 1):
+        # A system's counts name their own stream, so neither the order of the rows nor the other
+        # systems change the deal.
+        content = zlib.crc32(counts[own].tobytes() + response[example[own]].tobytes())
+        whole = np.ceil(np.minimum(counts[own], 1e15)).astype(np.int64)
+        shares = stream(0, "trials", content).multinomial(whole, np.full(FOLDS, 1 / FOLDS))
+        row, dealt = np.nonzero(shares)
+        parts.append(
+            (loose[example[own]][row], dealt, shares[row, dealt] * (counts[own] / whole)[row])
+        )
+    entry, fold, count = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(entry, kind="stable")
-    counts = np.append(count[single], shares[row, dealt])
-    return entry[order], np.append(fold[single], dealt)[order], counts[order]
+    return entry[order], fold[order], count[order]
 
 
 def _distinct(*columns: Integers) -> tuple[Integers, Integers]:

@@ -62,7 +62,7 @@ def supported(trials: Trials, blocks: list[Block], reference: str | None) -> Sup
         apart = no_reference or ("" if pairs else "no condition was also seen by the reference")
         lacks = {
             "comparison at matched accuracy": (_why_no_match(*pair, 2) for pair in pairs),
-            "ranking by likeness of confusions": (_why_no_match(*pair, 3) for pair in pairs),
+            "likeness of classes and answers": (_why_no_match(*pair, 3) for pair in pairs),
             "object-level consistency": (_why_no_signatures(*pair) for pair in pairs),
             "image-level and error consistency": images.get(system, [NO_FIT["proportions"]]),
         }
