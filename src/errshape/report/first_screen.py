@@ -1,6 +1,6 @@
 """What a reader meets first, in the page and in the terminal.
 
-Its only claims are the sentences of `errshape.likeness.sentences`, which are calibrated against
+Its only claims are the sentences of `Results.sentences`, which are calibrated against
 rival causes. The rest says what was read.
 """
 
@@ -80,13 +80,13 @@ def findings(view: View) -> list[tuple[str, str]]:
         return [("How often is it right?", text)] if (text := _lone_accuracy(view)) else []
     if view.profile is None:
         return []
-    from errshape.likeness.sentences import sentences
-
     names = list(view.looks)
     places = {name: f"\ue000{place}\ue001" for place, name in enumerate(names)}
     said = defaultdict(list)
     for focus in _focused(view) or [None]:
-        for each in sentences(view.profile, noun=view.noun, name=places.__getitem__, focus=focus):
+        for each in view.results.sentences(name=places.__getitem__, focus=focus):
+            if not each.tested:
+                continue
             text = _PLACE.sub(lambda found: view.name(names[int(found[1])]), escape(each.text))
             said[each.question].append(Markup(text))
     return [(question, lines(*dict.fromkeys(texts))) for question, texts in said.items()]

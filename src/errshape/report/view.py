@@ -15,6 +15,7 @@ from errshape.data.spelling import find_name
 from errshape.registry import RUNGS
 from errshape.report.labels import shortened, visible
 from errshape.report.style import palette
+from errshape.report.terms import title
 from errshape.report.wording import joined, say
 from errshape.results import Results
 
@@ -51,12 +52,11 @@ class View:
         self.run: dict[str, Any] = dict(results.run)
         self.options = self.run["options"]
         self.reference = results.reference
-        self.current = getattr(results, "format", 3) >= 3
+        self.current = results.format >= 3
         """Whether the results are of a format whose verdicts are repeated."""
-        self.noun, self.answers = (
-            getattr(results, "noun", "image"),
-            getattr(results, "answers", "classes"),
-        )
+        self.noun, self.answers = results.noun, results.answers
+        self.ordered = bool(self.run.get("ordered"))
+        """Whether the classes lie on a scale, whose order a figure must keep."""
         self.has_classes = self.answers == "classes"
         groups = dict(results.blocks[["system", "group"]].to_numpy())
         self._arrays = results.arrays
@@ -154,6 +154,9 @@ class View:
             return article + (self.noun.capitalize() if found[2] == "I" else self.noun)
 
         return _ITEM.sub(noun, text)
+
+    def title(self, measure: str) -> str:
+        return self.worded(title(measure))
 
     @cached_property
     def classes(self) -> dict[str, str]:

@@ -83,11 +83,17 @@ def _intervals(rows: pd.DataFrame, look: Look, shift: float, ax: Axes) -> None:
 
 
 def similarity_maps(
-    table: pd.DataFrame, looks: Mapping[str, Look], classes: Mapping[str, str], figure: AnyFigure
+    table: pd.DataFrame,
+    looks: Mapping[str, Look],
+    classes: Mapping[str, str],
+    ordered: bool,
+    figure: AnyFigure,
 ) -> float:
-    """Each system's log similarities, with the classes in the order of the first one's tree."""
+    """Each system's log similarities, with classes on their scale or by the first one's tree."""
     labels, matrices = _matrices(table, looks)
     order = _leaves(_tree(next(iter(matrices.values()))))
+    if ordered:
+        order = [labels.index(label) for label in classes if label in labels]
     arranged = {name: each[np.ix_(order, order)] for name, each in matrices.items()}
     names, most = [labels[n] for n in order], reach(matrices.values())
     scale = Scale("Log similarity, against the average pair", -most, most, DIVERGING)

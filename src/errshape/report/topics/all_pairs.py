@@ -9,84 +9,42 @@ import pandas as pd
 from errshape.likeness.families import UNGROUPED
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.pairs import pair_map
-from errshape.report.terms import term, title
+from errshape.report.terms import term
 from errshape.report.topics import ALL_PAIRS, Answers, Topic
-from errshape.report.view import View
-from errshape.report.wording import aside, chance, estimate, fixed, lines, paragraph, say
+from errshape.report.view import MOST_LISTED, View
+from errshape.report.wording import chance, counted, estimate, fixed, lines, paragraph, say
 
-MOST_NAMED = 5
+MOST_NAMED, MOST_FAMILIES = 5, 5
 MOST_DRAWN = 40
 KAPPA = "error_consistency"
-QUESTION = "Do they err like each other?"
+MAPPED = ["item_likeness", KAPPA, "similarity_likeness", "class_likeness"]
+"""The map shows the first of these that some pair has."""
 
 
 def _answers(view: View) -> Answers:
-    if len(view.others) > 1 and len(nearest := view.verdicts("errs_like")):
-        yield QUESTION, lines(_cluster(view) or _nearest(view, nearest), _groups(view))
-
-
-def _cluster(view: View) -> str:
-    if (table := view.table("clusters")) is None:
-        return ""
-    first = table[table["cluster"] == 1]
-    ends = " to ".join(dict.fromkeys(map(fixed, (first["least"].min(), first["most"].max()))))
-    more = [list(rows["system"]) for _, rows in table[table["cluster"] > 1].groupby("cluster")]
-    return paragraph(
+    if (table := view.table("clusters", "measure")) is None:
+        return
+    found = [rows for _, rows in table.groupby("cluster")]
+    families = [
         say(
-            "{} agree with each other (error consistency {}) more than any of them does with {} "
-            "(at most {}).",
-            view.names(view.by_group(list(first["system"])), MOST_NAMED),
-            ends,
-            view.name(view.reference),
-            fixed(first["with_reference"].max()),
-        ),
-        say("So do {}.", view.names(view.by_group(more[0]), 2)) if more else "",
+            "{} ({}).",
+            view.names(view.by_group(list(rows["system"])), MOST_NAMED),
+            " to ".join(dict.fromkeys(map(fixed, (rows["least"].min(), rows["most"].max())))),
+        )
+        for rows in found[:MOST_FAMILIES]
+    ]
+    rival = "any system outside it" if view.reference is None else view.name(view.reference)
+    text = "By {}, the systems of each line are more like each other than like {}."
+    rest = len(found) - MOST_FAMILIES
+    more = f"clusters.csv has {counted(rest, 'more family', 'more families')}." * (rest > 0)
+    yield (
+        "Families",
+        lines(say(text, _term(view, table["measure"].iloc[0]), rival), *families, more),
     )
 
 
-def _nearest(view: View, rows: pd.DataFrame) -> str:
-    measure, shown = term(rows["measure"].iloc[0]), rows[rows["code"] == "shown"]
-    if shown.empty:
-        return f"No two systems are shown to be alike in {measure}."
-    table = view.results.tables["pairwise"]
-    own = table[["system", "other"]].isin(view.others).all(axis=1)
-    table = table[own & (table["measure"] == rows["measure"].iloc[0])].dropna(subset="value")
-    table = table[table["system"] < table["other"]].sort_values("value", kind="stable")
-    if table.empty:
-        return ""
-    top, scale = table.iloc[-1], aside("Chance is 0, and the most is 1.")
-    names = view.name(top["system"]), view.name(top["other"])
-    if len(table) == 1:
-        score = estimate(top["value"], top["low"], top["high"])
-        return paragraph(say("The {} of {} and {} is {}.", measure, *names, score), scale)
-    # The highest of many is high partly by luck, so it gets no interval and no claim.
-    least, usual, most = map(fixed, table["value"].quantile([0, 0.5, 1]))
-    text = "A typical pair's {} is {}. The lowest is {}, and the highest {}, for {} and {}."
-    return paragraph(say(text, measure, usual, least, most, *names), scale)
-
-
-def _groups(view: View) -> str:
-    """The verdict on the largest group."""
-    rows = view.verdicts("within_group")
-    if rows.empty:
-        return ""
-    keys = pd.Series([view.group_of[name] for name in rows["system"]], rows.index)
-    named = view.results.tables["group_agreement"]["group"]
-    keys = keys.where(keys.isin(named), UNGROUPED)
-    group = keys.value_counts(sort=False).idxmax()
-    row = rows[keys == group].iloc[0]
-    how = {
-        "higher": "agree more",
-        "lower": "agree less",
-        "not_shown": "are not shown to agree more",
-    }
-    return say(
-        "On average, {} {} among themselves than with {} (difference {}).",
-        _group(view, group),
-        how[row["code"]],
-        _group(view, row["other"]),
-        estimate(row["value"], row["low"], row["high"]),
-    )
+def _term(view: View, measure: str) -> str:
+    return view.worded(term(measure))
 
 
 def _group(view: View, name: str) -> str:
@@ -97,45 +55,48 @@ def _group(view: View, name: str) -> str:
         if view.unit == "group"
         else "all the single observers"
         if view.reference is None
-        else f"the {len(view.others):,} other systems"
+        else f"the {len(view.others):,} systems"
     )
 
 
 def _items(view: View) -> Iterator[Item]:
-    if (table := view.table("pairwise", "value")) is None:
-        return
-    measures = list(table["measure"].unique())
-    measure = KAPPA if KAPPA in measures else measures[0]
-    own = table[table["measure"] == measure]
-    drawn, left_out = view.few(view.in_order(own["system"].unique()), MOST_DRAWN)
-    matrix, block = _matrix(view, own[own["system"].isin(drawn)], measure)
-    if len(matrix) > 2:
-        caption = paragraph(
-            "Systems that agree stand side by side, as the tree joins them.",
-            say("The frame holds the subjects of {}.", view.name(view.reference))
-            if block > 1
-            else "",
-            "Each value is a mean over the experiments that the two share."
-            * (len(view.experiments) > 1),
-            "Grey cells are undefined.",
-            left_out,
-        )
-        yield Plot(
-            "all-pairs",
-            partial(pair_map, matrix, block, title(measure)),
-            f"{title(measure)} of every pair",
-            caption,
-        )
+    if (table := view.table("pairwise", "value")) is not None:
+        yield from _maps(view, table)
     if (groups := view.table("group_agreement", "q")) is not None:
-        rows = groups.to_dict("records")
+        rows = groups.head(MOST_LISTED).to_dict("records")
         columns = {
-            "Measure": [title(name) for name in groups["measure"]],
-            "Agreement within": [_group(view, name) for name in groups["group"]],
-            "Minus that with": [_group(view, name) for name in groups["other"]],
+            "Measure": [view.title(row["measure"]) for row in rows],
+            "Likeness within": [_group(view, row["group"]) for row in rows],
+            "Less that to": [_group(view, row["other"]) for row in rows],
             "Difference": [estimate(row["difference"], row["low"], row["high"]) for row in rows],
-            "Test": [chance(q, "q") for q in groups["q"]],
+            "Test": [chance(row["q"], "q") for row in rows],
         }
-        yield Details("Agreement within groups and between them", [Table(columns)])
+        more = "group_agreement.csv has more." * (len(groups) > len(rows))
+        yield Details("Likeness within groups and between them", [Table(columns, more)])
+
+
+def _maps(view: View, table: pd.DataFrame) -> Iterator[Item]:
+    present = set(table["measure"].unique())
+    measure = next((name for name in MAPPED if name in present), None)
+    own = table[table["measure"] == measure]
+    # Of many systems, those of the most alike pairs are drawn.
+    closest = own[own["system"] != own["other"]].groupby("system")["value"].max()
+    drawn, left_out = view.few(
+        closest.sort_values(ascending=False, kind="stable").index, MOST_DRAWN
+    )
+    if measure is None or len(drawn) < 3:
+        return
+    caption = paragraph(
+        "Systems that are alike stand side by side, as the tree joins them.",
+        "Grey cells are undefined, and a value on the diagonal is among a system's subjects.",
+        left_out,
+    )
+    table = table[table["system"].isin(drawn) & table["other"].isin(drawn)]
+    for name, kind in {"all-pairs": measure, "all-pairs-error-consistency": KAPPA}.items():
+        if len(rows := table[table["measure"] == kind]):
+            figure = partial(pair_map, *_matrix(view, rows, kind), view.title(kind))
+            heading = f"{view.title(kind)} of every pair"
+            yield Plot(name, figure, heading, caption, on_request=name != "all-pairs")
 
 
 def _matrix(view: View, rows: pd.DataFrame, measure: str) -> tuple[pd.DataFrame, int]:
@@ -177,11 +138,11 @@ def _matrix(view: View, rows: pd.DataFrame, measure: str) -> tuple[pd.DataFrame,
 def _methods(view: View) -> Iterator[str]:
     if view.table("group_agreement") is not None:
         yield (
-            "Agreement within a group was tested against that between groups, with the "
-            "uncertainty from images, subjects and the groups' systems."
+            "Likeness within a group was tested against that between groups, with the "
+            f"uncertainty from {view.noun}s, subjects and the groups' systems."
         )
-    if view.table("clusters") is not None:
-        yield "Systems were clustered by complete linkage on their error consistency."
+    if (table := view.table("clusters", "measure")) is not None:
+        yield f"Families were found by complete linkage on {_term(view, table['measure'].iloc[0])}."
 
 
 TOPIC = Topic(section=ALL_PAIRS, answers=_answers, items=_items, methods=_methods)

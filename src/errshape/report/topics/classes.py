@@ -53,13 +53,15 @@ def _by_class(
         return
     names, left_out = view.few(view.in_order(values.index))
     top = values.loc[names].max().nlargest(MOST_CLASSES).index
-    shown = values.loc[names, top].sort_values(names[0], axis="columns", ascending=False)
+    shown = values.loc[names, [label for label in view.classes if label in top]]
+    if not view.ordered:
+        shown = shown.sort_values(names[0], axis="columns", ascending=False)
     rows, cells = [view.looks[each].label for each in names], shown.to_numpy(float)
     scale = replace(scale, high=reach([cells]))
     maps = Maps("", {"": cells}, rows, list(shown), scale, "", "", short=view.classes)
     caption = paragraph(
         reading,
-        say("Classes are in the order of {}.", view.name(names[0])),
+        say("Classes are in the order of {}.", view.name(names[0])) * (not view.ordered),
         f"These are the top {len(top)} of {len(values.columns):,}." * (len(top) < values.shape[1]),
         left_out,
     )
@@ -114,7 +116,7 @@ def _similarities(view: View, table: pd.DataFrame) -> Iterator[Item]:
         f"These are the {len(labels)} classes with the most errors."
         * bool(len(labels) < view.blocks["classes"].max()),
     )
-    figure = partial(similarity_maps, table, view.looks, view.classes)
+    figure = partial(similarity_maps, table, view.looks, view.classes, view.ordered)
     # With no other system to set it beside, or no reason to pick these, it is left to `plot`.
     arbitrary = len(view.systems) > MOST_MAPS and not (view.reference or view.highlight)
     unasked = arbitrary or len(view.systems) == 1

@@ -25,10 +25,12 @@ from errshape.report.wording import (
     paragraph,
     percent,
     say,
+    sentence,
 )
 
 DRAWN = [
     "accuracy",
+    "signed_error",
     "information",
     "sink_strength",
     "asymmetry_corrected",
@@ -137,6 +139,11 @@ def _items(view: View) -> Iterator[Item]:
             "Bars are 95% intervals." * (len(systems) <= MOST_WITH_BARS),
             f"curves.csv has {len(series) - len(shown)} more." * (len(shown) < len(series)),
             left_out,
+            *(
+                sentence(f"No {each['analysis']}: {each['reason']}")
+                for each in view.run["omitted"]
+                if each["analysis"].startswith("curves through")
+            ),
         )
         figure = partial(accuracy_curves, rows, view.looks)
         yield Plot("curves", figure, "Accuracy by condition", caption)

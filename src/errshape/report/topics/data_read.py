@@ -8,9 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from errshape.likeness.measure import REASONS
+from errshape.likeness.sentences import QUESTIONS
 from errshape.report.document import Bullets, Details, Heading, Item, Paragraph, Table
 from errshape.report.labels import visible
-from errshape.report.terms import REASONS, title
+from errshape.report.terms import title
 from errshape.report.topics import Topic
 from errshape.report.view import MOST_LISTED, View
 from errshape.report.wording import counted, joined, paragraph, percent, say, sentence
@@ -116,7 +118,9 @@ def _items(view: View) -> list[Item]:
         items += [Heading("How the input was understood"), *_how_read(run["inputs"])]
     if run["accounting"]["rows"]:
         items += [Heading("Where its rows went"), _accounting(run["accounting"])]
-    if omitted := [*_untested(view), *run["omitted"]]:
+    asked = {title(measure) for measure in QUESTIONS} if view.profile is not None else set()
+    others = [each for each in run["omitted"] if each["analysis"] not in asked]
+    if omitted := [*_untested(view), *others]:
         items += [Heading("What could not be tested"), _omissions(omitted)]
     return [*items, *_flagged_subjects(view), *_block_notes(view), *_full_names(view)]
 
@@ -133,7 +137,7 @@ def _untested(view: View) -> list[dict[str, str]]:
         )
         some = f" for {counted(len(own), what)}" * bool(len(own) < whole)
         found.append(
-            {"analysis": title(str(measure)) + some, "reason": REASONS.get(reason, reason)}
+            {"analysis": view.title(str(measure)) + some, "reason": view.worded(REASONS[reason])}
         )
     return found
 

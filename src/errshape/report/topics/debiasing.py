@@ -51,9 +51,8 @@ def _items(view: View) -> Iterator[Item]:
         "Change": map(estimate, table["difference"], table["low"], table["high"]),
     }
     caption = (
-        "What taking the bias out changes, with 95% intervals. All but error consistency "
-        "are paired by image. A debiased system is told each class's share of the images, which "
-        "the others are not."
+        "What taking the bias out changes, with 95% intervals. A debiased system is told each "
+        "class's share of the images, which the others are not."
     )
     yield Table(columns, caption)
 

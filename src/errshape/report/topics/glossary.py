@@ -49,13 +49,18 @@ def _words(view: View) -> dict[str, str]:
 def _glossary(view: View) -> Iterator[Item]:
     words = _words(view).items()
     yield Bullets([say("<b>{}.</b> {}", term.capitalize(), text) for term, text in words])
-    entry = "<b>{0.title}</b> (<code>{0.name}</code>). {1}"
-    yield Bullets([say(entry, each, _meaning(view, each)) for each in _measures(view)])
+    entry = "<b>{}</b> (<code>{}</code>). {}"
+    yield Bullets(
+        [
+            say(entry, view.title(each.name), each.name, _meaning(view, each))
+            for each in _measures(view)
+        ]
+    )
 
 
 def meanings(view: View) -> dict[str, str]:
     """What the page says of each term where it is used."""
-    terms = _words(view) | {each.title: _meaning(view, each) for each in _measures(view)}
+    terms = _words(view) | {view.title(each.name): _meaning(view, each) for each in _measures(view)}
     return {term: text for term, text in terms.items() if term not in EVERYDAY}
 
 

@@ -10,8 +10,8 @@ from errshape.report.document import Details, Gallery, Heading, Item, Plot, Tabl
 from errshape.report.figures.behaviour import departures
 from errshape.report.labels import visible
 from errshape.report.topics import HARD_ITEMS, Topic
-from errshape.report.view import View
-from errshape.report.wording import counted, lines, paragraph, percent, say
+from errshape.report.view import MOST_LISTED, View
+from errshape.report.wording import counted, estimate, fixed, lines, paragraph, percent, say
 from errshape.study.single_images import SHOWN
 
 MOST_PANELS, MOST_SUSPECTS = 6, 10
@@ -20,19 +20,49 @@ PICKED = "They were picked for their large gaps, so on new trials the gaps would
 
 def _items(view: View) -> Iterator[Item]:
     yield from _suspects(view)
+    yield from _categories(view)
     if (table := view.table("departures")) is not None:
         yield from _departures(view, table)
 
 
 def _suspects(view: View) -> Iterator[Item]:
     table = view.table("items", "suspect")
-    if table is None or (rows := table[table["suspect"].astype(bool)]).empty:
+    if table is None or (rows := table[table["suspect"]]).empty:
         return
     shown = rows.head(MOST_SUSPECTS)
-    columns = {key.capitalize(): list(shown[key]) for key in view.varying if key in shown}
-    columns[view.noun.capitalize()] = list(shown["item"])
-    yield Heading(f"Suspect {view.noun}s")
-    yield Table(columns, f"{counted(len(rows), view.noun)}")
+    own = [name for name in ["category"] if name in shown]
+    columns: dict[str, Iterable[object]] = {
+        view.noun.capitalize(): shown["item"],
+        **{key.capitalize(): shown[key] for key in [*view.varying, *own]},
+        "Key": map(view.short, shown["truth"]),
+        "Most answered": map(view.short, shown["wrong_answer"]),
+        "Share of answers": map(percent, shown["wrong_answer_share"]),
+        "Answers": [fixed(count, 0) for count in shown["answers"]],
+    }
+    caption = paragraph(
+        f"On {len(rows):,} of {counted(len(table), view.noun)}, over half of all answers are one "
+        "and the same wrong answer. Their keys may be wrong, or they may be truly deceptive.",
+        f"These are the {len(shown)} with the most agreement; items.csv has all."
+        * (len(shown) < len(rows)),
+    )
+    # Beside a reference they are a check, and without one a finding.
+    heading, listing = f"Suspect {view.noun}s", Table(columns, caption)
+    yield from [Details(heading, [listing])] if view.reference else [Heading(heading), listing]
+
+
+def _categories(view: View) -> Iterator[Item]:
+    if (table := view.table("likeness_by_category")) is None:
+        return
+    caption = "Means over all pairs of systems."
+    if view.reference is not None:
+        system = next(name for name in [*view.highlight, *view.ranked] if name in view.others)
+        table = table[table["system"] == system]
+        caption = say("For {}; likeness_by_category.csv has every system.", view.name(system))
+    cells = table.assign(text=list(map(estimate, table["value"], table["low"], table["high"])))
+    wide = cells.pivot(index="category", columns="measure", values="text").head(MOST_LISTED)
+    columns = {"Category": wide.index, **{view.title(str(name)): wide[name] for name in wide}}
+    if len(wide):
+        yield Details("Likeness by category", [Table(columns, caption)])
 
 
 def _departures(view: View, table: pd.DataFrame) -> Iterator[Item]:
@@ -71,7 +101,7 @@ def _card(view: View, row: dict) -> tuple[bytes, str, str]:
 def _listing(view: View, rows: pd.DataFrame) -> dict[str, Iterable[object]]:
     return view.block_columns(rows) | {
         view.noun.capitalize(): rows["image"],
-        "Right answer": map(view.short, rows["truth"]),
+        "Key": map(view.short, rows["truth"]),
         "Its accuracy": map(percent, rows["system_accuracy"]),
         "The reference's": map(percent, rows["reference_accuracy"]),
     }

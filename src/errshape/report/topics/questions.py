@@ -8,9 +8,17 @@ import pandas as pd
 from errshape.registry import MEASURES
 from errshape.report import topics
 from errshape.report.document import Item, Paragraph, Table
-from errshape.report.terms import title
 from errshape.report.view import MOST_LISTED, View
-from errshape.report.wording import UNDEFINED, estimate, fixed, joined, paragraph, percent, say
+from errshape.report.wording import (
+    UNDEFINED,
+    chance,
+    estimate,
+    fixed,
+    joined,
+    paragraph,
+    percent,
+    say,
+)
 
 SECTIONS = {
     "accuracy": topics.ACCURACY,
@@ -23,8 +31,8 @@ SECTIONS = {
 MOST_PAIRS = 10
 YARDSTICKS = {
     "chance": "chance is {}",
-    "coarse_groups": "knowing only the coarsest groups of classes would score {}",
-    "one_subject": "one subject of the reference scores {}",
+    "coarse_groups": "coarse groups of classes alone would score {}",
+    "one_subject": "one subject scores {}",
     "ceiling": "the ceiling is {}",
 }
 STANDINGS = {"ahead": "first", "tied": "first or tied", "behind": "behind"}
@@ -36,9 +44,28 @@ def _items(measure: str, view: View) -> Iterator[Item]:
     elif view.profile is not None:
         rows = view.profile[view.profile["measure"] == measure].dropna(subset="value")
         if len(rows):
-            meaning = say("<b>{}.</b> {}", title(measure), view.worded(MEASURES[measure].meaning))
+            meaning = say(
+                "<b>{}.</b> {}", view.title(measure), view.worded(MEASURES[measure].meaning)
+            )
             yield Paragraph(paragraph(meaning, _yardsticks(rows) * (measure != "accuracy")))
             yield _table(view, measure, rows)
+
+
+def _positions(view: View) -> Iterator[Item]:
+    """For multiple choice: how each system's errors would fall with every option on offer."""
+    if (table := view.table("positions", "share")) is None:
+        return
+    favourites = table.loc[table.groupby("system")["share"].idxmax()].set_index("system")
+    names, left_out = view.few(favourites["share"].sort_values(ascending=False).index)
+    rows = favourites.loc[names]
+    columns = {
+        "System": map(view.name, names),
+        "Commonest position": rows["position"],
+        "Share of its errors": map(percent, rows["share"]),
+        "Against even guessing": [chance(q, "q") if q >= 0 else UNDEFINED for q in rows["q"]],
+    }
+    caption = "Where each system's errors would fall if every option were on offer."
+    yield Table(columns, paragraph(caption, left_out))
 
 
 def _accuracies(view: View) -> Iterator[Item]:
@@ -72,7 +99,7 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
         columns["The reference's"] = list(map(percent, rows["accuracy_other"]))
         columns["Difference, in points"] = [estimate(*each, decimals=1) for each in 100 * ends]
     else:
-        columns[title(measure)] = [estimate(*each) for each in ends]
+        columns[view.title(measure)] = [estimate(*each) for each in ends]
     words = {
         "Verdict": rows["verdict"],
         "Among the systems": rows["standing"].replace(STANDINGS),
@@ -83,6 +110,8 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
         for heading, cells in words.items()
         if cells.fillna("").astype(bool).any()
     }
+    if rows["without_suspects"].notna().any():
+        columns[f"Without suspect {view.noun}s"] = list(map(fixed, rows["without_suspects"]))
     counts = {f"Shared {view.noun}s": rows["items"], "Experiments": rows["experiments"]}
     sizes = []
     for heading, cells in counts.items():
@@ -110,4 +139,4 @@ def _pairs(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 TOPICS = [
     topics.Topic(section=section, items=partial(_items, measure))
     for measure, section in SECTIONS.items()
-]
+] + [topics.Topic(section="Positions", items=_positions)]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.subjects import subject_scores
-from errshape.report.terms import term, title
+from errshape.report.labels import visible
+from errshape.report.terms import title
 from errshape.report.topics import Answers, Topic
 from errshape.report.view import MOST_LISTED, View
 from errshape.report.wording import (
@@ -23,6 +24,8 @@ from errshape.report.wording import (
 KEYS = ["design", "system", "first", "second"]
 QUESTION = "Subject by subject"
 MOST_TOLD = 3
+MOST_GROUPS = 3
+"""A study of more groups is not about their subjects, and its tests are folded away."""
 
 
 def _tests(view: View, *defined: str) -> pd.DataFrame | None:
@@ -35,8 +38,8 @@ def _tests(view: View, *defined: str) -> pd.DataFrame | None:
 
 
 def _answers(view: View) -> Answers:
-    comparisons = _comparisons(view)
-    parts = [_comparison(view, rows) for rows in comparisons[:MOST_TOLD]]
+    comparisons = _comparisons(view) if len(view.groups) <= MOST_GROUPS else []
+    parts = [_comparison(rows) for rows in comparisons[:MOST_TOLD]]
     more = "subject_tests.csv has more comparisons." * (len(comparisons) > MOST_TOLD)
     yield QUESTION, lines(*parts, more)
 
@@ -63,21 +66,10 @@ def _sides(view: View, row: pd.Series) -> str:
     return say("{} against {}{}", first, second, whose)
 
 
-def _comparison(view: View, rows: pd.DataFrame) -> str:
-    row, shown = rows.iloc[0], rows[rows["verdict"] != "not_shown"]
-    sizes = (
-        f"the same {row['first_subjects']}"
-        if row["design"] == "paired"
-        else f"{row['first_subjects']} and {row['second_subjects']}"
-    )
-    found = joined(
-        f"{term(each['measure'])} is {each['verdict']}"
-        f", a difference of {estimate(each['difference'], each['low'], each['high'])}"
-        for each in shown.to_dict("records")
-    )
-    return say(
-        "For {} ({} subjects), {}.", _sides(view, row), sizes, found or "no difference is shown"
-    )
+def _comparison(rows: pd.DataFrame) -> str:
+    """The first measure's sentence, and those of the others in which a difference is shown."""
+    told = (rows["verdict"] != "not_shown") | (rows.index == rows.index[0])
+    return lines(*map(visible, rows["sentence"][told]))
 
 
 def _items(view: View) -> Iterator[Item]:
@@ -89,8 +81,7 @@ def _items(view: View) -> Iterator[Item]:
             _sides(view, first),
             "Measures of shape are at equal trial counts." * (scores["measure"].nunique() > 1),
         )
-        # Only a study of one or two groups is about their subjects.
-        figure, many = partial(subject_scores, scores, view.looks), len(view.groups) > 2
+        figure, many = partial(subject_scores, scores, view.looks), len(view.groups) > MOST_GROUPS
         yield Plot("subjects", figure, QUESTION, caption, on_request=many)
         if not view.current:
             return
