@@ -38,6 +38,7 @@ from .questions import SubjectComparison as SubjectComparison
 from .questions import compare_groups as compare_groups
 from .questions import compare_phases as compare_phases
 from .questions import curves as curves
+from .questions import grains as grains
 from .ratedistortion import Channel as Channel
 from .ratedistortion import CostFit as CostFit
 from .ratedistortion import Frontier as Frontier

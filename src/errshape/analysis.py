@@ -19,7 +19,7 @@ from errshape.parallel import Progress, Workers
 from errshape.ratedistortion import Prior
 from errshape.reading import read_trials
 from errshape.reading.options import several
-from errshape.reading.side_tables import read_attributes, read_class_map
+from errshape.reading.side_tables import read_attributes, read_class_map, read_grains
 from errshape.results import Results, read_stored, save
 from errshape.results.folder import Location, check_target, publishing
 from errshape.study.pipeline import run_study
@@ -58,7 +58,7 @@ def analyze(
         Where the work runs and how it reports; see `Workers`. They never change an answer.
     **options
         Those of `read_trials`, such as ``truth=`` and ``where=``, and those of `Settings`, such
-        as ``reference=`` and ``seed=``. ``class_map`` and ``attributes`` may name files.
+        as ``reference=`` and ``seed=``. ``class_map``, ``grains`` and ``attributes`` may be files.
 
     Returns
     -------
@@ -80,7 +80,8 @@ def analyze(
     _check_keywords(options, names | set(signature(read_trials).parameters) - {"inputs", "workers"})
     given: dict[str, Any] = {name: as_frame(value) for name, value in options.items()}
     side_files = []
-    for name, read in {"class_map": read_class_map, "attributes": read_attributes}.items():
+    readers = {"class_map": read_class_map, "grains": read_grains, "attributes": read_attributes}
+    for name, read in readers.items():
         if isinstance(given.get(name), str | os.PathLike):
             side_files.append(given[name])
             given[name] = read(given[name])

@@ -1,12 +1,14 @@
 """The questions of a study, one call each. They run the steps of `analyze` that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 
 import pandas as pd
 
 from errshape.data import Block, Trials, TrialsLike, listed
+from errshape.data.arrays import as_frame
 from errshape.data.spelling import find_name
 from errshape.designs.levels import LevelsLike
 from errshape.designs.screening import screen_subjects
@@ -14,9 +16,12 @@ from errshape.errors import InputError
 from errshape.inputs import as_trials, select
 from errshape.parallel import Workers
 from errshape.reading import read_trials
+from errshape.reading.side_tables import read_grains
 from errshape.study.block_accuracy import measure_accuracy
 from errshape.study.block_measures import measure_blocks
+from errshape.study.class_map import as_grains
 from errshape.study.curves import trace_curves
+from errshape.study.grains import compare_grains
 from errshape.study.groups_and_phases import (
     Comparison,
     between_changes,
@@ -164,6 +169,44 @@ def curves(
         tables.get("thresholds", pd.DataFrame()),
         tuple(f"No {o.analysis}: {o.reason}." for o in found.omitted if "curves" in o.analysis),
     )
+
+
+def grains(
+    trials: TrialsLike,
+    maps: Mapping[str, Mapping[str, str]] | pd.DataFrame | str | PathLike[str],
+    *,
+    reference: str | None = None,
+) -> pd.DataFrame:
+    """Accuracy, information and the profile at several *grains*: groupings of the classes.
+
+    At each grain, a confusion within a group counts as a right answer.
+
+    Parameters
+    ----------
+    trials
+        `Trials`, or anything that `read_trials` takes.
+    maps
+        Each grain's class map, by its name. Or a table or its file, with the classes in the first
+        column and a column for each grain.
+    reference
+        The system that others are compared with. By default ``humans``, where present.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As ``grains.csv``: a ``value`` with its 95% interval for each ``grain``, ``measure``, system
+        and condition. ``overall`` rows cover all conditions, and the profile's name the ``other``.
+
+    Examples
+    --------
+    >>> heard = pd.DataFrame({"truth": [*"pbtd"] * 10, "response": [*"pbpb"] * 10})
+    >>> maps = {"voiced": dict(p=0, t=0, b=1, d=1), "lips": dict(p=1, b=1, t=0, d=0)}
+    >>> grains(heard, maps).query("measure == 'accuracy'")[["grain", "value"]].to_numpy().tolist()
+    [['all classes', 0.5], ['voiced', 1.0], ['lips', 0.5]]
+    """
+    given = read_grains(maps) if isinstance(maps, str | PathLike) else as_grains(as_frame(maps))
+    study = _study(trials, Settings(reference=reference, grains=given), None)
+    return study.run(compare_grains).tables["grains"]
 
 
 def compare_groups(

@@ -237,6 +237,12 @@ _DECLARED = [
         sources=(CHAO,),
     ),
     Measure(
+        "relative_information",
+        "Relative information",
+        "Information as a share of the most that these classes allow.",
+        SHARE,
+    ),
+    Measure(
         "asymmetry",
         "Asymmetry",
         "How one-way the errors are: 0 if each confusion is as common as its reverse.",

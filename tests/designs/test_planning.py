@@ -3,95 +3,133 @@ import pandas as pd
 import pytest
 from statsmodels.stats.power import TTestIndPower
 
-from errshape import InputError, Trials, asymmetry_test, error_consistency, plan, read_trials
-from errshape.designs.components import Components
+from benchmarks import calibration_planning
+from errshape import InputError, Trials, diff, error_consistency, load, plan, read_trials
+from errshape.designs.components import Components, Size
 from errshape.designs.simulated import SimulatedObservers
 
 
-def widths(trials, system):
-    block = asymmetry_test(trials, system="humans", draws=1)
-    kappa = error_consistency(trials, "humans", system=system)
-    return np.array([block.accuracy_high - block.accuracy_low, kappa.high - kappa.low])
+def pilot_of(subjects=8, images=30, **options):
+    return SimulatedObservers(4, 2.0, **options).trials(subjects, images, np.random.default_rng(0))
 
 
-def predicted(trials, system, subjects, images):
-    table = plan(trials, subjects=[subjects], images_per_class=[images]).table
-    return table.set_index(["measure", "system"])["width"][
-        [("accuracy", "humans"), ("error_consistency", system)]
-    ].to_numpy()
+@pytest.fixture(scope="module")
+def pilot():
+    return Trials(pilot_of())
+
+
+def test_power_is_that_of_the_t_test():
+    size = Size(subjects=5, items=10, all_items=10)
+    parts = Components(by_item=1, by_subject=0.1**2, by_trial=0, item_dof=19, pilot=size)
+    for subjects in (3, 12, 40):
+        power = parts.power("shared", np.array(subjects), np.array(10), 0.08)
+        assert power == pytest.approx(TTestIndPower().power(0.8, subjects, 0.05), abs=0.012)
+
+
+@pytest.mark.parametrize("items", ["shared", "separate"])
+def test_predicted_power_is_that_of_the_simulated_test(items):
+    predicted, simulated = calibration_planning.power(items, subjects=10, images=20, runs=80)
+    assert predicted == pytest.approx(simulated, abs=0.1)
+
+
+@pytest.mark.parametrize("options", [{}, {"items": "separate"}, {"test": "profile"}])
+def test_power_never_falls_as_subjects_or_items_are_added(pilot, options):
+    sizes = {"subjects": [1, 2, 3, 5, 10], "images_per_class": [1, 2, 10, 100, 1000]}
+    table = plan(pilot, difference=0.2, **sizes, **options).table
+    for _, rows in table.groupby(["measure", "system"]):
+        power = rows.pivot(index="subjects", columns="images_per_class", values="power")
+        assert min(np.diff(power, axis=axis).min() for axis in (0, 1)) >= 0
+        assert power.loc[1].max() == 0
+
+
+def test_groups_that_share_their_images_gain_from_subjects():
+    for items, helps in {"shared": "subjects", "separate": "images"}.items():
+        found = plan(
+            pilot_of(40, 10, subject_spread=0.3, image_spread=2), items=items, measure="accuracy"
+        )
+        assert found.advice.set_index("system")["helps_more"]["humans"] == helps
+
+
+def test_the_answer_is_the_smallest_size_and_may_lie_beyond_those_given(pilot):
+    sizes = {"subjects": [10, 20, 40], "images_per_class": [10, 20, 40]}
+    found = plan(pilot, measure="accuracy", difference=0.08, **sizes)
+    enough = found.table.query("test == 'groups' and power >= 0.8")
+    row = found.smallest.iloc[0]
+    assert row["trials"] == enough["trials"].min() == 8 * row["subjects"] * row["images_per_class"]
+    assert f"{row['subjects']} subjects a group" in found.sentence
+    beyond = plan(pilot, measure="accuracy", difference=0.03, **sizes)
+    assert "None of the sizes given" in beyond.sentence
+    assert beyond.smallest["power"][0] == pytest.approx(0.81, abs=0.01)
+    assert plan(pilot, measure="accuracy", difference=1e-4).sentence.startswith("No study")
+
+
+def test_the_sketches_are_planned_for_the_least_favourable_network(zoo_folder):
+    sketches = read_trials(zoo_folder / "sketch")
+    found = plan(sketches, measure="error_consistency", difference=0.1)
+    size = found.smallest[["subjects", "images_per_class"]].iloc[0]
+    options = {name: [value] for name, value in size.items()} | {"difference": 0.1}
+    powers = plan(sketches, measure="error_consistency", **options).table.query("system != other")
+    assert powers["power"].min() >= 0.8
+    assert powers.set_index("system")["power"].idxmin() in found.sentence
+    named = plan(sketches, measure="error_consistency", difference=0.1, system="bagnet9")
+    assert named.smallest["trials"][0] < found.smallest["trials"][0]
 
 
 def test_a_quarter_of_the_cue_conflict_images_predicts_all(zoo_folder):
     trials = read_trials(zoo_folder / "cue-conflict")
-    table = trials.table[trials.table["system"].isin(["humans", "resnet50"])]
-    pilot = Trials(table[table["image"].cat.codes % 4 == 0])
-    assert predicted(pilot, "resnet50", 10, 80) == pytest.approx(
-        widths(trials, "resnet50"), rel=0.25
-    )
+    quarter = Trials(trials.table[trials.table["image"].cat.codes % 4 == 0])
+    options = {"subjects": [10], "images_per_class": [80], "system": "resnet50"}
+    width = plan(quarter, measure="error_consistency", **options).table["width"].item()
+    kappa = error_consistency(trials, "humans", system="resnet50")
+    assert width == pytest.approx(kappa.high - kappa.low, rel=0.25)
 
 
-@pytest.mark.slow
-def test_a_quarter_of_the_subjects_predicts_all():
-    ratios = []
-    for seed in range(5):
-        table = SimulatedObservers(classes=8).trials(32, 20, np.random.default_rng(seed))
-        pilot = Trials(table[~table["subject"].between(9, 32)])
-        ratios.append(predicted(pilot, "network", 32, 20) / widths(Trials(table), "network"))
-    assert np.mean(ratios, axis=0) == pytest.approx(1, rel=0.25)
+def test_a_crowd_predicts_a_study_in_which_all_see_the_same_images():
+    everyone = pilot_of(300, 100).query("system == 'humans'")
+    crowd = everyone.sample(frac=1 / 10, random_state=0)
+    sizes = {"subjects": [20], "images_per_class": [40], "items": "separate"}
+    found, expected = (plan(each, measure="accuracy", **sizes).table for each in (crowd, everyone))
+    assert found["width"].item() == pytest.approx(expected["width"].item(), rel=0.25)
 
 
-@pytest.mark.parametrize(("spread", "helps"), [(1.0, "subjects"), (0.0, "images")])
-def test_the_advice_follows_the_larger_noise(spread, helps):
-    table = SimulatedObservers(4, 2.0, subject_spread=spread).trials(
-        8, 30, np.random.default_rng(0)
-    )
-    advice = plan(table).advice.set_index(["measure", "system"])
-    assert advice.loc[("accuracy", "humans"), "helps_more"] == helps
+def test_items_that_the_pilot_repeats_count_in_the_trials(pilot):
+    twice = Trials(pd.concat([pilot.table] * 2))
+    once, again = (plan(each, measure="accuracy") for each in (pilot, twice))
+    assert again.table["trials"].tolist() == (2 * once.table["trials"]).tolist()
+    assert "each shown 2 times" in again.sentence
 
 
-def test_power_is_that_of_the_t_test():
-    parts = Components(0, 0.1**2 / 5, 0, 0, subjects=5, images=10, dof=100, pool=10)
-    assert parts.power(12, 10, 0.08) == pytest.approx(TTestIndPower().power(0.8, 12, 0.05))
-    assert parts.power(12, 10, 50) == 1
+def test_a_gate_of_the_planned_size_passes_four_times_in_five():
+    rng = np.random.default_rng(0)
+
+    def versions(items):
+        luck, truth = rng.random(items), np.arange(items) % 2
+        return {
+            "old": (truth, truth ^ (luck < 0.2)),
+            "new": (truth, truth ^ (abs(luck - 0.15) < 0.1)),
+        }
+
+    items = plan(versions(5000), max_drop=0.03, reference="old").smallest["trials"][0] // 2
+    passed = [diff(*versions(items).values(), max_drop=0.03).passed for _ in range(100)]
+    assert np.mean(passed) == pytest.approx(0.8, abs=0.1)
 
 
 def test_what_cannot_be_planned_is_refused():
-    for options in ({"subjects": [0]}, {"images_per_class": [2.5]}, {"difference": 0}):
-        with pytest.raises(InputError, match=next(iter(options))):
-            plan([[9, 1], [1, 9]], **options)
+    wrong = {"subjects": [0], "images_per_class": [2.5], "difference": 0, "items": "separate"}
+    for name, value in (wrong | {"measure": "auc"}).items():
+        with pytest.raises(InputError, match=name):
+            plan([[9, 1], [1, 9]], **{name: value})
     with pytest.raises(InputError, match="no sampling noise"):
         plan([[9, 0], [0, 9]])
 
 
-@pytest.mark.slow
-def test_the_command_writes_a_table_and_a_figure(tmp_path, errshape_cli):
-    SimulatedObservers(4, 2.0).trials(4, 10, np.random.default_rng(0)).to_csv(
-        tmp_path / "pilot.csv", index=False
-    )
-    status, said = errshape_cli(
-        "plan", tmp_path / "pilot.csv", "--out", tmp_path / "out", "--subjects", "4,8"
-    )
-    assert (status, "With 4 subjects and 10 images a class" in said) == (0, True)
-    table = pd.read_csv(tmp_path / "out" / "plan.csv")
-    assert list(table)[:5] == ["measure", "system", "subjects", "images_per_class", "width"]
-    assert set(table["subjects"]) == {4, 8}
-    assert (tmp_path / "out" / "figures" / "plan.svg").exists()
-    assert errshape_cli("plan", "--out", tmp_path / "out", "--subjects", "few")[0] == 2
-
-
-def test_a_crowd_predicts_a_study_in_which_all_see_the_same_images():
-    rng, observers = np.random.default_rng(0), SimulatedObservers(classes=6, skill=2)
-    crowd = (
-        observers.trials(300, 100, rng)
-        .query("system == 'humans'")
-        .sample(frac=1 / 30, random_state=0)
-    )
-    table = plan(crowd, subjects=[20], images_per_class=[40]).table.set_index("measure")
-    real = widths(Trials(observers.trials(20, 40, rng)), "network")[0]
-    assert table.loc["accuracy", "width"] == pytest.approx(real, rel=0.25)
-    assert "error_consistency" not in table.index
-
-
-def test_two_subjects_say_nothing_of_the_agreement_among_more():
-    table = plan(SimulatedObservers(4, 2.0).trials(2, 30, np.random.default_rng(0))).table
-    assert set(table["system"][table["measure"] == "error_consistency"]) == {"network"}
+def test_the_command_answers_and_writes_a_page(tmp_path, errshape_cli):
+    pilot_of(4, 10).to_csv(tmp_path / "pilot.csv", index=False)
+    out = tmp_path / "out"
+    status, said = errshape_cli("plan", tmp_path / "pilot.csv", "--out", out, "--subjects", "4,8")
+    assert (status, "subjects a group" in " ".join(said.split())) == (0, True)
+    assert set(pd.read_csv(out / "plan.csv")["subjects"]) == {4, 8}
+    assert load(out).tables["smallest"]["sentence"][0] in (out / "report.html").read_text()
+    assert errshape_cli("report", out)[0] == 0
+    assert (out / "figures" / "plan.svg").exists()
+    assert errshape_cli("plan", "--subjects", "few")[0] == 2

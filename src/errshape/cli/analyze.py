@@ -33,6 +33,8 @@ class Analysis(Defaults):
         A system that stands out in the report. Repeatable.
     class_map
         A table of two columns, class and coarser class: analyse at the coarser labels.
+    grains
+        A table of the classes and several groupings of them: add the measures at each.
     prior_sensitivity
         Refit every block with each prior rate ten times weaker and stronger.
     paper_tests
@@ -66,6 +68,7 @@ class Analysis(Defaults):
 
     highlight: Repeated = ()
     class_map: File = None
+    grains: File = None
     splits: Annotated[int | None, Parameter(show_default=False)] = None
     zone: Text = None
     attributes: File = None

@@ -1,12 +1,12 @@
 """``errshape plan``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from errshape.cli.reading import Reading, Text, given_options, suggesting
-from errshape.cli.terminal import say, working
+from errshape.cli.reading import Reading, Repeated, Text, given_options, suggesting
+from errshape.cli.terminal import say
 from errshape.defaults import PlanDefaults
 from errshape.errors import InputError
 
@@ -15,14 +15,19 @@ def plan(
     inputs: Annotated[list[Path] | None, Parameter(json_list=False, show_default=False)] = None,
     /,
     *,
-    out: Path,
+    out: Path | None = None,
+    measure: Text = None,
+    difference: float = PlanDefaults.difference,
+    test: Literal["groups", "profile"] | None = None,
+    items: Literal["shared", "separate"] = "shared",
+    plan_for: Repeated = (),
+    reference: Text = None,
+    max_drop: float | None = None,
     subjects: str = ",".join(map(str, PlanDefaults.subjects)),
     images_per_class: str = ",".join(map(str, PlanDefaults.images_per_class)),
-    difference: float = PlanDefaults.difference,
-    reference: Text = None,
     reading: Reading | None = None,
 ) -> None:
-    """Predict from a pilot how precise a study would be, with so many subjects and images.
+    """Find the smallest study that has 80% power, from the variances in a pilot.
 
     Parameters
     ----------
@@ -30,14 +35,24 @@ def plan(
         Files or folders of the pilot's trials. Without any, simulated observers stand in.
     out
         Folder for the plan: new, empty, or holding earlier results.
-    subjects
-        The numbers of subjects to try.
-    images_per_class
-        The numbers of images to try, for each subject, class and condition.
+    measure
+        The one to plan for. By default accuracy comes first.
     difference
-        The difference between two independent samples that the power is for.
+        The true difference that the study should show.
+    test
+        Two groups like the pilot's subjects, or a system against the reference.
+    items
+        Whether the two groups see the same items.
+    plan_for
+        The system to plan for; by default the least favourable. Give two for their difference.
     reference
-        The system that error consistency is measured with. By default humans, where present.
+        The system that others are compared with. By default humans, where present.
+    max_drop
+        Plan for this gate of errshape diff. The pilot holds two versions of a model.
+    subjects
+        The numbers of subjects to try first.
+    images_per_class
+        The numbers of images to try first, for each subject, class and condition.
     """
     import errshape
 
@@ -45,19 +60,24 @@ def plan(
     if options and not inputs:
         raise InputError(f"There is no pilot to read with `{next(iter(options))}=`.")
     people, images = _numbers(subjects, "subjects"), _numbers(images_per_class, "images_per_class")
-    with working():
-        with suggesting(inputs or [], reading):
-            pilot = errshape.read_trials(inputs, **options) if inputs else None
-        found = errshape.plan(
-            pilot,
-            subjects=people,
-            images_per_class=images,
-            difference=difference,
-            reference=reference,
-            out=out,
-        )
+    with suggesting(inputs or [], reading):
+        pilot = errshape.read_trials(inputs, **options) if inputs else None
+    found = errshape.plan(
+        pilot,
+        measure=measure,
+        test=test,
+        items=items,
+        system=plan_for,
+        max_drop=max_drop,
+        subjects=people,
+        images_per_class=images,
+        difference=difference,
+        reference=reference,
+        out=out,
+    )
     say(found)
-    say(f"Report: {out / 'report.html'}", style="bold")
+    if out is not None:
+        say(f"Report: {out / 'report.html'}", style="bold")
 
 
 def _numbers(text: str, name: str) -> list[int]:

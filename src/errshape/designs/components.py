@@ -1,88 +1,106 @@
-"""How the noise of an estimate would change with more subjects or more images."""
+"""Variance components of a pilot, and the power that they give a study of another size."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Literal
 
-from scipy.special import nctdtr
+import numpy as np
+from scipy.special import ndtr, stdtrit
 
-from errshape.uncertainty import IMAGES, Deviations, Estimate, critical
-from errshape.uncertainty.estimate import NAMES, OVERLAP
+from errshape.data import Floats
+from errshape.uncertainty import IMAGES, LEVEL, Source
+from errshape.uncertainty.estimate import OVERLAP, Numbers, combined
+
+Design = Literal["one", "shared", "separate"]
+"""One sample against a fixed value, or two groups who see the same items or items of their own."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Size:
+    """A pilot's size. A planned study changes only its ``subjects`` and ``items``."""
+
+    subjects: int
+    items: float
+    """Of one class in one condition, that one subject saw."""
+    all_items: float
+    """The same for all subjects together, which in a crowd is more."""
+    classes: float = 1
+    conditions: int = 1
+    repeats: float = 1
+    """How often a subject saw an item."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Components:
-    """The parts of a pilot's sampling variance, and its numbers of subjects and images a class.
+    """With S subjects who each see I items a class, a mean has the variance
 
-    ``by_image`` shrinks only with more images, ``by_subject`` only with more subjects, and
-    ``by_trial`` with either. ``counted_once`` is what the interval subtracts, since the noise by
-    image and that by subject both hold it.
+        by_item / I + by_subject / S + by_trial / (S I)
+
+    as in generalisability theory. If the pilot had one observer, S stays 1 whatever is planned.
+    ``item_dof`` are the degrees of freedom that the test has for the variance by item.
     """
 
-    by_image: float
+    by_item: float
     by_subject: float
     by_trial: float
-    counted_once: float
-    subjects: float
-    images: float
-    dof: float
-    pool: float
-    """The images a class that all subjects together see. In a crowd, each sees only some."""
+    item_dof: float
+    pilot: Size
 
     @classmethod
-    def of(
-        cls,
-        whole: Estimate,
-        halves: Sequence[Estimate],
-        subjects: float,
-        images: float,
-        pool: float,
+    def of_variances(
+        cls, *, items: float, subjects: float, residual: float, item_dof: float, pilot: Size
     ) -> "Components":
-        """From the pilot's estimate, and those from halves of its subjects.
-
-        Halving the subjects doubles the noise by trial and leaves that of the images, which tells
-        the two apart. A single observer has no halves, and is taken to answer alike every time.
-        """
-        parts = {"images": 0.0, "subjects": 0.0, OVERLAP: 0.0}
-        for (kind, _), each in whole.deviations.items():
-            if kind != NAMES:
-                parts[kind if kind in parts else "subjects"] += each.variance
-        halved = [half.deviations[IMAGES].variance for half in halves if IMAGES in half.deviations]
-        added = sum(halved) / len(halved) - parts["images"] if halved else 0.0
-        by_trial = min(max(added, 0), parts["images"])
+        """From a mean's variances by item and by subject, which both hold the ``residual`` one."""
         return cls(
-            by_image=parts["images"] - by_trial,
-            by_subject=max(parts["subjects"] - by_trial, 0),
-            by_trial=by_trial,
-            counted_once=parts[OVERLAP] if halves else 0,
-            subjects=subjects,
-            images=images,
-            dof=whole.deviations[IMAGES].dof,
-            pool=pool,
+            by_item=max(items - residual, 0) * pilot.all_items,
+            by_subject=max(subjects - residual, 0) * pilot.subjects,
+            by_trial=residual * pilot.subjects * pilot.items,
+            item_dof=item_dof,
+            pilot=pilot,
         )
 
-    def noise(self, subjects: float, images: float, pool: float | None = None) -> Estimate:
-        """A zero with the noise of a study of that size. Without a ``pool``, all see each image."""
-        fewer_people, fewer_images = self.subjects / subjects, self.images / images
-        smaller_pool = self.pool / (pool or images)
-        by_trial = self.by_trial * fewer_people * fewer_images
-        by_image = self.by_image * smaller_pool + by_trial
-        moves = {IMAGES: Deviations.of_variance(by_image, max(self.dof / smaller_pool, 1))}
-        if self.subjects > 1 and subjects > 1:
-            by_subject = self.by_subject * fewer_people + by_trial
-            moves["subjects", ""] = Deviations.of_variance(by_subject, subjects - 1)
-            overlap = self.counted_once * fewer_people * fewer_images
-            moves[OVERLAP, "subjects"] = Deviations.of_variance(overlap)
-        return Estimate(0, moves)
+    @property
+    def has_subjects(self) -> bool:
+        return self.pilot.subjects > 1
 
-    def width(self, subjects: float, images: float, pool: float | None = None) -> float:
-        """Of the 95% interval."""
-        return 2 * self.noise(subjects, images, pool).interval[1]
+    def noise(self, design: Design, subjects: Floats, items: Floats) -> tuple[Floats, Floats]:
+        """The test's standard error and degrees of freedom. NaN where it needs more subjects."""
+        sides = 1 if design == "one" else 2
+        people = np.where(subjects > 1, subjects, np.nan) if self.has_subjects else 1 + 0 * subjects
+        residual = sides * self.by_trial / (people * items)
+        parts: dict[Source, tuple[Numbers, Numbers]] = {}
+        if design != "shared":  # Otherwise the items' luck is the same on both sides, and cancels.
+            parts[IMAGES] = sides * self.by_item / items + residual, self.item_dof
+        if self.has_subjects:
+            between = sides * self.by_subject / people + residual
+            parts["subjects", ""] = between, sides * (people - 1)
+            if design != "shared":
+                parts[OVERLAP, "subjects" if design == "one" else IMAGES[0]] = residual, np.inf
+        variance, dof = combined(parts)
+        return np.sqrt(variance), dof
 
-    def power(self, subjects: float, images: float, difference: float) -> float:
-        """The chance of showing a difference between two independent samples of that size."""
-        noise = self.noise(subjects, images)
-        dof, shift = min(2 * noise.dof, 1e4), abs(difference) / (math.sqrt(2) * noise.error + 1e-12)
-        # Far in the tails, where nothing is left of them, SciPy gives NaN.
-        tails = [float(nctdtr(dof, each, -critical(dof))) for each in (shift, -shift)]
-        return 1.0 if math.isnan(tails[1]) else tails[1] + (tails[0] if tails[0] > 0 else 0)
+    def width(self, design: Design, subjects: Floats, items: Floats) -> Floats:
+        """Of the test's 95% interval, from end to end."""
+        error, dof = self.noise(design, subjects, items)
+        return 2 * _critical(dof) * error
+
+    def power(self, design: Design, subjects: Floats, items: Floats, difference: float) -> Floats:
+        """The chance that the two-sided t test at 5% shows a true difference of this size.
+
+        The noncentral t is taken as normal (Abramowitz and Stegun, 26.7.10).
+        """
+        error, dof = self.noise(design, subjects, items)
+        critical, shift = _critical(dof), abs(difference) / np.maximum(error, 1e-12)
+        centre, spread = critical * (1 - 1 / (4 * dof)), np.sqrt(1 + critical**2 / (2 * dof))
+        return np.nan_to_num(ndtr((shift - centre) / spread))
+
+
+def _critical(dof: Floats) -> Floats:
+    """SciPy takes microseconds for a t value and a search needs thousands, so they are tabled."""
+    return np.exp(np.interp(1 / dof, *_log_critical_by_inverse_dof()))
+
+
+@cache
+def _log_critical_by_inverse_dof() -> tuple[Floats, Floats]:
+    inverse = np.linspace(1e-9, 1, 400)
+    return inverse, np.log(stdtrit(1 / inverse, 1 - LEVEL / 2))

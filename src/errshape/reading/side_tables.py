@@ -22,7 +22,28 @@ def read_class_map(path: str | os.PathLike[str]) -> dict[str, str]:
     """Each class's coarser class, from a table of those two columns. A header is optional."""
     rows = _rows(Path(path))
     if not rows or len(rows[0]) != 2:
-        raise InputError(f"{path}: A class map has two columns, a class and its coarser class.")
+        raise InputError(
+            f"{path}: A class map has two columns, a class and its coarser class. For several "
+            "maps side by side, give `grains=`."
+        )
+    return _class_map(path, rows)
+
+
+def read_grains(path: str | os.PathLike[str]) -> dict[str, dict[str, str]]:
+    """Several class maps by name: the classes in the first column, and a header over each map."""
+    header, *rows = _rows(Path(path)) or [[]]
+    if len(header) < 2 or len({*header[1:]} - {""}) < len(header) - 1:
+        raise InputError(
+            f"{path}: Grains need the classes in the first column, and then a column for each "
+            "grouping of them, with a name of its own in the first row."
+        )
+    return {
+        name: _class_map(path, [[row[0], row[at]] for row in rows])
+        for at, name in enumerate(header[1:], 1)
+    }
+
+
+def _class_map(path: str | os.PathLike[str], rows: list[list[str]]) -> dict[str, str]:
     coarser: dict[str, str] = {}
     spelled: dict[str, str] = {}
     for fine, coarse in filter(all, rows):

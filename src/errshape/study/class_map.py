@@ -11,6 +11,34 @@ from errshape.data import Probabilities, Trials, label_text, listed
 from errshape.data.spelling import by_name
 from errshape.errors import InputError
 
+FINEST = "all classes"
+"""The name of the grain at which nothing is merged."""
+
+
+def as_grains(given: object) -> dict[str, dict[str, str]]:
+    """Several class maps by name, from such a mapping or from a table with a column for each.
+
+    A table's classes are its first column, or its index if that is not just the rows' numbers.
+    """
+    if isinstance(given, pd.DataFrame) and len(given.columns):
+        numbered = given.index.name is None and pd.api.types.is_integer_dtype(given.index)
+        table = given.set_index(given.columns[0]) if numbered else given
+        if len(twice := table.index[table.index.duplicated()]):
+            raise InputError(f"`grains=` has several rows for {listed(twice.unique())}.")
+        given = {name: column.dropna() for name, column in table.items()}
+    maps = dict(given) if isinstance(given, Mapping) else {}
+    if not maps or not all(isinstance(each, Mapping | pd.Series) for each in maps.values()):
+        raise InputError(
+            "`grains=` takes a table with the classes in its first column and a column for each "
+            "grouping of them, or a mapping from each grouping's name to its class map."
+        )
+    if FINEST in maps:
+        raise InputError(f"'{FINEST}' names the classes as they are. Call that grain otherwise.")
+    return {
+        str(name): {label_text(fine): label_text(coarse) for fine, coarse in each.items()}
+        for name, each in maps.items()
+    }
+
 
 def merge_classes(trials: Trials, class_map: Mapping[str, str]) -> Trials:
     """The same trials with each class replaced by its coarser class.

@@ -18,6 +18,7 @@ from errshape.study.class_map import merge_classes
 from errshape.study.curves import trace_curves
 from errshape.study.debiasing import measure_debiasing, with_debiased
 from errshape.study.differences import compare_systems
+from errshape.study.grains import compare_grains
 from errshape.study.groups_and_phases import compare_subjects, find_phases
 from errshape.study.leaderboard import score_leaderboard, with_exclusions
 from errshape.study.likenesses import (
@@ -58,6 +59,7 @@ STEPS: tuple[Step, ...] = (
     compare_behaviour,
     measure_debiasing,
     trace_curves,
+    compare_grains,
     compare_conditions,
     compare_parts,
     describe_items,

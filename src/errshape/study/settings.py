@@ -14,6 +14,7 @@ from errshape.errors import InputError
 from errshape.ratedistortion import Prior
 from errshape.signatures.method import Method
 from errshape.signatures.shortfall import check_margin
+from errshape.study.class_map import as_grains
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +47,8 @@ class Settings(Defaults):
         Resamples for an interval of each block's ``auc``, which is then in ``comparisons`` too.
     class_map
         Coarser class for each class.
+    grains
+        Several such maps by name, or a table of them, for the table ``grains``.
     convention, correlation, splits
         How signatures and their consistency are computed; see `consistency`.
     zone
@@ -76,6 +79,7 @@ class Settings(Defaults):
     highlight: str | Sequence[str] = ()
     prior: Prior = field(default_factory=Prior)
     class_map: Mapping[str, str] | None = None
+    grains: Mapping[str, Mapping[str, str]] | None = None
     splits: int | None = None
     zone: str | None = None
     attributes: pd.DataFrame | None = None
@@ -96,6 +100,8 @@ class Settings(Defaults):
         object.__setattr__(self, "highlight", tuple(names))
         columns = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         object.__setattr__(self, "covariates", tuple(dict.fromkeys(map(str, columns))))
+        if self.grains is not None:
+            object.__setattr__(self, "grains", as_grains(self.grains))
         if self.levels is not None:
             object.__setattr__(self, "levels", parse_levels(self.levels))
         if self.criterion is not None:

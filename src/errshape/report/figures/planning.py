@@ -1,31 +1,33 @@
-"""The width of an interval and the power, against the size of a study."""
-
-import textwrap
+"""The power of a test, against the size of a study."""
 
 import pandas as pd
+from matplotlib.ticker import NullLocator
 
 from errshape.report.figures.panels import AnyFigure, legend, panels
+from errshape.report.figures.ticks import set_ticks
 from errshape.report.labels import plain
-from errshape.report.style import GREY, palette
+from errshape.report.style import GREY, INK, palette
+from errshape.study.sample_sizes import POWER
 
-USUAL_POWER = 0.8
 
-
-def precision(table: pd.DataFrame, difference: float, figure: AnyFigure) -> float:
-    """Rows of ``plan``: a column of panels for each ``label``, and a line for each ``subjects``."""
-    parts, sizes = list(table.groupby("label", sort=False)), table["images_per_class"].unique()
+def power_by_size(table: pd.DataFrame, answer: pd.Series, items: str, figure: AnyFigure) -> float:
+    """One question's rows of ``plan``, with a line for each number of subjects, and its answer."""
+    (ax,), _ = panels(figure, 1)
+    if answer["subjects"] == 1:  # A lone observer's rows do not change with the subjects.
+        table = table[table["subjects"] == table["subjects"].max()]
     looks = palette(map(str, table["subjects"].unique()))
-    axes, _ = panels(figure, 2 * len(parts), len(parts))
-    for (label, rows), above, below in zip(parts, axes, axes[len(parts) :], strict=False):
-        for subjects, line in rows.groupby("subjects"):
-            for ax, name in ((above, "width"), (below, "power")):
-                ax.plot(line["images_per_class"], line[name], **looks[str(subjects)].curve(0.8))
-        above.set_title(plain(textwrap.fill(str(label), 34, max_lines=3)).replace("\\n", "\n"))
-        above.set_ylim(0, 1.08 * rows["width"].max())
-        below.axhline(USUAL_POWER, color=GREY, linewidth=0.6, linestyle=":")
-        below.set(xlabel="Images a class", ylim=(0, 1.04))
-        for ax in (above, below) if len(sizes) <= 6 else ():
-            ax.set_xticks(sizes)
-    axes[0].set_ylabel("Width of the 95% interval")
-    axes[len(parts)].set_ylabel(f"Power for a difference of {difference:g}")
-    return 4.3 + legend(figure, looks.values(), "Subjects")
+    for subjects, line in table.groupby("subjects"):
+        ax.plot(line["images_per_class"], line["power"], **looks[str(subjects)].curve(0.8))
+    sizes = set(table["images_per_class"])
+    if answer["reached"]:
+        spot = answer["images_per_class"], answer["power"]
+        ax.plot(*spot, "o", color=INK, markersize=10, markerfacecolor="none", clip_on=False)
+        if answer["subjects"] > 1 and str(answer["subjects"]) not in looks:
+            words = f"{answer['subjects']} subjects"
+            ax.annotate(words, spot, (0, 8), textcoords="offset points", ha="center")
+        sizes.add(spot[0])
+    ax.axhline(POWER, color=GREY, linewidth=0.6, linestyle=":")
+    ax.set(xscale="log", xlabel=plain(items), ylabel="Power", ylim=(0, 1.04), xmargin=0.12)
+    ax.xaxis.set_minor_locator(NullLocator())
+    set_ticks(ax.xaxis, {size: f"{size:,}" for size in sorted(sizes)[:: 1 + len(sizes) // 9]})
+    return 2.6 + (legend(figure, looks.values(), "Subjects") if answer["subjects"] > 1 else 0)
