@@ -24,7 +24,7 @@ def grains_by_system(table: pd.DataFrame, looks: Mapping[str, Look], figure: Any
     names = grains["grain"].map(lambda name: palette([name])[name].label)
     rows = [Look(GREY, "", f"{n} ({k})") for n, k in zip(names, grains["classes"], strict=True)]
     parts, systems = list(table.groupby("measure", sort=False)), table["system"].nunique()
-    axes, height = row_panels(figure, rows, len(parts), max(1.2, 0.35 * systems))
+    axes, height = row_panels(figure, rows, len(parts), max(1.2, 0.3 * systems))
     shifts = (np.arange(systems) - (systems - 1) / 2) * 0.7 / max(systems, 2)
     order = [look for look, _ in members(table, looks, "system")]
     for ax, (measure, part) in zip(axes, parts, strict=True):

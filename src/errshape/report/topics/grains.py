@@ -8,12 +8,26 @@ import pandas as pd
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.grains import grains_by_condition, grains_by_system
 from errshape.report.terms import title
-from errshape.report.topics import Topic
+from errshape.report.topics import Answers, Topic
 from errshape.report.view import View
-from errshape.report.wording import UNDEFINED, estimate, paragraph, say
+from errshape.report.wording import UNDEFINED, estimate, joined, paragraph, percent, quoted, say
 
-MOST_SYSTEMS = 6
+MOST_SYSTEMS = 10
 TITLE = "At each grain"
+
+
+def _answers(view: View) -> Answers:
+    if (table := view.table("grains", "value")) is None:
+        return
+    rows = table[table["overall"] & (table["measure"] == "relative_information")]
+    for system in view.in_order(rows["system"])[:1]:
+        own = rows[rows["system"] == system]
+        shares = joined(
+            f"{percent(max(value, 0))} for {quoted(grain)}"
+            for grain, value in zip(own["grain"], own["value"], strict=True)
+        )
+        text = "Of the information that each grain holds, the answers of {} carry {}."
+        yield "What gets through?", say(text, view.name(system), shares)
 
 
 def _items(view: View) -> Iterator[Item]:
@@ -36,7 +50,7 @@ def _items(view: View) -> Iterator[Item]:
         series is not None
         and len(view.systems) == len(view.experiments) == series["series"].nunique() == 1
     ):
-        rows = drawn.merge(series.drop_duplicates())
+        rows = drawn.merge(series.drop_duplicates()).sort_values("level", kind="stable")
         rows = rows.dropna(subset="level") if rows["level"].notna().any() else rows
         yield Plot("grains", partial(grains_by_condition, rows), TITLE, caption)
     elif len(overall):
@@ -67,4 +81,4 @@ def _methods(view: View) -> Iterator[str]:
         )
 
 
-TOPIC = Topic(section="Grains", items=_items, methods=_methods)
+TOPIC = Topic(section="Grains", answers=_answers, items=_items, methods=_methods)
