@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from multiprocessing import parent_process
@@ -12,7 +13,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from errshape import processes
 from errshape.errors import InputError, needs_extra
@@ -200,8 +201,14 @@ def _serial_blas_for_good() -> None:
     _serial_blas()
 
 
-def _serial_blas() -> threadpool_limits:
+def _serial_blas() -> AbstractContextManager[object]:
     """Threaded BLAS rounds differently, and would let the number of cores change an answer."""
-    import scipy.linalg  # noqa: F401  The limit reaches only libraries that are loaded.
+    return _thread_pools().limit(limits=1, user_api="blas")
 
-    return threadpool_limits(1, "blas")
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Those of NumPy and SciPy. Finding them means a search of every loaded library."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()

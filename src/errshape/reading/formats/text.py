@@ -4,11 +4,11 @@ import codecs
 import csv
 import io
 import re
+import string
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -28,6 +28,7 @@ CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp932", "cp949", "gb18030")
 SEPARATORS = {"": "spaces", ",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 SNIFFED_LINES, SNIFFED_CHARACTERS = 25, 20_000
 BLOCK_BYTES = 2**25
+_PLAIN = string.printable.encode()
 
 # Web experiments log whole images in one cell.
 csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
@@ -35,11 +36,7 @@ csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Text as UTF-8 without a byte-order mark, and the encoding that it had."""
-    known = ENCODINGS + CODE_PAGES
-    found = (
-        encoding
-        or chardet.detect(data, include_encodings=known, max_bytes=len(data) + 1)["encoding"]
-    )
+    found = encoding or _detected(data)
     if found is None:
         raise InputError(
             "It is not text, or it holds control characters; if it is text, give `encoding=`. "
@@ -52,6 +49,15 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     except UnicodeError as error:
         raise InputError(f"It is not {name} text ({error}). Give its `encoding=`.") from error
     return data.removeprefix(codecs.BOM_UTF8), name.removesuffix("-sig")
+
+
+def _detected(data: bytes) -> str | None:
+    if not data.translate(None, _PLAIN):  # Plain ASCII needs none of chardet's language models.
+        return "ascii"
+    import chardet
+
+    known = ENCODINGS + CODE_PAGES
+    return chardet.detect(data, include_encodings=known, max_bytes=len(data) + 1)["encoding"]
 
 
 class TextSheet(Sheet):
