@@ -149,3 +149,10 @@ def test_any_advice_gives_the_true_counts():
             found[t, s if not s or s in names.values() else "other"] += count
         assert found == expected, (options, frame)
     assert followed > 25
+
+
+def test_a_row_of_totals_or_a_late_trial_does_not_switch_the_marks_off(write):
+    rows = "corrAns,k.keys,k.corr\na,,\n" + "a,a,1\nb,a,0\nb,b,1\n" * 7 + "a,,late\n,,14\n"
+    trials = read(write(rows), response="k.keys")
+    assert (total(trials, "used"), total(trials, "unanswered")) == (21, 1)
+    assert "marks 14 of 21" in refusal(write(rows.replace("b,a,0", "b,b,0", 1)), response="k.keys")

@@ -109,7 +109,7 @@ def _program_responses(table: Table) -> list[str]:
 def _marks(table: Table, response: str) -> list[Marks]:
     names = list(table)
     called = (names[at] for at in mark_columns(names, response) if names[at] != response)
-    return [Marks.of(name, table[name]) for name in called if holds_marks(table[name].distinct())]
+    return [Marks.of(name, table[name]) for name in called if holds_marks(table[name])]
 
 
 def _confirmed(table: Table, pairs: list[tuple[str, str]]) -> tuple[str, str] | None:

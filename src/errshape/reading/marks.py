@@ -1,7 +1,7 @@
 """A table's own column of right and wrong, which whatever is read from it must agree with."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,15 @@ from errshape.data import label_order, listed
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, by_name, is_missing, label_key
 from errshape.errors import InputError
+from errshape.reading.amounts import BLANKS
 from errshape.reading.coded import Coded, Flags, combinations
 from errshape.reading.parsed_input import ParsedInput
 from errshape.reading.refusals import ONE_BY_ONE
 
 RIGHT = frozenset({"1", "true", "t", "yes", "y", "correct", "right", "hit"})
 WRONG = frozenset({"0", "false", "f", "no", "n", "incorrect", "wrong", "error", "miss"})
-UNMARKED = NO_ANSWER | {"undefined"}
+UNMARKED = NO_ANSWER | BLANKS | {"undefined"}
+FEWEST_MARKED = 0.9
 MARK_NAMES = frozenset({"correct", "corr", "acc", "accuracy", "iscorrect", "exactmatch"})
 NO_KEY = "none"
 """The class of trials on which it is right not to respond, where the file has no word for it."""
@@ -45,10 +47,13 @@ def among(cells: Coded, words: frozenset[str]) -> Flags:
     return cells.where(lambda text: label_key(text) in words)
 
 
-def holds_marks(texts: Iterable[str]) -> bool:
-    """Whether a column says nothing but right and wrong. ``correct`` may also hold the truth."""
-    keys = set(map(label_key, texts)) - UNMARKED
-    return bool(keys) and keys <= RIGHT | WRONG
+def holds_marks(cells: Coded) -> bool:
+    """Whether a column says right and wrong, but for a few cells such as ``late`` or a total.
+
+    A column called ``correct`` may instead hold the right answers, and ``acc`` a running mean.
+    """
+    marks, filled = among(cells, RIGHT | WRONG).sum(), (~among(cells, UNMARKED)).sum()
+    return bool(marks) and marks >= FEWEST_MARKED * filled
 
 
 def component(name: str) -> tuple[str, str]:

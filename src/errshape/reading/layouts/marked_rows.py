@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from errshape.data.spelling import NO_ANSWER
 from errshape.errors import InputError
 from errshape.reading.answers import follow_marks, kind_of, may_be_text
 from errshape.reading.coded import Coded, Flags
@@ -11,7 +12,9 @@ from errshape.reading.filters import unwanted_by_role
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import Header
 from errshape.reading.marks import (
+    RIGHT,
     UNMARKED,
+    WRONG,
     Marks,
     among,
     check_marks,
@@ -42,7 +45,7 @@ def find_marks(
         name, column = header.names[at], cells[at]
         # Where the classes are 1 and 0, or yes and no, `correct` may be a copy of the truth.
         is_truth = not is_named and not column.differs(parsed.columns["truth"])[rows].any()
-        if holds_marks(column.take(rows).distinct()) and not is_truth:
+        if holds_marks(column.take(rows)) and not is_truth:
             _, right, wrong = Marks.of(name, column)
             found.append(Marks(name, right & rows, wrong & rows))
         elif is_named and rows.any():
@@ -56,16 +59,19 @@ def find_marks(
 
 
 def never_asked(
-    parsed: ParsedInput, header: Header, chosen: dict[str, int], marks: Sequence[Marks]
+    parsed: ParsedInput, header: Header, chosen: dict[str, int], cells: dict[int, Coded]
 ) -> Flags:
     """Rows of another part of the experiment, such as practice, which logs under another name.
 
     PsychoPy and E-Prime mark a trial that timed out as wrong. So a row with neither this response
     nor its mark is one in which it was not asked for.
     """
-    if not marks or not own_marks(header.names, _response_name(header, chosen)):
+    own = [
+        at for at in own_marks(header.names, _response_name(header, chosen)) if at in header.marks
+    ]
+    if not own or not among(cells[own[0]], WRONG | RIGHT).any():
         return np.zeros(len(parsed), bool)
-    return ~marks[0].given & among(parsed.columns["response"], UNMARKED)
+    return among(cells[own[0]], UNMARKED) & among(parsed.columns["response"], NO_ANSWER)
 
 
 def allow_no_key(parsed: ParsedInput, marks: Sequence[Marks], options: Options) -> None:

@@ -93,7 +93,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
     events = repeated_headers(header, cells) | _other_events(parsed, header, cells)
     _derive(parsed, sheet, header, cells, chosen, events, filtered, options)
     marks = find_marks(parsed, header, chosen, cells, ~(events | filtered), options)
-    events |= never_asked(parsed, header, chosen, marks)
+    events |= never_asked(parsed, header, chosen, cells)
     allow_no_key(parsed, marks, options)
     truth = parsed.columns["truth"]
     unknown = truth.where(lambda text: is_missing(text, options.labels)) & ~events
