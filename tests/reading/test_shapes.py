@@ -103,3 +103,10 @@ def test_a_pattern_that_backtracks_ends(write, monkeypatch):
     assert total(read(path, extract=r"response=text:^(?:\w+ ?)+([AB])\.$"), "unanswered") == 1
     monkeypatch.setattr(options, "MATCH_SECONDS", 0.05)
     assert "takes over" in refusal(path, extract=r"response=text:^(?:a|aa)+([AB])\.$")
+
+
+def test_pooled_files_that_name_one_subject_are_pointed_out(write, tmp_path):
+    for at in range(3):
+        write(f"subject_nr,truth,response\n{at % 2},a,a\n{at % 2},b,b\n" + "\n" * at, f"{at}.csv")
+    assert "the subject '0'" in read(tmp_path, name="humans=*").notes[0]
+    assert read(tmp_path, name="humans=*", subject="").table["subject"].nunique() == 3

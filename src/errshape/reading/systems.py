@@ -33,6 +33,7 @@ def name_systems(parts: Sequence[ParsedInput], options: Options) -> list[str]:
     stated = (parsed.columns["system"].distinct() for parsed in parts if "system" in parsed.columns)
     own_names = short_names(unnamed, "system", set(members).union(*stated) if unnamed else ())
 
+    notes = _shared_subjects([parsed for parsed in parts if "subject" in parsed.columns])
     for parsed in parts:
         _check_systems(parsed)
         for origin in parsed.origins:
@@ -40,11 +41,29 @@ def name_systems(parts: Sequence[ParsedInput], options: Options) -> list[str]:
         _fill(parsed, "system", [origin.system for origin in parsed.origins], overrule=True)
         _fill(parsed, "subject", [subjects.get(origin, "") for origin in parsed.origins])
     if len(unnamed) > 1 and any(origin.file for origin in unnamed):
-        return [
+        notes.append(
             f"Each input without a system column is its own system "
             f"({listed(own_names.values(), 3)}). To pool files as the subjects of one system, "
             "give `name='NAME=GLOB'`."
-        ]
+        )
+    return notes
+
+
+def _shared_subjects(parts: Sequence[ParsedInput]) -> list[str]:
+    """Pooled files may be one person's sessions, or people with one counterbalancing number."""
+    files: dict[tuple[str, str], list[Origin]] = defaultdict(list)
+    for parsed in (parsed for parsed in parts if any(origin.system for origin in parsed.origins)):
+        subject = parsed.columns["subject"]
+        for row in combinations(parsed.origin, subject.codes)[1].tolist():
+            origin = parsed.origins[parsed.origin[row]]
+            if origin.system and origin.file and subject[row]:
+                files[origin.system, subject[row]].append(origin)
+    for (_, name), origins in files.items():
+        if len(places := dict.fromkeys(origin.place for origin in origins)) > 1:
+            return [
+                f"{listed(places, 3)} all name the subject '{name}', and are read as one person's. "
+                "If each file is a subject, give `subject=''`."
+            ]
     return []
 
 
