@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from benchmarks.harness import ERRSHAPE, Measurement, run_process, timed
@@ -16,6 +17,13 @@ from errshape.reading import read_trials
 from tests.reference_data import unpacked
 
 SMALL, LARGE, CHUNK = 2_000_000, 20_000_000, 1_000_000
+ITEMS = 5_000_000
+
+READ = """
+import sys
+from errshape.reading import read_trials
+print(len(read_trials(sys.argv[1]).table["image"].cat.categories))
+"""
 
 INTO_BLOCKS = """
 import sys, time
@@ -49,6 +57,14 @@ def run() -> Iterator[Measurement]:
         yield Measurement("20 million simulated trials, file to blocks", large, "s")
         yield Measurement("20 million trials against 2 million", large / small, "x", at_most=12)
         yield Measurement("20 million trials, peak memory", gigabytes, "GB", at_most=3)
+
+        _distinct_items(items := Path(folder, "items.csv"))
+        usage = run_process(sys.executable, "-c", READ, items)
+        assert int(usage.output) == ITEMS
+        yield Measurement("5 million distinct items, read_trials", usage.seconds, "s")
+        yield Measurement(
+            "5 million distinct items, peak memory", usage.gigabytes, "GB", at_most=1.2
+        )
 
         command = (ERRSHAPE, "analyze", path, "--truth", "trial", "--out", Path(folder, "out"))
         refusal = run_process(sys.executable, "-c", UNDER_A_CAP, *command, status=2)
@@ -84,6 +100,15 @@ def _into_blocks(path: Path, size: int) -> tuple[float, float]:
     seconds, *found = usage.output.split()
     assert list(map(int, found)) == [size, correct]
     return float(seconds), usage.gigabytes
+
+
+def _distinct_items(path: Path) -> None:
+    rng = np.random.default_rng(0)
+    truth = rng.integers(10, size=ITEMS)
+    response = np.where(rng.random(ITEMS) < 0.7, truth, rng.integers(10, size=ITEMS))
+    numbers = pa.array(rng.permutation(ITEMS)).cast(pa.string())
+    image = pc.binary_join_element_wise("images/val/item_", numbers, ".png", "")
+    pyarrow.csv.write_csv(pa.table({"image": image, "truth": truth, "response": response}), path)
 
 
 def _simulate(path: Path, size: int, chunk: int = CHUNK) -> int:

@@ -19,9 +19,9 @@ from errshape.reading.marks import (
     Marks,
     among,
     component,
-    holds_marks,
     is_right,
     mark_columns,
+    mostly_marks,
     own_marks,
     repeats_marks,
     with_no_key,
@@ -109,7 +109,7 @@ def _program_responses(table: Table) -> list[str]:
 def _marks(table: Table, response: str) -> list[Marks]:
     names = list(table)
     called = (names[at] for at in mark_columns(names, response) if names[at] != response)
-    return [Marks.of(name, table[name]) for name in called if holds_marks(table[name])]
+    return [Marks.of(name, table[name]) for name in called if mostly_marks(table[name])]
 
 
 def _confirmed(table: Table, pairs: list[tuple[str, str]]) -> tuple[str, str] | None:

@@ -1,7 +1,7 @@
 """A table's own column of right and wrong, which whatever is read from it must agree with."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,13 @@ def among(cells: Coded, words: frozenset[str]) -> Flags:
     return cells.where(lambda text: label_key(text) in words)
 
 
-def holds_marks(cells: Coded) -> bool:
+def holds_marks(texts: Iterable[str]) -> bool:
+    """Whether cells say nothing but right and wrong."""
+    keys = set(map(label_key, texts)) - UNMARKED
+    return bool(keys) and keys <= RIGHT | WRONG
+
+
+def mostly_marks(cells: Coded) -> bool:
     """Whether a column says right and wrong, but for a few cells such as ``late`` or a total.
 
     A column called ``correct`` may instead hold the right answers, and ``acc`` a running mean.

@@ -18,8 +18,8 @@ from errshape.reading.marks import (
     Marks,
     among,
     check_marks,
-    holds_marks,
     mark_columns,
+    mostly_marks,
     own_marks,
     with_no_key,
 )
@@ -45,7 +45,7 @@ def find_marks(
         name, column = header.names[at], cells[at]
         # Where the classes are 1 and 0, or yes and no, `correct` may be a copy of the truth.
         is_truth = not is_named and not column.differs(parsed.columns["truth"])[rows].any()
-        if holds_marks(column.take(rows)) and not is_truth:
+        if mostly_marks(column.take(rows)) and not is_truth:
             _, right, wrong = Marks.of(name, column)
             found.append(Marks(name, right & rows, wrong & rows))
         elif is_named and rows.any():
