@@ -18,6 +18,7 @@ from benchmarks import (
     calibration_agreement,
     calibration_choice,
     calibration_designs,
+    calibration_rivals,
     calibration_signatures,
 )
 
@@ -181,6 +182,13 @@ twins reaches 1. In a *sparse* system each class has one or two favourite errors
         4,
         "Sinks and pairs over a system's blocks",
         "False alarms for a symmetric system in ten conditions, from 50% to 90% correct.",
+    ),
+    "rival_causes": (
+        calibration_rivals.rival_causes,
+        2,
+        "Sinks and bias under rival causes",
+        """How often a study of 12 classes names any sink or one-way pair, and how many of its blocks
+fail both models of bias. Easy classes do make pairs one-way. Only the last cause is no bias.""",
     ),
     "detection": (
         calibration_choice.detection,

@@ -14,7 +14,7 @@ from errshape.study.settings import Settings
 from errshape.study.step import Study
 from errshape.uncertainty import LEVEL
 from tests.choice_worlds import biases, counts_block, with_cycle
-from tests.worlds import Design, as_block, symmetric, with_sink
+from tests.worlds import Design, as_block, symmetric, with_diagonal, with_sink
 
 shared = partial(Design, subjects=8, favourites=True)
 
@@ -25,16 +25,13 @@ def even_guesser(rng, classes=12):
     return np.diag(known) + (1 - known[:, None]) / classes
 
 
-def racer(rng, classes=12):
-    """Answers by the most evidence, which is Gaussian. Classes differ in their signal."""
-    signal = np.diag(rng.uniform(0.5, 3, classes))
-    wins = (rng.normal(size=(4000, 1, classes)) + signal).argmax(axis=2)
-    right = (wins == np.arange(classes)).mean(axis=0)
-    return np.where(np.eye(classes), right[:, None], (1 - right[:, None]) / (classes - 1))
-
-
 def symmetric_system(rng):
     return symmetric(12, 0.7, rng.integers(2**32))
+
+
+def uneven_difficulty(rng):
+    """Symmetric similarity, with each class's errors scaled by how hard it is."""
+    return with_diagonal(symmetric_system(rng) * rng.uniform(0.2, 2, (12, 1)))
 
 
 def biased_guesser(rng):
@@ -45,7 +42,7 @@ def biased_guesser(rng):
 
 CAUSES = {
     "easy classes, even guesses": even_guesser,
-    "easy classes, Gaussian race": racer,
+    "easy classes, similar pairs": uneven_difficulty,
     "symmetric": symmetric_system,
     "biased guesses": biased_guesser,
     "Luce's bias": partial(luce_system, classes=12),
@@ -66,7 +63,7 @@ def findings(cause, design, runs, systems=1, conditions=1):
             for system, channel in enumerate(channels)
             for n in range(conditions)
         ]
-        study = Study(blocks, Settings(draws=1), Workers(jobs=1))
+        study = Study(blocks, Settings(draws=19), Workers(jobs=1))
         tables = study.run(sampling_noise, explain_asymmetry).tables
         beyond = (tables["blocks"]["beyond_bias_p"] < LEVEL).mean()
         found.append([len(tables["system_sinks"]) > 0, len(tables["system_pairs"]) > 0, beyond])
