@@ -5,15 +5,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration_choice import luce_system
 from errshape import Workers
 from errshape.parallel import stream
-from errshape.study.bias import explain_asymmetry
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.step import Study
+from errshape.study.system_sinks import find_sinks
 from errshape.uncertainty import LEVEL
-from tests.choice_worlds import biases, counts_block, with_cycle
+from tests.choice_worlds import biases, counts_block, luce, similarities, with_cycle
 from tests.worlds import Design, as_block, symmetric, with_diagonal, with_sink
 
 shared = partial(Design, subjects=8, favourites=True)
@@ -45,7 +44,7 @@ CAUSES = {
     "easy classes, similar pairs": uneven_difficulty,
     "symmetric": symmetric_system,
     "biased guesses": biased_guesser,
-    "Luce's bias": partial(luce_system, classes=12),
+    "Luce's bias": lambda rng: luce(similarities(rng, 12), biases(rng, 12)),
     "a sink of 10%": lambda rng: with_sink(symmetric_system(rng)),
     "a cycle of 20%": lambda rng: with_cycle(symmetric_system(rng)),
 }
@@ -64,7 +63,7 @@ def findings(cause, design, runs, systems=1, conditions=1):
             for n in range(conditions)
         ]
         study = Study(blocks, Settings(draws=19), Workers(jobs=1))
-        tables = study.run(sampling_noise, explain_asymmetry).tables
+        tables = study.run(sampling_noise, find_sinks).tables
         beyond = (tables["blocks"]["beyond_bias_p"] < LEVEL).mean()
         found.append([len(tables["system_sinks"]) > 0, len(tables["system_pairs"]) > 0, beyond])
     names = ["any sink", "any pair", "blocks beyond both models"]

@@ -34,7 +34,6 @@ from errshape.study.ordered_errors import measure_ordered_errors
 from errshape.study.pipeline import prepared
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
-from errshape.study.statistics import measure_statistics
 from errshape.study.step import Study
 
 

@@ -44,3 +44,15 @@ def test_every_trial_is_counted_unanswered_or_off_list(rows):
     counted = block.count[block.counted].sum()
     assert counted + block.unanswered + sum(block.off_list.values()) == block.trials == len(rows)
     assert block.confusion is None or block.confusion.counts.sum() == counted
+
+
+def test_at_a_level_with_one_true_class_the_other_answer_is_a_plain_error():
+    rows = [("low", "a", "a"), ("low", "a", "b"), ("high", "b", "b"), ("high", "b", "a")]
+    for block in blocks_of(rows * 50, ("condition", "truth", "response")):
+        assert block.off_list == {} and block.correct == 50
+
+
+def test_free_text_has_no_matrix_and_no_off_list_answers():
+    table = pd.DataFrame({"truth": range(6000), "response": [0, 1, "x"] * 2000})
+    (block,) = split_blocks(Trials(table, answers="text"))
+    assert (block.confusion, block.off_list, block.correct) == (None, {}, 2)

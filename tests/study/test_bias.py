@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errshape import InputError, Settings, Workers, analyze, choice_likeness, read_trials
-from errshape.data import split_blocks
-from errshape.study.bias import explain_asymmetry
-from errshape.study.bias_verdicts import bias_or_similarity
+from benchmarks.calibration_rivals import findings
+from errshape import InputError, Workers, analyze, read_trials
+from errshape.study.asymmetry_verdicts import bias_or_similarity
 from errshape.study.debiasing import with_debiased
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.step import Study
+from errshape.study.system_sinks import find_sinks
 from tests.choice_worlds import (
     biases,
     counts_block,
@@ -17,13 +17,12 @@ from tests.choice_worlds import (
     similarities,
     with_cycle,
 )
-from tests.report.studies import answers
 from tests.worlds import Design, symmetric, with_sink
 
 
 def explained(matrices):
     blocks = [counts_block(np.array(each), "net", n) for n, each in enumerate(matrices)]
-    return Study(blocks, workers=Workers(jobs=1)).run(sampling_noise, explain_asymmetry).tables
+    return Study(blocks, workers=Workers(jobs=1)).run(sampling_noise, find_sinks).tables
 
 
 def test_rates_are_means_over_all_blocks_and_not_over_those_that_show_them():
@@ -65,22 +64,54 @@ def trials():
     return pd.concat(tables)[["system", "experiment", "truth", "response"]]
 
 
-def test_the_verdicts_and_their_words(trials):
+def test_the_verdicts(trials):
     results = analyze(trials, draws=199, jobs=1)
     codes = results.verdicts.set_index(["topic", "system"])["code"]
-    assert (
-        codes["closest_by_class", "same pairs"]
-        == codes["closest_by_bias", "same bias"]
-        == "closest"
-    )
     assert codes["bias_or_similarity", "cycle"] == "mostly_pairs"
     assert codes["beyond_bias"].loc[lambda own: own == "shown"].index.tolist() == ["cycle"]
     assert (results.blocks.query("system == 'cycle'")["beyond_bias_pairs"] != "").all()
-    assert "asymmetry of cycle goes with particular pairs" in answers(results)["Bias share"]
+
+
+def test_an_easy_class_makes_asymmetry_and_is_no_sink():
+    known = np.array([0.95, 0.5, 0.4, 0.4, 0.3])
+    results = analyze(np.round(2000 * (np.diag(known) + (1 - known[:, None]) / 5)), jobs=1)
+    codes, block = results.verdicts.set_index("topic")["code"], results.blocks.iloc[0]
+    assert block["sink_strength_low"] > 0.1 and block["top_sink"] == ""
+    assert (codes["sink"], codes["bias_or_similarity"]) == ("not_shown", "mostly_classes")
+    np.testing.assert_allclose(results.tables["biases"]["collects"], 1)
+
+
+def test_neither_of_two_classes_is_a_sink():
+    verdict = analyze([[500, 500], [10, 990]], jobs=1).verdicts.set_index("topic").loc["sink"]
+    assert (verdict["code"], verdict["reason"]) == ("untested", "two_classes")
+
+
+@pytest.mark.parametrize(
+    ("cause", "design", "systems", "finding"),
+    [
+        ("easy classes, even guesses", Design(350), 1, "any sink"),
+        ("easy classes, even guesses", Design(20, subjects=8, favourites=True), 1, "any sink"),
+        ("symmetric", Design(100), 20, "any sink"),
+        ("symmetric", Design(100), 20, "any pair"),
+        ("biased guesses", Design(350), 10, "blocks beyond both models"),
+    ],
+)
+def test_a_rival_cause_is_seldom_taken_for_a_finding(cause, design, systems, finding):
+    assert findings(cause, design, 30 if systems == 1 else 10, systems)[finding] <= 10
+
+
+def test_a_sink_is_named_and_its_share_of_the_errors_is_bounded():
+    channel, rng = with_sink(np.full((6, 6), 0.04) + 0.76 * np.eye(6)), np.random.default_rng(0)
+    true = 5 * channel[1, 0] / (1 - channel[1, 1])
+    blocks = [counts_block(rng.multinomial(100, channel), str(run)) for run in range(40)]
+    tables = find_sinks(Study(blocks, workers=Workers(jobs=1))).tables
+    assert (tables["system_sinks"]["response"] == "0").sum() >= 38
+    own = tables["biases"].query("response == '0'")
+    assert ((own["collects_low"] < true) & (true < own["collects_high"])).mean() >= 0.9
 
 
 @pytest.mark.parametrize("classes", [2, 10])
-def test_a_bias_along_ordered_classes_is_called_bias(classes):
+def test_a_bias_along_ordered_classes_goes_with_single_classes(classes):
     steps = np.arange(classes)
     channel = luce(0.1 ** np.abs(steps - steps[:, None]) - np.eye(classes), 0.5**steps)
     tables = explained([np.random.default_rng(0).multinomial(500, channel)])
@@ -89,38 +120,6 @@ def test_a_bias_along_ordered_classes_is_called_bias(classes):
     assert (
         bias_or_similarity(tables["bias_shares"], shown, shown)["code"]["net"] == "mostly_classes"
     )
-
-
-def test_the_ranking_is_what_the_library_gives_and_ignores_the_seed(trials):
-    blocks = split_blocks(read_trials(trials))
-    first, second = (
-        explain_asymmetry(
-            Study(blocks, Settings(reference="humans", seed=seed), Workers(jobs=1))
-        ).tables
-        for seed in (0, 1)
-    )
-    pd.testing.assert_frame_equal(first["ranking"], second["ranking"])
-    by_experiment = first["ranking_by_experiment"].query("experiment == 'y'")
-    for table, rows in [
-        (first["ranking"], trials),
-        (by_experiment, trials.query("experiment == 'y'")),
-    ]:
-        alone = choice_likeness(rows, rows.query("system == 'humans'"), system="same bias")
-        for row in table.query("system == 'same bias'").itertuples():
-            expected = [getattr(alone, row.measure + end) for end in ("", "_low", "_ceiling")]
-            assert [row.value, row.low, row.ceiling] == pytest.approx(expected)
-
-
-def test_a_system_without_the_references_classes_or_conditions_keeps_its_row(trials):
-    rng = np.random.default_rng(1)
-    own = Design(50).trials(with_sink(symmetric(5)), rng)[["truth", "response"]]
-    extra = [(own + 100).assign(system="apart", experiment=name) for name in "xy"]
-    blocks = split_blocks(
-        read_trials(pd.concat([trials, *extra, own.assign(system="z", experiment="z")]))
-    )
-    ranking = explain_asymmetry(Study(blocks, Settings(reference="humans"))).tables["ranking"]
-    lacking = ranking[ranking["value"].isna() & (ranking["measure"] == "similarity_likeness")]
-    assert set(lacking["system"]) == {"apart", "z"} and (lacking["note"] != "").all()
 
 
 def debiased_accuracy(table):
@@ -144,13 +143,18 @@ def test_each_condition_gets_its_own_offsets():
     )
 
 
-def test_the_report_says_what_debiasing_does():
+def test_the_changes_are_the_differences_of_the_two_systems():
     rng = np.random.default_rng(2)
     people = leaning_network(rng, 60, lean=0)[["image", "truth", "response"]]
     results = analyze({"humans": people, "net": leaning_network(rng, 60)}, debias=True, jobs=1)
-    answer = answers(results)["With the bias taken out"]
-    assert "Accuracy rises" in answer and "Sink strength falls" in answer
-    assert "Error consistency with humans is not shown to change" in answer
+    codes = results.verdicts.query("system == 'net'").set_index("topic")["code"]
+    assert (codes["debiased_accuracy"], codes["debiased_sink_strength"]) == ("higher", "lower")
+    assert codes["debiased_error_consistency"] == "not_shown"
+    for row in results.tables["debiasing"].itertuples():
+        same = results.difference("net+debiased", "net", measure=row.measure)
+        expected = [same.value, same.value, same.low, same.high, same.p]
+        found = [row.after - row.before, row.difference, row.low, row.high, row.p]
+        assert found == pytest.approx(expected), row.measure
     # Both keep their probabilities, so both are scored on the same kind of evidence.
     evidence = results.consistency.query("metric == 'I2'").set_index("system")["evidence"]
     assert evidence["net"] == evidence["net+debiased"] == "probabilities"

@@ -15,8 +15,8 @@ from errshape.study.block_measures import measure_blocks
 from errshape.study.differences import compare_systems, conditions
 from errshape.study.differences.shape_sums import corrected_sums
 from errshape.study.settings import Settings
+from errshape.study.single_subjects import measure_subjects
 from errshape.study.step import Study
-from errshape.study.subjects import measure_subjects
 from tests.worlds import Design, as_block, race, symmetric, with_diagonal, with_sink
 
 SERIAL = Workers(jobs=1)

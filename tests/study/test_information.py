@@ -7,12 +7,13 @@ from scipy.stats import entropy
 
 from errshape import Workers, analyze, read_trials
 from errshape.data import Trials, split_blocks
-from errshape.ratedistortion.information import information
+from errshape.ratedistortion.information import information, information_left_out
 from errshape.report.page import methods, sections
 from errshape.report.view import View
-from errshape.study.statistics import measure_statistics
+from errshape.study.block_statistics import measure_statistics
 from errshape.study.step import Study
 from errshape.uncertainty import benjamini_hochberg
+from errshape.uncertainty.leave_one_out import each_left_out
 from tests.report.studies import answers, texts
 
 COLUMNS = ["information", "information_low", "information_high"]
@@ -87,6 +88,28 @@ def test_showing_the_same_images_again_adds_no_information():
     again = measured(Trials(once.assign(count=5)))[0]
     assert again == pytest.approx(measured(Trials(once))[0])
     assert information(5.0 * counts) > again + 0.5
+
+
+@pytest.mark.parametrize("refusal", [None, "no idea"])
+def test_a_refusal_is_an_answer(refusal):
+    rng, truth = np.random.default_rng(0), np.arange(16_000) % 8
+    answers = np.where(rng.random(len(truth)) < 0.95, truth, (truth + 1) % 8).astype(str)
+    response = np.where(rng.random(len(truth)) < 0.7, refusal, answers.astype(object))
+    value, low, high = measured(Trials(pd.DataFrame({"truth": truth, "response": response})))
+    assert low < 0.3 * (3 - entropy([0.95, 0.05], base=2)) < high < value + 0.05
+
+
+@pytest.mark.parametrize(("trials", "error"), [(TEN, 1e-9), (UNEQUAL, 0.05)])
+def test_the_quick_jackknife_is_that_of_leaving_each_trial_out(trials, error):
+    rng = np.random.default_rng(0)
+    counts = np.array([rng.multinomial(trials, each) for each in (uneven(0.6), even(0.1))], float)
+    slow, quick = each_left_out(information, counts), information_left_out(counts)
+    spread = [
+        (counts * (each - information(counts)[:, None, None]) ** 2).sum(axis=(1, 2)) ** 0.5
+        for each in (slow, quick)
+    ]
+    np.testing.assert_allclose(*spread, rtol=error)
+    np.testing.assert_allclose(quick, slow, atol=error / 10)
 
 
 def test_proportions_and_single_trials_have_none():

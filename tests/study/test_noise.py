@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from errshape import Workers, read_trials
 from errshape.asymmetries import asymmetry_test
 from errshape.data import Trials, split_blocks
+from errshape.study.block_statistics import measure_statistics
 from errshape.study.differences import compare_systems
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
-from errshape.study.statistics import measure_statistics
 from errshape.study.step import Study
 from tests.worlds import Design, symmetric
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from errshape.asymmetries.corrected import (
     Squares,
     corrected_measures,
     estimate_squares,
-    least_variance,
 )
 from errshape.asymmetries.null import symmetric_null
 from errshape.asymmetries.offlist import OffList, off_lists_of
@@ -36,7 +35,7 @@ class Assessment:
     pairs, sinks
         The columns of those tables, and each row's ``block``.
     estimates
-        Accuracy and the sums of squares, by name and block, for a study to combine.
+        Values with their noise, by name and block, for a study to combine.
     cells, squares
         Those of the blocks' matrices, for further tests.
     """
@@ -76,7 +75,7 @@ def assess(
         outside[:, block] = off_list.squared()
 
     if classes.min() < 2:
-        sinks, pairs, estimates = sink_table(None, off_lists), {}, {}
+        sinks, pairs = sink_table(None, off_lists), {}
         cells = squares = None
         shown = sample.over_labels(sample.totals > 0)
         known = np.isin(range(sample.blocks), list(off_lists))
@@ -95,7 +94,6 @@ def assess(
             **_with_interval("asymmetry_corrected", asymmetry, cells.has_variance),
             **_with_interval("sink_strength", strength, cells.has_variance),
         }
-        estimates = _named_squares(cells, squares, off_lists)
         notes = _notes(cells, columns["asymmetry_corrected"], null)
 
     top_sink = np.full(sample.blocks, "", object)
@@ -107,31 +105,12 @@ def assess(
         two = classes[block] == 2
         notes[block].append(TWO_CLASSES if two else "no response is a sink beyond sampling noise")
     columns |= {"top_sink": top_sink, "note": np.array(list(map("; ".join, notes)), object)}
-    estimates |= found.estimates
-    return Assessment(found.columns | columns, pairs, sinks, estimates, cells, squares)
+    return Assessment(found.columns | columns, pairs, sinks, found.estimates, cells, squares)
 
 
 def _with_interval(name: str, values: Floats, known: NDArray[np.bool_]) -> dict[str, NDArray]:
     names = name, f"{name}_low", f"{name}_high"
     return dict(zip(names, np.where(known, values, np.nan), strict=True))
-
-
-def _named_squares(
-    cells: Cells, squares: Squares, off_lists: dict[int, OffList]
-) -> dict[str, dict[int, Estimate]]:
-    """The sums of squares by name, with the sink's made the square of the sink strength."""
-    classes = cells.sample.sizes
-    sink = (squares.sink * (1 / classes)).estimates()
-    for block, each in off_lists.items():
-        square = (each.excess * (2 * each.excess.value)).at(each.squared()[0])
-        sink[block] = (sink[block] + square / classes[block]).trimmed()
-    named = {
-        "same": squares.same.estimates(),
-        "opposite": replace(squares.opposite, least=least_variance(cells)[1]).estimates(),
-        "sink_square": sink,
-    }
-    blocks = np.flatnonzero(cells.has_variance).tolist()
-    return {name: {block: own[block] for block in blocks} for name, own in named.items()}
 
 
 def _notes(cells: Cells, corrected: Floats, null: Floats) -> list[list[str]]:

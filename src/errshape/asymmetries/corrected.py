@@ -80,7 +80,7 @@ def corrected_measures(cells: Cells, squares: Squares) -> tuple[Floats, Floats]:
     defined = pooled[0] > 0
     ratio = np.minimum(pooled[1] / np.where(defined, pooled[0], 1), 1)
     covariance, t = ratio_noise(squares.opposite, squares.same, ratio)
-    covariance[::2] = np.maximum(covariance[::2], least_variance(cells))
+    covariance[::2] = np.maximum(covariance[::2], _least_variance(cells))
     low, high = ratio_bounds(opposite, same, covariance, t)
     asymmetry = index_of_squares(1, np.array([ratio, high.max(axis=0), low.min(axis=0)]))
 
@@ -97,7 +97,7 @@ def corrected_measures(cells: Cells, squares: Squares) -> tuple[Floats, Floats]:
     return np.where(defined, asymmetry, np.nan), np.array([sink[0], least - noise, most - noise])
 
 
-def least_variance(cells: Cells) -> Floats:
+def _least_variance(cells: Cells) -> Floats:
     """A floor on the variances of ``same`` and ``opposite``: what a few more errors would bring.
 
     With few errors no confusion may happen to be reversed or repeated. The observed variance is

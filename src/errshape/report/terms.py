@@ -4,6 +4,7 @@ from errshape.registry import MEASURES, RUNGS
 from errshape.study.support import NO_FIT
 
 REASONS = NO_FIT | {
+    "two_classes": "with two classes, a favoured answer cannot be told from an easy class",
     "no_errors": "there are no errors between the classes",
     "too_wide": "the interval is too wide",
     "single_answers": "a shortfall could be the noise of single answers to an image; "

@@ -1,22 +1,18 @@
 """The ``debias`` option: each system with probabilities again, with its response bias taken out."""
 
-import math
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.corrected import shape_noise
-from errshape.asymmetries.stack import has_matrix, square_sample
 from errshape.choice.offsets import offsets_by_labels, shifted
-from errshape.data import Block, Floats, Integers, Probabilities, Trials, label_order, listed
+from errshape.data import Floats, Integers, Probabilities, Trials, label_order, listed
 from errshape.data.bins import FOR_MATRICES, condition_bins
 from errshape.errors import ConvergenceError, InputError
+from errshape.study.differences.tables import shape_difference
+from errshape.study.likenesses.ranking import Ground
 from errshape.study.step import Findings, Study
-from errshape.uncertainty import Estimate, mean_of
 
 SUFFIX = "+debiased"
 FOLDS = 5
@@ -106,48 +102,33 @@ def _folds(images: pd.Series, truth: Integers, batch: Floats) -> Integers:
 
 
 def measure_debiasing(study: Study) -> Findings:
-    """The table ``debiasing``: what debiasing does to accuracy, sinks and each likeness."""
+    """The table ``debiasing``: what debiasing does to accuracy, sinks and each likeness.
+
+    The changes are the estimates that ``differences`` shows too, so `compare_systems` runs first.
+    """
     if not study.settings.debias:
         return Findings()
-    seen: dict[str, dict[tuple[str, str], Block]] = defaultdict(dict)
-    for block in study.blocks:
-        seen[block.system][block.key[:2]] = block
-    reference, compared = study.settings.reference, study.found.comparisons
-    rows: list[tuple[object, ...]] = []
-    for system in [name for name in seen if name + SUFFIX in seen]:
-        names = system, system + SUFFIX
-        pairs = [
-            (seen[system][key], new) for key, new in seen[names[1]].items() if key in seen[system]
-        ]
-        gain, (old, new) = compared["accuracy"], map(study.coded.systems.index, names)
-        before = Estimate(gain.numbers["accuracy_system"][old, new])
-        both = {}
-        change = gain.estimate(new, old)
-        rows.append(
-            (
-                *names,
-                "accuracy",
-                before.value,
-                before.value + change.value,
-                change.value,
-                *change.interval,
-                change.p,
-            )
-        )
-        if pairs := [pair for pair in pairs if all(map(has_matrix, pair))]:
-            both["sink_strength"] = [_sinks(study, side) for side in zip(*pairs, strict=True)]
-        for measure, each in compared.items() if reference not in (None, *names) else ():
-            if not each.likeness.signed:
-                both[measure] = [each.estimate(name, str(reference)) for name in names]
-        for measure, (before, after) in both.items():
-            change = after - before
-            if not math.isnan(change.value):
-                numbers = before.value, after.value, change.value, *change.interval, change.p
-                rows.append((*names, measure, *numbers))
-    return Findings({"debiasing": pd.DataFrame(rows, columns=COLUMNS)})
-
-
-def _sinks(study: Study, blocks: tuple[Block, ...]) -> Estimate:
-    strength = study.found.tables["blocks"]["sink_strength"]
-    noise = (shape_noise(Cells(square_sample(block)))[1] for block in blocks)
-    return mean_of([each.at(strength[block]) for each, block in zip(noise, blocks, strict=True)])
+    systems, reference = study.coded.systems, study.settings.reference
+    likenesses = (
+        {} if reference is None else Ground.of(study.found.comparisons, reference).comparisons
+    )
+    accuracy, rows = study.found.comparisons["accuracy"], []
+    for old, new in [(name, name + SUFFIX) for name in systems if name + SUFFIX in systems]:
+        pair = accuracy.place(new), accuracy.place(old)
+        names = "accuracy_other", "accuracy_system", "value", "low", "high", "p"
+        changes = {"accuracy": [accuracy.numbers[name][pair] for name in names]}
+        if (sinks := shape_difference(study, "sink_strength", new, old)) is not None:
+            changes["sink_strength"] = list(sinks[["reference_value", "value", *COLUMNS[-4:]]])
+        for measure, each in likenesses.items():
+            if not each.likeness.signed and reference not in (old, new):
+                before, after = (each.estimate(name, str(reference)) for name in (old, new))
+                change = after - before
+                changes[measure] = [
+                    before.value,
+                    after.value,
+                    change.value,
+                    *change.interval,
+                    change.p,
+                ]
+        rows += [(old, new, measure, *numbers) for measure, numbers in changes.items()]
+    return Findings({"debiasing": pd.DataFrame(rows, columns=COLUMNS).dropna(subset="difference")})

@@ -12,9 +12,9 @@ from errshape.errors import InputError
 from errshape.likeness.sentences import QUESTIONS
 from errshape.registry import MEASURES
 from errshape.study.block_accuracy import measure_accuracy
+from errshape.study.block_statistics import measure_statistics
 from errshape.study.class_map import FINEST, merge_classes
 from errshape.study.likenesses import compute_likenesses, draw_profile
-from errshape.study.statistics import measure_statistics
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import Estimate, mean_of, weighted_sum
 

@@ -12,8 +12,8 @@ from errshape.parallel import Workers
 from errshape.results import Results
 from errshape.study.auc_refits import auc_intervals
 from errshape.study.behaviour import compare_behaviour
-from errshape.study.bias import explain_asymmetry, measure_detection
 from errshape.study.block_measures import measure_blocks
+from errshape.study.block_statistics import measure_statistics
 from errshape.study.class_map import merge_classes
 from errshape.study.curves import trace_curves
 from errshape.study.debiasing import measure_debiasing, with_debiased
@@ -35,11 +35,12 @@ from errshape.study.paper_tests import run_paper_tests
 from errshape.study.prior_sensitivity import prior_sensitivity
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
+from errshape.study.signal_detection import measure_detection
 from errshape.study.single_images import find_departures
-from errshape.study.statistics import measure_statistics
+from errshape.study.single_subjects import measure_subjects
 from errshape.study.step import Step, Study
-from errshape.study.subjects import measure_subjects
 from errshape.study.support import reference_of
+from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
 from errshape.version import __version__
 
@@ -50,7 +51,7 @@ STEPS: tuple[Step, ...] = (
     compare_pairs,
     measure_blocks,
     sampling_noise,
-    explain_asymmetry,
+    find_sinks,
     measure_detection,
     measure_statistics,
     measure_ordered_errors,
@@ -72,7 +73,7 @@ STEPS: tuple[Step, ...] = (
     draw_verdicts,
 )
 NEED_CLASSES = {
-    explain_asymmetry,
+    find_sinks,
     measure_detection,
     measure_statistics,
     auc_intervals,

@@ -9,7 +9,7 @@ import pandas as pd
 from errshape.registry import MEASURES
 from errshape.results.model import VERDICT_COLUMNS
 from errshape.signatures.method import LEVELS
-from errshape.study import bias_verdicts
+from errshape.study import asymmetry_verdicts
 from errshape.study.design_verdicts import design_verdicts
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import LEVEL, benjamini_hochberg
@@ -51,7 +51,7 @@ def draw_verdicts(study: Study) -> Findings:
     if "system_sinks" in tables:
         topics |= _of_one_system(blocks, tables, systems)
     if "debiasing" in tables:
-        for topic, rows in bias_verdicts.debiasing_effects(tables["debiasing"]).items():
+        for topic, rows in asymmetry_verdicts.debiasing_effects(tables["debiasing"]).items():
             topics[topic] = _fill(rows, unscored)
 
     topics |= {topic: _fill(rows, unscored) for topic, rows in design_verdicts(tables).items()}
@@ -73,18 +73,23 @@ def _of_one_system(
     topics["one_way"] = _fill(beyond := _beyond_noise(blocks), unshown)
     untested = unshown.copy()
     unshown.loc[beyond.index, ["code", "reason"]] = "not_shown", ""
-    topics["sink"] = _fill(bias_verdicts.leading_sinks(tables["system_sinks"]), unshown)
-    topics["one_way_pair"] = _fill(bias_verdicts.leading_pairs(tables["system_pairs"]), unshown)
+    # With two classes a favoured answer cannot be told from an easy class.
+    two = blocks.groupby("system")["classes"].max()[beyond.index].loc[lambda most: most == 2].index
+    sinkless = _fill(systems.loc[two].assign(code="untested", reason="two_classes"), unshown)
+    topics["sink"] = _fill(asymmetry_verdicts.leading_sinks(tables["system_sinks"]), sinkless)
+    topics["one_way_pair"] = _fill(
+        asymmetry_verdicts.leading_pairs(tables["system_pairs"]), unshown
+    )
 
     untested.loc[beyond.index, "reason"] = "not_one_way"
-    found = bias_verdicts.beyond_bias(blocks, tables["beyond_bias"])
-    shares = bias_verdicts.bias_or_similarity(tables["bias_shares"], beyond, found)
+    found = asymmetry_verdicts.beyond_bias(blocks, tables["beyond_bias"])
+    shares = asymmetry_verdicts.bias_or_similarity(tables["bias_shares"], beyond, found)
     topics["bias_or_similarity"] = _fill(shares, untested)
     topics["beyond_bias"] = _fill(found, untested)
 
     unscored = systems.assign(code="untested", reason="no_score")
     adjusted = tables["comparisons"].query("measure == 'auc' and adjusted")
-    topics["auc"] = _fill(bias_verdicts.auc_against_accuracy(blocks, adjusted), unscored)
+    topics["auc"] = _fill(asymmetry_verdicts.auc_against_accuracy(blocks, adjusted), unscored)
     return topics
 
 

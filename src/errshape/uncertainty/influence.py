@@ -25,7 +25,6 @@ from errshape.uncertainty.estimate import (
 from errshape.uncertainty.sample import Sample, split_at, sums_between, sums_by
 
 POOLS = "pools"
-UNSEEN: Source = ("unseen", "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ class BlockValues:
     influence: Floats
     by_row: bool = True
     least: Floats | None = None
-    """A floor on each block's variance."""
+    """A floor on each block's ``variance``."""
 
     def __sub__(self, other: "BlockValues") -> "BlockValues":
         influence = self.influence - other.influence
@@ -96,9 +95,6 @@ class BlockValues:
                 trials = Deviations(sample.entry[own], self._by_trial[own], dofs[block])
                 moves[OVERLAP, POOLS if pooled else "trials"] = trials
             found.append(Estimate(value, moves))
-        for block in np.flatnonzero(self._lacking) if self.least is not None else ():
-            floor = Deviations(sample.entry[starts[block]][None], self._lacking[[block]], np.inf)
-            found[block] = Estimate(found[block].value, {**found[block].deviations, UNSEEN: floor})
         return found
 
     @cached_property
@@ -136,13 +132,8 @@ class BlockValues:
     def _noise(self) -> tuple[Floats, Floats]:
         if self.least is None:
             return combined(self._sources)
-        return combined({**self._sources, UNSEEN: (self._lacking**2, np.inf)})
-
-    @cached_property
-    def _lacking(self) -> Floats:
-        """The standard error that brings each variance up to its floor."""
-        assert self.least is not None
-        return np.sqrt(np.fmax(self.least - combined(self._sources)[0], 0))
+        lacking = np.fmax(self.least - combined(self._sources)[0], 0)
+        return combined({**self._sources, ("floor", ""): (lacking, np.inf)})
 
     @cached_property
     def _sources(self) -> dict[Source, tuple[Floats, Floats]]:

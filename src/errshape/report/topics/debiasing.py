@@ -51,8 +51,8 @@ def _items(view: View) -> Iterator[Item]:
         "Change": map(estimate, table["difference"], table["low"], table["high"]),
     }
     caption = (
-        "What taking the bias out changes, with 95% intervals. A debiased system is told each "
-        "class's share of the images, which the others are not."
+        "What taking the bias out changes, with 95% intervals, paired by image. The offsets were "
+        "fitted with the labels of other images, which the other systems were not given."
     )
     yield Table(columns, caption)
 
@@ -61,9 +61,9 @@ def _methods(view: View) -> Iterator[str]:
     if view.options.get("debias"):
         yield (
             f"Each system with probabilities was scored again as NAME{SUFFIX}, with an offset "
-            "added to each class's log probability so that its mean probability equalled its share "
-            f"of the images. Offsets were fitted in each condition, for each of {FOLDS} folds of "
-            "images on the other folds."
+            "added to each class's log probability so that, with true classes weighted equally, "
+            "all had the same mean probability. Offsets were fitted in each condition, for each of "
+            f"{FOLDS} folds of images on the other folds."
         )
 
 

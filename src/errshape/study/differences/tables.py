@@ -108,6 +108,7 @@ def compare_systems(study: Study) -> Findings:
     groups = {block.system: block.group for block in study.blocks}
     systems = sorted(groups, key=lambda name: (name == reference, label_order(name)))
     paired, omitted = _paired(study, systems)
+    study.memory[Paired] = systems, paired
     tables = {"differences": [*_differences(paired, np.array(systems, object))]}
     if reason := why_no_reference(study.blocks, reference):
         omitted.append(Omission(ANALYSIS, reason))
@@ -123,6 +124,21 @@ def compare_systems(study: Study) -> Findings:
     if not reason and study.blocks[0].has_classes:
         omitted += _not_compared(study, found["comparisons"])
     return Findings(found, omitted)
+
+
+def shape_difference(study: Study, measure: str, system: str, other: str) -> pd.Series | None:
+    """One of the differences that `compare_systems` has tested, with both systems' values.
+
+    It has ``value``, ``reference_value``, ``difference``, ``low``, ``high`` and ``p``.
+    """
+    (systems, paired), (kind, formula) = study.memory[Paired], FORMULAS[measure]
+    if (every := paired.get((kind, PLAIN))) is None:
+        return None
+    pair = [systems.index(system), systems.index(other)]
+    if not len((own := every.where(np.isin(every.systems, pair).all(axis=1))).rows):
+        return None
+    pairs, sides = own.means()
+    return _tested(Gaps.of(sides[:: 1 if pairs[0, 0] == pair[0] else -1], formula), measure).iloc[0]
 
 
 def why_no_reference(blocks: list[Block], reference: str | None) -> str:

@@ -4,8 +4,6 @@ They see all of a block's trials: a refusal is an answer. Those that name no cla
 one last column, so a system cannot gain by leaving the hard items blank.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from errshape.asymmetries.subsamples import Urn
@@ -15,7 +13,7 @@ from errshape.registry import MEASURES, STATISTICS, Measure
 from errshape.study.batches import Columns, batches, block_columns
 from errshape.study.step import Findings, Study
 from errshape.study.support import why_no_fit
-from errshape.uncertainty import Estimate, Sample
+from errshape.uncertainty import Sample
 from errshape.uncertainty.influence import BlockValues
 from errshape.uncertainty.leave_one_out import Statistic, each_left_out
 from errshape.uncertainty.sample import sums_by
@@ -31,28 +29,20 @@ def measure_statistics(study: Study) -> Findings:
     parts = batches(blocks)
     found = study.workers.map(_measure_batch, parts, stage="Measuring information")
     types = {name + end: float for name in STATISTICS for end in ENDS} | {"note": "str"}
-    table = block_columns(blocks, parts, [columns for columns, _ in found], types)
-    estimates = {}
-    for name in STATISTICS:
-        own = {block: each for _, by_name in found for block, each in by_name[name].items()}
-        estimates[name] = {block: own[block] for block in blocks}
-    return Findings({"blocks": table}, estimates=estimates)
+    return Findings({"blocks": block_columns(blocks, parts, found, types)})
 
 
-def _measure_batch(blocks: list[Block]) -> tuple[Columns, dict[str, dict[Block, Estimate]]]:
+def _measure_batch(blocks: list[Block]) -> Columns:
     sample = Sample.of(*blocks).with_refusals()
-    columns, estimates = {}, {}
-    for name in STATISTICS:
-        bounded, own = _estimate(MEASURES[name], sample, blocks)
-        columns |= {name + end: values for end, values in zip(ENDS, bounded, strict=True)}
-        estimates[name] = dict(zip(blocks, own, strict=True))
-    return columns, estimates
+    return {
+        name + end: values
+        for name in STATISTICS
+        for end, values in zip(ENDS, _estimate(MEASURES[name], sample, blocks), strict=True)
+    }
 
 
-def _estimate(
-    measure: Measure, sample: Sample, blocks: list[Block]
-) -> tuple[Floats, list[Estimate]]:
-    """The values and intervals within the measure's range, and the estimates, by the jackknife."""
+def _estimate(measure: Measure, sample: Sample, blocks: list[Block]) -> Floats:
+    """The values and the ends of their jackknife intervals, within the measure's range."""
     statistic = STATISTICS[measure.name]
     sizes, place = sample.sizes, sample.label_place
     starts = np.cumsum(sizes**2) - sizes**2
@@ -78,15 +68,12 @@ def _estimate(
 
     factor = np.where(sample.units >= 2, sample.totals - 1, 0)
     influence = sample.influence(np.nan_to_num(slope)[cell] * factor[sample.row])
-    values = BlockValues(sample, value, influence)
     # Trials that all agree show no spread, though an answer as rare as 4 in them all could exist.
-    known = (sample.over_labels(sample.units >= 2) > 0) & ~np.isnan(value)
-    values = replace(values, least=4 * step**2)
+    values = BlockValues(sample, value, influence, least=4 * step**2)
+    known = sample.over_labels(sample.units >= 2) > 0
     reach = np.where(known, values.critical * np.sqrt(values.variance), np.nan)
     least, greatest = measure.range
-    bounded = np.clip([value, value - reach, value + reach], least, np.minimum(most, greatest))
-    estimates = zip(values.estimates(), known, strict=True)
-    return bounded, [each if noisy else Estimate(each.value) for each, noisy in estimates]
+    return np.clip([value, value - reach, value + reach], least, np.minimum(most, greatest))
 
 
 def _one_trial_an_image(sample: Sample, rng: np.random.Generator) -> Integers:

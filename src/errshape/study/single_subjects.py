@@ -8,8 +8,8 @@ import pandas as pd
 from errshape.data import BLOCK_KEYS, UNKNOWN, Block
 from errshape.data.block import classes_with_rows
 from errshape.study.block_measures import measure_blocks
+from errshape.study.block_statistics import measure_statistics
 from errshape.study.sampling_noise import sampling_noise
-from errshape.study.statistics import measure_statistics
 from errshape.study.step import Findings, Omission, Study
 
 

@@ -13,7 +13,6 @@ from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.offlist import OffList, off_lists_of
 from errshape.asymmetries.pairs import pair_table
 from errshape.asymmetries.stack import Stack, has_matrix
-from errshape.choice.detection import detection_table
 from errshape.choice.responses import COLLECTS, response_means
 from errshape.choice.share import pooled_share
 from errshape.data import Block
@@ -43,7 +42,7 @@ COLUMNS: dict[str, Mapping[str, object]] = {
 Columns = dict[str, NDArray]
 
 
-def explain_asymmetry(study: Study) -> Findings:
+def find_sinks(study: Study) -> Findings:
     """The tables of `COLUMNS` and ``system_sinks``. The shares need `sampling_noise` first."""
     by_system = defaultdict(list)
     for block in study.blocks:
@@ -61,23 +60,14 @@ def explain_asymmetry(study: Study) -> Findings:
     ]
     types = COLUMNS["bias_shares"]
     tables = {"bias_shares": pd.DataFrame(shares, columns=list(types)).astype(types)}
-    tables |= {"biases": biases, **strongest_first(biases, pairs)}
-    return Findings(tables)
+    return Findings(tables | {"biases": biases, **_strongest_first(biases, pairs)})
 
 
-def measure_detection(study: Study) -> Findings:
-    """The table ``signal_detection``, where some block offers two answers."""
-    if study.trials is None or (table := detection_table(study.trials, study.blocks)).empty:
-        return Findings()
-    return Findings({"signal_detection": table})
-
-
-def strongest_first(biases: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _strongest_first(biases: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The tables ``system_sinks`` and ``system_pairs``: what is shown at a 5% rate."""
     sinks, pairs = biases[(biases["q"] < LEVEL) & (biases["excess"] > 0)], pairs[pairs["q"] < LEVEL]
-    if "collects_low" in sinks:
-        # The test concerns these subjects. The interval must bear it out for others like them.
-        sinks = sinks[~(sinks["collects_low"] <= 1)]
+    # The test concerns these subjects. The interval must bear it out for others like them.
+    sinks = sinks[~(sinks["collects_low"] <= 1)]
     gaps = (pairs["backward_rate"] - pairs["forward_rate"]).to_numpy()
     return {
         "system_sinks": sinks.sort_values("excess", ascending=False, kind="stable"),
@@ -101,12 +91,12 @@ def _corrected(name: str, by_system: Mapping[str, list[Columns]]) -> pd.DataFram
     return pd.DataFrame(columns).astype(COLUMNS[name])
 
 
-def _test_system(blocks: list[Block]) -> tuple[list[Columns], list[Columns], Stack | None]:
-    """One system's rows of ``biases`` and of all its pairs, and its stack."""
+def _test_system(blocks: list[Block]) -> tuple[list[Columns], list[Columns]]:
+    """One system's rows of ``biases`` and of all its pairs."""
     sample, classes = Sample.of(*blocks), np.array([block.classes for block in blocks])
     off_list = _off_list_bias(list(off_lists_of(sample, classes).values()), len(blocks))
     if not (measured := list(filter(has_matrix, blocks))):
-        return off_list, [], None
+        return off_list, []
     if len(measured) < len(blocks):
         sample, classes = Sample.of(*measured), classes[classes >= 2]
     sample = sample.matrices(classes)
@@ -120,7 +110,7 @@ def _test_system(blocks: list[Block]) -> tuple[list[Columns], list[Columns], Sta
         # A lone block has an exact test, which ``pairs`` shows too.
         pairs = pair_table(Cells(sample))
         pairs["blocks"] = np.ones(len(pairs["p"]), int)
-    return [responses | means, *off_list], [pairs], stack
+    return [responses | means, *off_list], [pairs]
 
 
 def _off_list_bias(off_lists: list[OffList], blocks: int) -> list[Columns]:
