@@ -187,8 +187,8 @@ twins reaches 1. In a *sparse* system each class has one or two favourite errors
         calibration_rivals.rival_causes,
         2,
         "Sinks and bias under rival causes",
-        """How often a study of 12 classes names any sink or one-way pair, and how many of its blocks
-fail both models of bias. Easy classes do make pairs one-way. Only the last cause is no bias.""",
+        """How often a study of 12 classes names any sink or one-way pair, and how many of its
+blocks fail both models of bias. Easy classes do make pairs one-way.""",
     ),
     "detection": (
         calibration_choice.detection,

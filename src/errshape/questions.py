@@ -19,6 +19,7 @@ from errshape.reading import read_trials
 from errshape.reading.side_tables import read_grains
 from errshape.study.block_accuracy import measure_accuracy
 from errshape.study.block_measures import measure_blocks
+from errshape.study.block_statistics import measure_statistics
 from errshape.study.class_map import as_grains
 from errshape.study.curves import trace_curves
 from errshape.study.grains import compare_grains
