@@ -55,6 +55,7 @@ nav:
       - compare-groups.md
       - Bias or similarity: bias.md
       - subjects.md
+      - grains.md
       - planning.md
       - report.md
       - Benchmark a model: benchmark.md

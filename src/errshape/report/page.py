@@ -41,6 +41,7 @@ from errshape.report.topics import (
     items,
     leaderboard,
     objects_and_images,
+    ordered,
     questions,
     subjects,
 )
@@ -53,6 +54,7 @@ TOPICS = (
     leaderboard.TOPIC,
     debiasing.TOPIC,
     *questions.TOPICS,
+    ordered.TOPIC,
     curves.TOPIC,
     *classes.TOPICS,
     grains.TOPIC,

@@ -10,7 +10,7 @@ from errshape.registry import MEASURES
 from errshape.results.model import VERDICT_COLUMNS
 from errshape.signatures.method import LEVELS
 from errshape.study import asymmetry_verdicts
-from errshape.study.design_verdicts import design_verdicts
+from errshape.study.curve_and_pair_verdicts import curve_and_pair_verdicts
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import LEVEL, benjamini_hochberg
 
@@ -54,7 +54,9 @@ def draw_verdicts(study: Study) -> Findings:
         for topic, rows in asymmetry_verdicts.debiasing_effects(tables["debiasing"]).items():
             topics[topic] = _fill(rows, unscored)
 
-    topics |= {topic: _fill(rows, unscored) for topic, rows in design_verdicts(tables).items()}
+    topics |= {
+        topic: _fill(rows, unscored) for topic, rows in curve_and_pair_verdicts(tables).items()
+    }
 
     rows = pd.concat([rows.assign(topic=topic) for topic, rows in topics.items()]).reset_index()
     rows = rows.reindex(columns=VERDICT_COLUMNS)

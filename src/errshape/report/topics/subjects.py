@@ -104,6 +104,13 @@ def _methods(view: View) -> Iterator[str]:
         ways["change"] = "the groups' changes by Welch's test"
         how = joined(ways[design] for design in tests["design"].unique())
         yield f"With the subject as the unit and equal trial counts, we compared {how}."
+        if "adjusted_for" in tests and any(tests["adjusted_for"]):
+            yield (
+                "Covariates entered a linear model with HC2 standard errors. Accuracy was a "
+                "covariate for the measures of shape."
+            )
+        if "other_images" in tests and any(tests["other_images"]):
+            yield view.worded("Items that only one side saw added their jackknife variance.")
 
 
 TOPIC = Topic(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from errshape.data import Floats, listed
 from errshape.stats.welch_regression import WelchRegression
-from errshape.study.design_verdicts import direction
+from errshape.study.curve_and_pair_verdicts import direction
 from errshape.study.groups_and_phases.scores import FOLDS, MEASURES, SHAPES, Scores
 from errshape.study.groups_and_phases.sentences import paper_sentence
 from errshape.study.groups_and_phases.sides import covariate_columns

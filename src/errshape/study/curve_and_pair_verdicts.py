@@ -11,7 +11,7 @@ from errshape.uncertainty import LEVEL
 NEAREST_BY = ("item_likeness", "similarity_likeness")
 
 
-def design_verdicts(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+def curve_and_pair_verdicts(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """The rows of each topic; none where the results lack its table."""
     nothing = pd.DataFrame(index=pd.Index([], dtype="str", name="system"))
     return {
