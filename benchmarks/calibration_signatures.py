@@ -76,7 +76,7 @@ def many_class(rng, *, images, subjects, graded=False, skill=0.8):
         system = sim.probabilities(model)
         return intervals(system, reference, system, everyone, ["I1", "I2", "I1c", "I2c"], rng)
     system = sim.many_class(rng, [model])
-    rows = intervals(system, reference, system, everyone, ["O1", "O2", "image_accuracy"], rng)
+    rows = intervals(system, reference, system, everyone, ["O1", "O2"], rng)
 
     # Agreement on five times the images, whose mean over the runs is the target.
     people, model = population(rng, 16, 5 * images)
@@ -103,7 +103,7 @@ def two_pools(rng):
     model = replace(Observer.random(rng, 10, 100), skill=0.5)
     seeds = [each.on_images_of(model) for each in model.subjects(rng, 10, 1)]
     pools = sim.many_class(rng, seeds[:5]), sim.many_class(rng, seeds[5:])
-    table = consistencies(*pools, metrics=["I1c", "image_accuracy"], rng=rng)
+    table = consistencies(*pools, metrics=["I1c"], rng=rng)
     return table.assign(target=1.0).to_dict("records")
 
 
@@ -118,7 +118,7 @@ def cue_conflict(rng):
         "truth": shape,
         "response": np.where(rng.random(len(image)) < leaning.ravel(), shape, texture),
     }
-    found = shape_bias(pd.DataFrame(trials), rng=rng).to_dict()
+    found = shape_bias(pd.DataFrame(trials)).to_dict()
     return [found | {"metric": "shape_bias", "raw": np.nan, "target": 0.6}]
 
 

@@ -25,6 +25,7 @@ from errshape.likeness.measure import Likeness, Needs, root_ceiling
 from errshape.likeness.trial_agreement import mean_kappa
 from errshape.likeness.wrong_answers import same_wrong_answer
 from errshape.ratedistortion.information import information, information_left_out
+from errshape.signatures.method import RUNGS
 
 
 @dataclass(frozen=True)
@@ -187,16 +188,6 @@ SIMS = Citation(
 SHARE, CORRELATION, ASYMMETRY = (0, 1), (-1, 1), (0, math.sqrt(2))
 NEGATIVE, ANY = (-math.inf, 0), (-math.inf, math.inf)
 
-RUNGS = {
-    "O1": "which objects are hard",
-    "O2": "which objects are confused",
-    "I1": "which images are hard",
-    "I2": "what each image is mistaken for",
-    "image_accuracy": "which images of an object are answered rightly",
-    "I1c": "which images of an object are hard",
-    "I2c": "what each image of an object is mistaken for",
-}
-"""The ladder of behavioural signatures, from the coarsest to the finest."""
 
 _CAPAS: list[tuple[str, str, str, Needs]] = [
     ("capa", "CAPA", "answers", ""),

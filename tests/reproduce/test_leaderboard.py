@@ -1,6 +1,5 @@
 """The model-vs-human data against their published figures."""
 
-import pandas as pd
 import pytest
 
 from errshape import error_consistency
@@ -10,7 +9,7 @@ from errshape.reproduce.leaderboard import (
     PUBLISHED,
     SHAPE_BIAS,
 )
-from errshape.signatures import consistency, shape_bias, signature
+from errshape.signatures import shape_bias
 from errshape.study.leaderboard import leaderboard
 
 
@@ -36,14 +35,3 @@ def test_error_consistency_among_people(zoo, experiment, kappa):
 def test_people_follow_shape(zoo):
     found = shape_bias(zoo, system="humans", experiment="cue-conflict")
     assert found.low < SHAPE_BIAS["humans"] < found.high < found.low + 0.05
-
-
-def test_contrast_level_is_not_taken_for_image_difficulty(zoo):
-    options = {"metric": "image_accuracy", "experiment": "contrast"}
-    cells = [signature(zoo, system=name, **options).values for name in ("humans", "resnet50")]
-    plain = pd.DataFrame(cells).T.corr().iloc[0, 1]
-    assert plain == pytest.approx(0.25, abs=0.01)
-    # The adjustment is for the noise in four people's mean, which Spearman-Brown gives too.
-    found = consistency(zoo, "humans", system="resnet50", **options)
-    whole = 2 * found.reference_reliability / (1 + found.reference_reliability)
-    assert found.value == pytest.approx(plain / whole**0.5, abs=0.01)

@@ -88,14 +88,14 @@ def test_distortion_level_does_not_pass_for_image_difficulty(pair):
         )
         for each in (people, people.alike(rng, 0, 0))
     ]
-    assert abs(consistency(*sides, metric="image_accuracy").value) < 0.15
+    assert abs(consistency(*sides, metric="I1c").value) < 0.15
 
 
-def test_hard_labels_get_object_level_and_image_accuracy(pair):
+def test_hard_labels_get_the_object_level_alone(pair):
     rng = np.random.default_rng(6)
     network, people = sim.many_class(rng, [pair[1]]), sim.many_class(rng, [pair[0]] * 30)
     table = consistencies(network, people).set_index("metric")
-    assert_allclose(table.loc[["O1", "O2", "image_accuracy"], "reliability"], 1)
+    assert_allclose(table.loc[["O1", "O2"], "reliability"], 1)
     assert table.loc["I1":"I2c", "value"].isna().all()
     assert table.loc["I1":"I2c", "note"].str.contains("one response an image").all()
 
@@ -154,8 +154,8 @@ def test_two_pools_of_one_population_are_not_more_than_alike(subjects, repeats):
         members = [people.subjects(rng, 1, 1)[0].on_images_of(people) for _ in range(subjects)]
         return sim.many_class(rng, members if subjects > 1 else [people], repeats)
 
-    table = consistencies(pool(), pool(), metrics=["I1c", "I2c", "image_accuracy"], splits=4)
-    assert table["value"].tolist() == pytest.approx([1, 1, 1], abs=0.05)
+    table = consistencies(pool(), pool(), metrics=["I1c", "I2c"], splits=4)
+    assert table["value"].tolist() == pytest.approx([1, 1], abs=0.05)
 
 
 def test_systems_without_a_class_in_common_say_so():

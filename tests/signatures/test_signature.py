@@ -93,13 +93,12 @@ def test_centring_is_within_class_and_condition():
     assert plain["easy"] > plain["hard"] + 1
 
 
-def test_unanswered_trials_are_wrong_in_accuracy_and_absent_from_d_prime():
+def test_unanswered_trials_are_absent_from_d_prime():
     trials = pd.DataFrame(
         {"image": list("ppqqrrss"), "truth": list("aaaabbbb"), "response": list("aaabbabb")}
     )
     more = pd.concat([trials, pd.DataFrame({"image": ["p"] * 2, "truth": "a", "response": None})])
     assert_allclose(signature(more, metric="I1"), signature(trials, metric="I1"))
-    assert_allclose(signature(more, metric="image_accuracy"), [0, 0, -0.25, 0.25])
 
 
 @pytest.mark.parametrize(

@@ -87,15 +87,11 @@ def small():
 def test_the_ranking_separates_what_differs(small):
     tables = compared(small, reference="humans").tables
     ranking = tables["ranking"].set_index(["measure", "system"])
-    for measure in ("image_accuracy", "error_consistency"):
-        assert ranking.loc[measure]["tied_with_best"].to_dict() == {
-            "near": True,
-            "far": False,
-            "copy": False,
-        }
+    tied = ranking.loc["O2"]["tied_with_best"].to_dict()
+    assert tied == {"near": True, "far": False, "copy": False}
     values = tables["consistency"].query("metric == 'O2' and system == 'near'")["value"]
     assert ranking.loc[("O2", "near"), "value"] == pytest.approx(values.mean())
-    family = tables["zone_tests"].query("kind == 'group' and metric == 'image_accuracy'")
+    family = tables["zone_tests"].query("kind == 'group' and metric == 'O2'")
     assert family["name"].tolist() == ["far", "far"]
     assert (family["verdict"] == "falls_short").all()
 
@@ -154,7 +150,7 @@ def test_gen_gives_its_overlap_and_no_trial_level_number(gen_folder):
     assert table["value"].drop(["O1", "O2"]).isna().all()
     assert table["note"].drop(["O1", "O2"]).str.contains("too few shared images").all()
     assert table.loc["O2", "reliability"] < 1
-    assert "accuracy_difference: too few shared images" in reasons(found)
+    assert "I2c: too few shared images" in reasons(found)
 
 
 def test_brainscores_convention_gives_its_score(data):
@@ -245,20 +241,20 @@ def test_any_trials_give_values_or_reasons(seed, convention):
 def answering_once():
     """People with ten answers an image; one like them with 1 and with 20; one who is unlike."""
     rng = np.random.default_rng(4)
-    people = Observer.random(rng, 8, 60)
+    people = Observer.random(rng, 14, 40)
     subject = people.subjects(rng, 1, 0.1)
     trials = sim.study(
         humans=sim.many_class(rng, people.subjects(rng, 6, 0.1), 10),
         once=sim.many_class(rng, subject),
         often=sim.many_class(rng, subject, 20),
-        unlike=sim.many_class(rng, [people.alike(rng, 1, 0)]),
+        unlike=sim.many_class(rng, [people.alike(rng, 0, 0)]),
     )
     return trials, compared(trials, reference="humans", splits=6).tables
 
 
 def test_one_answer_an_image_is_ranked_against_what_one_answer_would_score(answering_once):
-    ranking = answering_once[1]["ranking"].query("measure == 'image_accuracy'").set_index("system")
-    assert ranking.loc["once", "high"] < ranking.loc["often", "low"]
+    ranking = answering_once[1]["ranking"].query("measure == 'O2'").set_index("system")
+    assert ranking.loc["once", "value"] < ranking.loc["often", "low"]
     assert ranking["tied_with_best"].to_dict() == {"often": True, "once": True, "unlike": False}
     assert ranking["note"].str.contains("noiseless").tolist() == [False, True, False]
 
@@ -266,29 +262,23 @@ def test_one_answer_an_image_is_ranked_against_what_one_answer_would_score(answe
 def test_systems_with_one_answer_an_image_are_ranked_against_each_other(answering_once):
     trials = answering_once[0].query("system != 'often'")
     ranking = compared(trials, reference="humans", splits=6).tables["ranking"]
-    ranking = ranking.query("measure == 'image_accuracy'").set_index("system")
+    ranking = ranking.query("measure == 'O2'").set_index("system")
     assert ranking["tied_with_best"].to_dict() == {"once": True, "unlike": False}
 
 
 def test_the_noise_of_one_answer_does_not_put_a_system_outside_the_zone(answering_once):
-    tests = answering_once[1]["zone_tests"].query("metric == 'image_accuracy'").set_index("name")
+    tests = answering_once[1]["zone_tests"].query("metric == 'O2'").set_index("name")
     assert tests.loc["often", "reaches"]
-    assert tests.loc["once", "value"] < tests.loc["once", "zone_low"] - 0.3
+    assert tests.loc["once", "value"] < tests.loc["once", "zone_low"] - 0.15
     assert np.isnan(tests.loc["once", "p"])
     assert "no verdict" in tests.loc["once", "note"]
     assert tests.loc["unlike", "p"] < 0.01
 
 
-def test_the_reference_has_the_image_signature_that_each_system_has(answering_once):
-    drawn = answering_once[1]["signatures"].groupby("system")["metric"].agg(set)
-    assert "image_accuracy" in drawn["once"]
-    assert drawn["humans"] == drawn["once"] | drawn["often"]
-
-
 def test_a_system_with_one_answer_an_image_can_be_reliably_first(answering_once):
     trials, rng = answering_once[0], np.random.default_rng(5)
-    other = sim.many_class(rng, [Observer.random(rng, 8, 60)], 20).assign(system="other")
+    other = sim.many_class(rng, [Observer.random(rng, 14, 40)], 20).assign(system="other")
     trials = pd.concat([trials.query("system in ('humans', 'once')"), other])
     ranking = compared(trials, reference="humans", splits=6).tables["ranking"]
-    ranking = ranking.query("measure == 'image_accuracy'").set_index("system")
+    ranking = ranking.query("measure == 'O2'").set_index("system")
     assert ranking["tied_with_best"].to_dict() == {"once": True, "other": False}

@@ -8,7 +8,7 @@ from errshape import analyze, error_consistency, read_trials
 from errshape.data import split_blocks
 from errshape.data.bins import binned
 from errshape.errors import InputError
-from errshape.signatures import consistency, signature
+from errshape.signatures import signature
 from tests.crowds import Design
 from tests.signatures import observers as sim
 
@@ -62,8 +62,6 @@ def test_the_library_bins_both_sides_alike():
     by_hand = binned(read_trials(table)).to_frame()
     assert error_consistency(network, people).value == error_consistency(by_hand, "people").value
     assert error_consistency(network, people).value == pytest.approx(0.26, abs=0.06)
-    found = (consistency(t, "people", metric="image_accuracy").value for t in (table, by_hand))
-    assert next(found) == next(found) > 0.3
 
 
 def test_a_shared_contrast_does_not_make_unrelated_systems_alike():

@@ -21,6 +21,7 @@ from tests.worlds import Design, as_block, race, symmetric, with_diagonal, with_
 
 SERIAL = Workers(jobs=1)
 PLAIN, SUNK = symmetric(6), with_sink(symmetric(6), 0.25)
+TWINS = ["ref", *map(str, range(25))]
 
 
 @pytest.fixture
@@ -98,7 +99,16 @@ def test_a_copy_for_the_easier_items_does_not_differ(rng):
 @pytest.mark.parametrize("cause", calibration.ONLY_ACCURACY)
 def test_erring_more_is_no_difference_in_shape(cause):
     alarms = pd.Series(calibration.false_differences(cause, 8))
-    assert alarms.max() <= 12.5 and alarms["any q"] == 0
+    assert not alarms[["sink_strength adjusted", "asymmetry_corrected adjusted", "any q"]].any()
+
+
+def test_among_25_twins_none_is_said_to_differ(rng):
+    alarms = []
+    for _ in range(4):
+        blocks = [block(SUNK, 50, rng, name, images=n) for n, name in enumerate(TWINS)]
+        alarms.append((compared(blocks)[["p", "q"]] < 0.05).sum())
+    uncorrected, corrected = np.transpose(alarms)
+    assert uncorrected.mean() > 5 and np.median(corrected) == 0
 
 
 def test_the_verdict_on_a_shape_is_the_one_at_equal_accuracy(rng):

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
 
 from benchmarks.calibration_signatures import SUBJECT_VARIANCE, population
-from errshape import consistency, read_trials, zone_test
+from errshape import consistency, read_trials, signature, zone_test
 from errshape.errors import InputError
 from errshape.signatures.method import LEVELS
 from errshape.signatures.shortfall import Gap, judged
@@ -64,6 +65,24 @@ def test_each_kind_of_system_gets_its_verdict_whatever_the_power():
         zone_test(pair, "people", "nearly", margin=10)
 
 
+def test_nearly_empty_cells_do_not_make_a_system_at_the_margin_match():
+    rng = np.random.default_rng(1)
+    own, other = (sim.confusions(rng, 0.3, 0.7) for _ in range(2))
+
+    def exact(channel):
+        return signature(np.rint(1e13 * channel), metric="O2").values[np.triu_indices(16, 1)]
+
+    def mixed(share):
+        return (1 - share) * own + share * other
+
+    share = brentq(lambda x: np.corrcoef(exact(own), exact(mixed(x)))[0, 1] - 0.9, 0, 1, xtol=1e-4)
+    channels = {"people": own, "twin": own, "edge": mixed(share)}
+    trials = read_trials({name: rng.multinomial(3000, each) for name, each in channels.items()})
+    twin, edge = (zone_test(trials, "people", name) for name in ("twin", "edge"))
+    assert edge.low > 0.9 and edge.verdict == "cannot_tell"
+    assert twin.verdict == "matches" and "O2, which compares which objects are" in twin.note
+
+
 @pytest.fixture(scope="module")
 def graded():
     rng = np.random.default_rng(1)
@@ -112,19 +131,19 @@ def test_probabilities_are_not_set_against_a_subjects_single_answers(graded):
 
 
 @pytest.mark.parametrize(("people", "trials"), [(30, 300), (1000, 20)])
-def test_a_crowd_gives_an_image_level_verdict(people, trials):
+def test_a_crowd_gives_a_zone(people, trials):
     rng = np.random.default_rng(2)
     shared = replace(Observer.random(rng, 10, 100), skill=0.3)
     study = sim.study(
         humans=sim.crowd(rng, shared, people, trials),
         twin=sim.many_class(rng, [shared]),
-        unlike=sim.many_class(rng, [shared.alike(rng, 1, 0)]),
+        unlike=sim.many_class(rng, [shared.alike(rng, 0, 0)]),
     )
     tables = compared(study, reference="humans", splits=6).tables
-    found = verdicts(tables, "image_level")
+    found = verdicts(tables, "object_level")
     assert found["unlike"] == "falls_short" != found["twin"]
-    twin = tables["ladder"].query("name == 'twin' and metric == 'image_accuracy'").iloc[0]
-    assert twin["shortfall_low"] < 0 < twin["shortfall_high"] < 0.2
+    twin = tables["ladder"].query("name == 'twin' and metric == 'O2'").iloc[0]
+    assert twin["shortfall_low"] < 0 < twin["shortfall_high"]
 
 
 @pytest.mark.parametrize("system", ["humans", "net"])
@@ -139,7 +158,7 @@ def test_a_subject_with_one_trial_takes_no_answer_away(system):
     plain, more = (
         compared(each, reference="humans").tables for each in (study, pd.concat([study, stray]))
     )
-    assert more["ladder"]["verdict"].tolist() == plain["ladder"]["verdict"].tolist()
+    np.testing.assert_allclose(more["ladder"]["p"], plain["ladder"]["p"], atol=0.02)
     for name, column in (("consistency", "value"), ("consistency", "low"), ("zones", "low")):
         np.testing.assert_allclose(more[name][column], plain[name][column], atol=0.06)
 

@@ -46,7 +46,7 @@ class Consistency(Record):
         Shape (splits, 4): the value, the raw correlation and the two reliabilities of each split.
     few_errors
         Over a tenth of the cells have no error in half of the trials. The value is then too
-        near zero, and the interval reaches to 1. Use ``image_accuracy`` instead.
+        near zero, and the interval reaches to 1. Use `profile`'s ``item_likeness`` instead.
     note
         Why a value is NaN, or what was assumed.
     """

@@ -84,7 +84,8 @@ def attribute_effects(
     attributes
         A row per image: an ``image`` column, and a numeric column for each attribute.
     metric
-        ``I1c``, ``I2c`` or ``image_accuracy``.
+        ``I1c`` or ``I2c``; or for a system with one answer an image, ``image_accuracy``: each
+        image's share right, less the mean of its class.
     trials, reference, system, experiment, condition, convention, correlation, splits, rng
         As in `consistency`.
 

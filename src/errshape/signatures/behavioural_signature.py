@@ -30,7 +30,7 @@ class Signature(Record):
     Attributes
     ----------
     values
-        Shape (rows,) for O1, I1, I1c and image_accuracy; (rows, columns) for O2, I2 and I2c.
+        Shape (rows,) for O1, I1 and I1c; (rows, columns) for O2, I2 and I2c.
         O2 is symmetric.
     rows
         Classes at object level, images at image level.
@@ -91,7 +91,7 @@ def signature(
         Predicted labels or class probabilities, when ``trials`` holds the true labels.
     metric
         ``O1`` (by object), ``O2`` (by pair of objects), ``I1`` (by image), ``I2`` (by image and
-        distractor), ``I1c`` or ``I2c`` (those two less the object's mean), or ``image_accuracy``.
+        distractor), or ``I1c`` and ``I2c`` (those two less the object's mean).
     system, experiment
         Which to take, where the trials hold several.
     condition
@@ -119,7 +119,7 @@ def signature(
         trials if y_pred is None else (trials, y_pred), system, experiment, condition
     )
     coded = coded.under(convention)
-    choices = coded.decisions[name] if metric == "image_accuracy" else coded.choices(name)
+    choices = coded.choices(name)
     choices = choices.on(choices.trials > 0 if metric in OBJECT_LEVEL else choices.seen)
     if reason := signature_obstacle(metric, choices, method):
         raise InputError(f"No {metric} signature: {reason}.")

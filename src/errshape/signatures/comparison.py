@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from errshape.signatures.method import (
     MIN_IMAGES,
     MIN_RELIABILITY,
     OBJECT_LEVEL,
+    SHARE_RIGHT,
     Method,
-    by_source,
 )
 from errshape.signatures.overlap import Overlap, overlap
 from errshape.signatures.reliability import Correlations, correlate, mean_defined
@@ -30,7 +31,7 @@ MIN_CELLS = 4
 NOISELESS = "taken as noiseless"
 FEW_ERRORS = (
     "errors are too few for an image's d', which pulls this value towards zero; "
-    "rankings and verdicts leave it out, and use image_accuracy"
+    "rankings and verdicts leave it out"
 )
 FLOORED = "stand at half of the least positive one"
 
@@ -66,7 +67,7 @@ class Score:
 
     @property
     def with_luck(self) -> Estimate:
-        """With the luck of the classes too, for asking whether the two are related at all."""
+        """Adds the Mantel permutation variance, for testing whether the two are related at all."""
         luck = self.chance * max(1 - self.estimate.value**2, 0)
         return self.estimate.allowing(("classes", ""), luck)
 
@@ -115,7 +116,7 @@ class Reference:
     ) -> None:
         self.experiment, self.name, self.method = experiment.under(method.convention), name, method
         self._jackknife, self._given = jackknife, given or {}
-        self._kept: dict[bool, tuple[object, Halves]] = {}
+        self._kept: tuple[object, Halves] | None = None
 
     def compare(
         self, system: str, metrics: Sequence[str], *, one_answer: bool = False
@@ -123,34 +124,32 @@ class Reference:
         """``one_answer`` scores what one observer of the system would, with one answer an image."""
         experiment = self.experiment
         common = overlap(experiment.decisions[system], experiment.decisions[self.name])
-        scores: dict[str, Score] = {}
-        halves: dict[str, tuple[Halves, Halves]] = {}
-        for graded, wanted in by_source(metrics):
-            whole = self.sides(system, graded)
-            sides = [side.on(common.kept) for side in whole]
-            reasons = {metric: obstacle(metric, sides, common, self.method) for metric in wanted}
-            if one_answer and common.reason:
-                reasons = dict.fromkeys(wanted, common.reason)
-            scores |= {metric: Score(note=reason) for metric, reason in reasons.items() if reason}
-            if possible := [metric for metric in wanted if not reasons[metric]]:
-                key = (common.kept.tobytes(), common.shared, sides[1].design, possible)
-                if graded not in self._kept or self._kept[graded][0] != key:
-                    self._kept[graded] = key, self._halve(whole[1], common, possible, True)
-                if one_answer and not sides[0].answers_once:
-                    own = halve(sides[0], possible, self.method, "one answer")
-                else:
-                    own = self._halve(whole[0], common, possible, False)
-                pair = own, self._kept[graded][1]
-                halves |= dict.fromkeys(possible, pair)
-                scores |= {metric: score(*pair, metric, self.method) for metric in possible}
-        return Comparison(common, {metric: scores[metric] for metric in metrics}, halves)
+        whole = self.sides(system)
+        sides = [side.on(common.kept) for side in whole]
+        reasons = {metric: obstacle(metric, sides, common, self.method) for metric in metrics}
+        if one_answer and common.reason:
+            reasons = dict.fromkeys(metrics, common.reason)
+        scores = {metric: Score(note=reason) for metric, reason in reasons.items()}
+        if not (possible := [metric for metric in metrics if not reasons[metric]]):
+            return Comparison(common, scores, {})
+        key = (common.kept.tobytes(), common.shared, possible)
+        if self._kept is None or self._kept[0] != key:
+            self._kept = key, self._halve(whole[1], common, possible, True)
+        if one_answer and not sides[0].answers_once:
+            own = halve(sides[0], possible, self.method, "one answer")
+        else:
+            own = self._halve(whole[0], common, possible, False)
+        pair = own, self._kept[1]
+        scores |= {metric: score(*pair, metric, self.method) for metric in possible}
+        return Comparison(common, scores, dict.fromkeys(possible, pair))
 
-    def sides(self, system: str, graded: bool) -> tuple[Choices, Choices]:
-        """The system's and the reference's choices: for d' if ``graded``, else for accuracy."""
-        experiment = self.experiment
-        if graded:
-            return experiment.choices(system), experiment.choices(self.name)
-        return experiment.answers(system, self.name), experiment.answers(self.name, system)
+    def sides(self, system: str) -> tuple[Choices, Choices]:
+        """The system's choices and the reference's."""
+        return self.experiment.choices(system), self.choices
+
+    @cached_property
+    def choices(self) -> Choices:
+        return self.experiment.choices(self.name)
 
     def _halve(
         self, whole: Choices, common: Overlap, metrics: list[str], is_reference: bool
@@ -192,12 +191,12 @@ def signature_obstacle(metric: str, choices: Choices, method: Method) -> str:
     if hard and metric in IMAGE_LEVEL:
         return (
             f"'{choices.system}' has one response an image, which gives no d' for an image; "
-            "see image_accuracy, or supply probabilities"
+            "see item_likeness, or supply probabilities"
         )
     cells = cell_count(items, metric, method.convention)
     # The jackknife holds an object-level table for every fold.
     limit = MAX_CELLS // 8 if metric in OBJECT_LEVEL else MAX_CELLS
-    if cells > limit and metric != "image_accuracy":
+    if cells > limit and metric != SHARE_RIGHT:
         return f"it would take {cells:,} cells, and the limit is {limit:,}"
     return ""
 

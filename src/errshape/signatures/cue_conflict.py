@@ -7,7 +7,6 @@ import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Record, TrialsLike
 from errshape.signatures.choices import FOLDS, Choices, Items, Mask, totals
-from errshape.signatures.method import Seed
 from errshape.signatures.named_systems import one_system
 from errshape.uncertainty import IMAGES, LEVEL, Estimate, subject_folds
 
@@ -38,7 +37,6 @@ def shape_bias(
     system: str | None = None,
     experiment: str | None = None,
     condition: str | float | None = None,
-    rng: Seed = 0,
 ) -> ShapeBias:
     """Shape bias on cue-conflict images (Geirhos et al. 2019), with subjects pooled.
 
@@ -53,8 +51,6 @@ def shape_bias(
         Which to take, where the trials hold several.
     condition
         Take only this one. By default, all conditions count.
-    rng
-        A seed or a generator, as in `consistency`. Nothing here is left to chance.
 
     Returns
     -------

@@ -8,7 +8,14 @@ from scipy.special import ndtri
 
 from errshape.data import Floats, Integers
 from errshape.signatures.choices import Choices, Items, totals
-from errshape.signatures.method import BY_DISTRACTOR, CENTRED, OBJECT_LEVEL, Convention, Method
+from errshape.signatures.method import (
+    BY_DISTRACTOR,
+    CENTRED,
+    OBJECT_LEVEL,
+    SHARE_RIGHT,
+    Convention,
+    Method,
+)
 
 CAP = 5.0
 WIDE_CAP = 20.0
@@ -25,7 +32,7 @@ def cell_count(items: Items, metric: str, convention: Convention) -> int:
     """The size of the largest table that a signature is made from."""
     size = len(items.classes)
     groups = len(items.conditions) * size
-    if metric == "image_accuracy":
+    if metric == SHARE_RIGHT:
         return len(items)
     if metric in BY_DISTRACTOR or convention == "brainscore":
         return max(len(items), groups) * size
@@ -103,7 +110,7 @@ class Tally:
     def signature(self, metric: str) -> Floats:
         """Shape (weightings, cells). O2 is its upper triangle; I2 is items x classes, flat."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            if metric == "image_accuracy":
+            if metric == SHARE_RIGHT:
                 values = self._centred(self.accuracy())
             elif self.convention == "brainscore":
                 values = self._brainscore(metric)

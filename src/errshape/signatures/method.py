@@ -1,6 +1,6 @@
 """The metrics, and the choices that their values depend on."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +13,22 @@ Seed = np.random.Generator | int | None
 
 OBJECT_LEVEL = ("O1", "O2")
 IMAGE_LEVEL = ("I1", "I2", "I1c", "I2c")
-SIGNATURES = OBJECT_LEVEL + IMAGE_LEVEL
-METRICS = (*SIGNATURES, "image_accuracy")
-LEVELS = {"object_level": OBJECT_LEVEL, "image_level": ("I1", "I2", "image_accuracy", "I1c", "I2c")}
+METRICS = OBJECT_LEVEL + IMAGE_LEVEL
+LEVELS = {"object_level": OBJECT_LEVEL, "image_level": IMAGE_LEVEL}
 """The metrics of each level, from the coarsest to the finest."""
+RUNGS = {
+    "O1": "which objects are hard",
+    "O2": "which objects are confused",
+    "I1": "which images are hard",
+    "I2": "what each image is mistaken for",
+    "I1c": "which images of an object are hard",
+    "I2c": "what each image of an object is mistaken for",
+}
+"""What each metric compares."""
 BY_DISTRACTOR = ("I2", "I2c")
-CENTRED = ("I1c", "I2c", "image_accuracy")
+SHARE_RIGHT = "image_accuracy"
+"""Each image's share right. It is no metric: it stands in for I1c in the analysis of attributes."""
+CENTRED = ("I1c", "I2c", SHARE_RIGHT)
 
 MIN_RELIABILITY = 0.2
 """No ratio is formed with a split-half reliability under this."""
@@ -52,13 +62,6 @@ class Method:
     @property
     def split_count(self) -> int:
         return self.splits or _USUAL_SPLITS[self.convention]
-
-
-def by_source(metrics: Sequence[str]) -> Iterator[tuple[bool, list[str]]]:
-    """The d' metrics (True) apart from accuracy (False), which can come from other choices."""
-    for graded in (True, False):
-        if wanted := [metric for metric in metrics if (metric in SIGNATURES) == graded]:
-            yield graded, wanted
 
 
 def check_choice(option: str, value: object, allowed: Collection[str]) -> None:

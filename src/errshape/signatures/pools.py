@@ -15,7 +15,7 @@ from errshape.signatures.choices import Choices
 from errshape.signatures.comparison import Reference, Score, obstacle, score, unreliable
 from errshape.signatures.dprime import cell_count
 from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
-from errshape.signatures.method import IMAGE_LEVEL, SIGNATURES, Method, by_source
+from errshape.signatures.method import IMAGE_LEVEL, Method
 from errshape.signatures.overlap import Overlap, overlap
 from errshape.signatures.reliability import Correlations, mean_defined
 from errshape.signatures.split_half import JACKKNIFE_SPLITS, halve, scheme_for
@@ -48,21 +48,18 @@ def pool_curves(
     reference: Reference, systems: Sequence[str], metrics: Sequence[str], form: Form = "variance"
 ) -> dict[str, PoolCurve]:
     """Pools of one system's subjects, or of several systems as subjects, against the reference."""
-    curves: dict[str, PoolCurve] = {}
-    for graded, wanted in by_source(metrics):
-        sides = [reference.sides(system, graded) for system in systems]
-        pool, target = sides[0] if len(sides) == 1 else (_as_subjects(sides), sides[0][1])
-        reasons: dict[str, str] = dict.fromkeys(wanted, "it has only one subject")
-        found: dict[str, Found] = {}
-        if len({own.design for own, _ in sides}) > 1:
-            reasons = dict.fromkeys(wanted, "its members' answers are of different kinds")
-        elif len(pool.regulars) > 1:
-            rng = stream(reference.method.seed, "pools", pool.experiment, pool.system)
-            pools = _pools(rng.permutation(np.sort(pool.regulars)))
-            common = overlap(pool, target)
-            found, reasons = _measured(pool, target, pools, common, wanted, reference.method)
-        curves |= {name: _curve(found.get(name, {}), reasons[name], form) for name in wanted}
-    return curves
+    sides = [reference.sides(system) for system in systems]
+    pool, target = sides[0] if len(sides) == 1 else (_as_subjects(sides), sides[0][1])
+    reasons: dict[str, str] = dict.fromkeys(metrics, "it has only one subject")
+    found: dict[str, Found] = {}
+    if len({own.design for own, _ in sides}) > 1:
+        reasons = dict.fromkeys(metrics, "its members' answers are of different kinds")
+    elif len(pool.regulars) > 1:
+        rng = stream(reference.method.seed, "pools", pool.experiment, pool.system)
+        pools = _pools(rng.permutation(np.sort(pool.regulars)))
+        common = overlap(pool, target)
+        found, reasons = _measured(pool, target, pools, common, metrics, reference.method)
+    return {name: _curve(found.get(name, {}), reasons[name], form) for name in metrics}
 
 
 def own_pools(
@@ -79,41 +76,40 @@ def own_pools(
     ``apart`` is why other systems are not compared image by image; then neither are the subjects.
     """
     answers = {}
-    for graded, wanted in by_source(metrics):
-        whole = reference.sides(reference.name, graded)[1]
-        people = whole.regulars
-        size = min(SMALL_POOL, len(people) // 2)
-        found: dict[str, Found] = {metric: {} for metric in wanted}
-        drawn: dict[str, list[Correlations]] = {metric: [] for metric in wanted}
-        reasons = dict.fromkeys(wanted, f"'{reference.name}' has only one subject")
-        singly = False
-        for held in people[: 2 * size].reshape(-1, 2).T if size else ():
-            inside = np.isin(whole.subject, held)
-            pool = replace(whole.take(inside), system=f"{whole.system}, held out")
-            target = whole.take(~inside)
-            common = overlap(pool, target)
-            if apart:
-                common = replace(common, kept=np.ones(len(whole.items), bool), reason=apart)
-            pools = {n: _windows(held, n) for n in range(1, size + 1)}
-            terms, reasons = _measured(pool, target, pools, common, wanted, reference.method)
+    whole = reference.choices
+    people = whole.regulars
+    size = min(SMALL_POOL, len(people) // 2)
+    found: dict[str, Found] = {metric: {} for metric in metrics}
+    drawn: dict[str, list[Correlations]] = {metric: [] for metric in metrics}
+    reasons = dict.fromkeys(metrics, f"'{reference.name}' has only one subject")
+    singly = False
+    for held in people[: 2 * size].reshape(-1, 2).T if size else ():
+        inside = np.isin(whole.subject, held)
+        pool = replace(whole.take(inside), system=f"{whole.system}, held out")
+        target = whole.take(~inside)
+        common = overlap(pool, target)
+        if apart:
+            common = replace(common, kept=np.ones(len(whole.items), bool), reason=apart)
+        pools = {n: _windows(held, n) for n in range(1, size + 1)}
+        terms, reasons = _measured(pool, target, pools, common, metrics, reference.method)
+        for metric, by_size in terms.items():
+            for n, each in by_size.items():
+                found[metric].setdefault(n, []).extend(each)
+        singly = common.shared and _answer_once(pool.on(common.kept), held)
+        if one_answer and common.shared and not singly:
+            singles = {1: pools[1]}
+            terms, _ = _measured(pool, target, singles, common, metrics, reference.method, True)
             for metric, by_size in terms.items():
-                for n, each in by_size.items():
-                    found[metric].setdefault(n, []).extend(each)
-            singly = common.shared and _answer_once(pool.on(common.kept), held)
-            if one_answer and common.shared and not singly:
-                singles = {1: pools[1]}
-                terms, _ = _measured(pool, target, singles, common, wanted, reference.method, True)
-                for metric, by_size in terms.items():
-                    drawn[metric].extend(by_size[1])
-        for metric in wanted:
-            curve = _curve(found[metric], reasons[metric], form)
-            scale = _to_whole_pool(curve.limit, 1 - size / max(len(people), 1))
-            values, fitted = read_only(curve.values * scale), read_only(curve.fitted * scale)
-            curve = replace(curve, values=values, fitted=fitted, limit=curve.limit * scale)
-            single = _single(found[metric].get(1, []), scale)
-            once = _any_one(drawn[metric], scale) if drawn[metric] else single
-            rows = whole.design == "probabilities"
-            answers[metric] = OwnPool(curve, single, Score(once, graded=rows), singly and not rows)
+                drawn[metric].extend(by_size[1])
+    for metric in metrics:
+        curve = _curve(found[metric], reasons[metric], form)
+        scale = _to_whole_pool(curve.limit, 1 - size / max(len(people), 1))
+        values, fitted = read_only(curve.values * scale), read_only(curve.fitted * scale)
+        curve = replace(curve, values=values, fitted=fitted, limit=curve.limit * scale)
+        single = _single(found[metric].get(1, []), scale)
+        once = _any_one(drawn[metric], scale) if drawn[metric] else single
+        rows = whole.design == "probabilities"
+        answers[metric] = OwnPool(curve, single, Score(once, graded=rows), singly and not rows)
     return answers
 
 
@@ -129,7 +125,7 @@ def one_of_the_crowd(reference: Reference, metric: str) -> Estimate:
 
     It stands for a subject where none saw enough of the images, or where they have no names.
     """
-    crowd = reference.sides(reference.name, metric in SIGNATURES)[1].in_order()
+    crowd = reference.choices.in_order()
     crowd = crowd.on(crowd.seen & (crowd.trials > 2))
     if crowd.design == "probabilities" or not len(crowd):
         return Estimate()

@@ -8,17 +8,19 @@ import numpy as np
 
 from errshape.data import Record, TrialsLike
 from errshape.errors import InputError
+from errshape.signatures.choices import Choices, Mask
 from errshape.signatures.comparison import Comparison, Reference, Score
+from errshape.signatures.dprime import saturation
 from errshape.signatures.experiment import on_one_evidence
 from errshape.signatures.method import (
     IMAGE_LEVEL,
     MARGIN,
-    SIGNATURES,
+    RUNGS,
     Convention,
     Correlation,
     Seed,
 )
-from errshape.signatures.zones import Zone, find_zones, names_of, reference_of
+from errshape.signatures.zones import Zone, find_zones, named_reference, names_of
 from errshape.uncertainty import (
     LEVEL,
     Deviations,
@@ -48,6 +50,8 @@ REASONS = {
 }
 """Why a verdict is neither ``matches`` nor ``falls_short``, by its code."""
 
+MATCHES = "it matches on {}, which compares {}, and not how often the two err"
+
 _UNKNOWN = Estimate()
 
 
@@ -75,7 +79,8 @@ class ZoneTest(Record):
     reaches
         Whether the verdict is ``matches``.
     reason, note
-        Why it is neither that nor ``falls_short``, as a code and in words.
+        Why it is neither that nor ``falls_short``, as a code and in words. Of a match, the
+        note says in what.
     """
 
     metric: str
@@ -109,6 +114,8 @@ class Gap:
     """Why there is no value."""
     no_zone: bool = False
     """Whether there are subjects to set the edge, who cannot be measured."""
+    measured: float = 1.0
+    """The share of the signature's cells that rest on enough errors."""
 
     @classmethod
     def mean(cls, gaps: Sequence["Gap"]) -> "Gap":
@@ -123,7 +130,19 @@ class Gap:
             for name in ("value", "with_luck", "least")
         )
         no_zone = any(gap.no_zone for gap in known)
-        return cls(value, with_luck, mean_of(edges) if edges else None, least, no_zone=no_zone)
+        edge, measured = mean_of(edges) if edges else None, min(gap.measured for gap in known)
+        return cls(value, with_luck, edge, least, no_zone=no_zone, measured=measured)
+
+    def beyond(self, margin: float) -> Estimate:
+        """How far the shortfall passes the margin: below zero is a match.
+
+        Cells without errors look alike on both sides, whatever their true rates. A zone's edge
+        gains from that as much as the system does, but an edge of 1 cannot. There such cells are
+        taken to hide as much disagreement as the measured ones show.
+        """
+        if self.edge is None:
+            return self.short_of(1) / self.measured - margin
+        return self.short_of(1 - margin)
 
     def short_of(self, share: float) -> Estimate:
         """How far the value is below a share of the edge."""
@@ -164,7 +183,7 @@ def zone_test(
     """
     check_margin(margin)
     names = [*names_of(system), lower or reference]
-    target, (*systems, lower) = reference_of(
+    target, (*systems, lower) = named_reference(
         trials, reference, names, metric, experiment, condition, convention, correlation, rng
     )
     if target.name in systems:
@@ -190,6 +209,8 @@ def gaps_to(
     decided = experiment.from_decisions(found)
     once = Reference(decided, reference.name, reference.method)
     gaps: dict[str, dict[str, Gap]] = {metric: {} for metric in zones}
+    noisy = reference.choices.answers_once and reference.choices.design != "probabilities"
+    flawless = reference.choices.never_errs and "reference_no_errors"
     for system, compared in found.items():
         scores, kept = compared.scores, compared.overlap.kept
         # Noise that is left in the edge must be left in the system's value too.
@@ -198,7 +219,8 @@ def gaps_to(
             for metric, zone in zones.items()
             if zone.single_answers and (scores[metric].graded or not scores[metric].single)
         ]
-        scores = scores | once.compare(system, again, one_answer=True).scores
+        if again:
+            scores = scores | once.compare(system, again, one_answer=True).scores
         own, theirs = (experiment.decisions[name].on(kept) for name in (system, reference.name))
         states = {
             "at_chance": own.at_chance,
@@ -207,16 +229,20 @@ def gaps_to(
         }
         state = next((name for name, holds in states.items() if holds), "")
         for metric, zone in zones.items():
-            sides = reference.sides(system, metric in SIGNATURES)
-            noisy = sides[1].answers_once and sides[1].design != "probabilities"
-            flawless = sides[1].never_errs and "reference_no_errors"
             gap = _gap(scores[metric], zone, state or flawless or "", noisy)
+            if metric == "O2" and gap.edge is None and not gap.reason:
+                gap = replace(gap, measured=_measured_pairs(reference.sides(system), kept))
             pools = zone.lower_pool != reference.name or len(theirs.regulars) > 1
             measurable = pools and reference.method.convention == "author"
             if measurable and gap.edge is None and metric in IMAGE_LEVEL and not gap.reason:
                 gap = replace(gap, least=_UNKNOWN, no_zone=True)
             gaps[metric][system] = gap
     return gaps
+
+
+def _measured_pairs(sides: Sequence[Choices], kept: Mask) -> float:
+    """The share of class pairs with an error each way in half of the emptier side's trials."""
+    return max(1 - max(saturation(side.on(kept), "O2") for side in sides), 0.01) ** 2
 
 
 def _gap(score: Score, zone: Zone, reason: str, noisy_reference: bool) -> Gap:
@@ -288,7 +314,7 @@ def judged(
             p_match=float(match[n]),
             reaches=verdict == "matches",
             reason=reason,
-            note=REASONS[reason],
+            note=MATCHES.format(metric, RUNGS[metric]) if verdict == "matches" else REASONS[reason],
         )
         tests.append((test, float(q[n]), float(q_match[n])))
     return tests
@@ -298,4 +324,4 @@ def _p_values(gap: Gap, margin: float) -> tuple[float, float, float]:
     """Of a shortfall, of one beyond the noise of single answers, and of a match."""
     plain, least, above_zero = (e.p_above_zero for e in (gap.short_of(1), gap.least, gap.with_luck))
     # An edge near zero must not let an unrelated system match.
-    return plain, least, float(np.maximum(gap.short_of(1 - margin).p_below_zero, above_zero))
+    return plain, least, float(np.maximum(gap.beyond(margin).p_below_zero, above_zero))

@@ -98,7 +98,7 @@ def pool_curve(
     [1.0, 2.0, 3.0]
     """
     names = names_of(system or reference)
-    target, systems = reference_of(
+    target, systems = named_reference(
         trials, reference, names, metric, experiment, condition, convention, correlation, rng
     )
     if systems == [target.name]:
@@ -140,7 +140,7 @@ def reference_zone(
     True
     """
     names = names_of(lower or reference)
-    target, (lower,) = reference_of(
+    target, (lower,) = named_reference(
         trials, reference, names, metric, experiment, condition, convention, correlation, rng
     )
     return find_zones(target, lower, [metric])[0][metric]
@@ -246,7 +246,7 @@ def names_of(system: str | Sequence[str]) -> list[str]:
     return [system] if isinstance(system, str) else list(system)
 
 
-def reference_of(
+def named_reference(
     trials: TrialsLike,
     reference: str,
     systems: Sequence[str],

@@ -20,7 +20,7 @@ from errshape.signatures.method import CENTRED, OBJECT_LEVEL
 
 def signature_scale(metric: str, values: Floats) -> Scale:
     """Hard cells are the dark or the red ones, as errors are in the other heat maps."""
-    quantity = "Accuracy" if metric == "image_accuracy" else "d\N{PRIME}"
+    quantity = "d\N{PRIME}"
     if metric in CENTRED:
         label, size = f"{quantity} less its object's mean", reach([values])
         return Scale(label, -size, size, DIVERGING.reversed())

@@ -147,8 +147,7 @@ def _limits(table: pd.DataFrame, with_intervals: bool) -> tuple[float, float]:
 
 
 def _name_rungs(ax: Axes, rungs: Sequence[str]) -> None:
-    names = ["Image\naccuracy" if rung == "image_accuracy" else rung for rung in rungs]
-    ax.set_xticks(range(len(rungs)), names)
+    ax.set_xticks(range(len(rungs)), rungs)
     objects = sum(rung in OBJECT_LEVEL for rung in rungs)
     if 0 < objects < len(rungs):
         ax.axvline(objects - 0.5, color=GREY, linewidth=0.4, linestyle=":")

@@ -23,37 +23,24 @@ def _answers(view: View) -> Answers:
         if measure == "accuracy" or (rows := view.verdicts(topic)).empty:
             continue
         rows = rows.drop_duplicates("group").set_index("group")
-        if rows[["code", "adjusted"]].isin(["higher", "lower"]).any(axis=None):
-            shown.append(_direction(view, measure, rows["code"], rows["adjusted"]))
+        if rows["code"].isin(["higher", "lower"]).any():
+            shown.append(_direction(view, measure, rows["code"]))
         else:
             unshown.append(term(measure))
     rest = say("No difference is shown in {}.", joined(unshown, word="or")) if unshown else ""
     yield f"Against {view.reference_label}, on matched trials", lines(*shown, rest)
 
 
-def _direction(view: View, measure: str, plain: pd.Series, adjusted: pd.Series) -> Markup:
+def _direction(view: View, measure: str, codes: pd.Series) -> Markup:
     subject, *words = MEASURES[measure].verdict
-
-    def sides(codes: pd.Series) -> Markup:
-        groups = (codes.index[codes == code] for code in ("higher", "lower"))
-        return Markup(", and ").join(
-            say("{} in {}", word, _some(view, list(names), len(codes)))
-            for word, names in zip(words, groups, strict=True)
-            if len(names)
-        )
-
-    if not (differing := plain != "not_shown").any():
-        return say("{} {}, but only at equal accuracy.", subject, sides(adjusted))
-    kept = int((differing & (adjusted == plain)).sum())
-    if (adjusted == "").all():
-        proviso = ""
-    elif kept == differing.sum():
-        proviso = ", also at equal accuracy"
-    elif kept:
-        proviso = f"; for {kept} of them also at equal accuracy"
-    else:
-        proviso = ", but that is not shown at equal accuracy"
-    return say("{} {}{}.", subject, sides(plain), proviso)
+    groups = (codes.index[codes == code] for code in ("higher", "lower"))
+    sides = Markup(", and ").join(
+        say("{} in {}", word, _some(view, list(names), len(codes)))
+        for word, names in zip(words, groups, strict=True)
+        if len(names)
+    )
+    shape = MEASURES[measure].family == "shape"
+    return say("{} {}{}.", subject, sides, ", at equal accuracy" * shape)
 
 
 def _some(view: View, names: list[str], among: int) -> str:
@@ -87,11 +74,13 @@ def _families(table: pd.DataFrame) -> str:
 def _methods(view: View) -> Iterator[str]:
     if (table := view.table("comparisons", "difference")) is None:
         return
+    matched = table.get("matched", pd.Series([""]))
     ways = {
-        "subject by subject": view.options["by_subject"],
         "on the conditions that both saw": True,
+        "on shared items": matched.str.contains("items").any(),
+        "one subject at a time": matched.str.contains("subjects").any(),
         "on rows subsampled to equal trial counts": table["trials_per_class"].count(),
-        "again at equal accuracy": table["adjusted"].any(),
+        "at equal accuracy (by thinning errors, and by even guesses)": table["adjusted"].any(),
     }
     how = joined(way for way, used in ways.items() if used)
     yield f"Each {view.unit} was compared with the reference, {quoted(str(view.reference))}, {how}."

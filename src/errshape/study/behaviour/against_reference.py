@@ -101,12 +101,10 @@ def _against(
         if choices is not theirs
     }
     usual = next((common.kept for common in overlaps.values() if common.shared), None)
-    # The reference is drawn beside systems that have only their accuracy on each image.
-    plain = any(
-        common.shared and signature_obstacle("I1c", experiment.choices(system), reference.method)
-        for system, common in overlaps.items()
-    )
-    maps.add_signatures(rows, experiment, reference.name, usual, reference.method, accuracy=plain)
+    # The reference's images are drawn only beside a system that has a d' for them too.
+    if all(signature_obstacle("I1c", experiment.choices(s), reference.method) for s in overlaps):
+        usual = None
+    maps.add_signatures(rows, experiment, reference.name, usual, reference.method)
     own, compared = {}, {}
     for system, common in overlaps.items():
         found = reference.compare(system, METRICS)

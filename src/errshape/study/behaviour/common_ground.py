@@ -71,18 +71,23 @@ def _compare(reference: Reference, system: str) -> dict[str, Score]:
 
 def _with_one_answer(reference: Reference, scores: Scores) -> Scores:
     """Add what one answer an image scores, wherever a pair of systems will be tested on that."""
-    extended = {}
+    # Only these traits of a rival matter, so one example of each kind stands for all.
+    kinds: dict[tuple[object, ...], Score] = {}
+    for own in scores.values():
+        for metric, s in own.items():
+            kinds[metric, s.whole, s.single, s.graded, s.estimate.value < 0] = s
+    extended = dict(scores)
     for system, own in scores.items():
-        others = [theirs for name, theirs in scores.items() if name != system]
-        wanted = [
-            m
-            for m in own
-            if any(_unequal(own[m], theirs[m]) or _unequal(theirs[m], own[m]) for theirs in others)
-        ]
-        found = reference.compare(system, wanted, one_answer=True).scores
-        extended[system] = own | {
-            m: replace(own[m], one_answer=found[m].one_answer) for m in wanted
+        wanted = {
+            str(metric): None
+            for (metric, *_), other in kinds.items()
+            if _unequal(own[str(metric)], other) or _unequal(other, own[str(metric)])
         }
+        if wanted:
+            found = reference.compare(system, list(wanted), one_answer=True).scores
+            extended[system] = own | {
+                m: replace(own[m], one_answer=found[m].one_answer) for m in wanted
+            }
     return extended
 
 
@@ -160,7 +165,10 @@ def _differences(
 
 
 def _lead_on_one_answer(rival: list[Score], own: list[Score]) -> Estimate | None:
-    """The rival with the lead that it has when both give one answer an image, if less clear."""
+    """The rival's score, if its lead is taken with one response per image on both sides.
+
+    None unless that lead is the more conservative: the one with the smaller t value.
+    """
     pairs = list(zip(rival, own, strict=True))
     if rival is own or not any(_unequal(*pair) for pair in pairs):
         return None

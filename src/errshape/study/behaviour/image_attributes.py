@@ -9,7 +9,7 @@ from errshape.parallel import Workers
 from errshape.signatures import image_attributes
 from errshape.signatures.attributes import by_image, effects, of_items
 from errshape.signatures.comparison import Comparison, Reference
-from errshape.signatures.method import CENTRED
+from errshape.signatures.method import CENTRED, SHARE_RIGHT
 from errshape.study.behaviour.rows import Rows
 from errshape.study.image_files import find_file, index_files
 from errshape.study.settings import Settings
@@ -50,8 +50,12 @@ def add_attributes(
 ) -> list[str]:
     """Add a system's rows, and return the reasons for any that it lacks."""
     reasons = []
+    if not found.scores["I1c"].usable:
+        plain = Reference(reference.experiment, reference.name, reference.method, jackknife=False)
+        more = plain.compare(system, [SHARE_RIGHT])
+        found = Comparison(found.overlap, found.scores | more.scores, found.halves | more.halves)
     for metric in CENTRED:
-        if not found.scores[metric].defined:
+        if metric not in found.scores or not found.scores[metric].defined:
             continue
         own, theirs = found.halves[metric]
         values = pd.concat([of_items(table, own.choices.items) for table in tables], axis=1)

@@ -15,18 +15,9 @@ MOST_IMAGES = 240
 
 
 def add_signatures(
-    rows: Rows,
-    experiment: Experiment,
-    system: str,
-    shown: Mask | None,
-    method: Method,
-    *,
-    accuracy: bool = False,
+    rows: Rows, experiment: Experiment, system: str, shown: Mask | None, method: Method
 ) -> None:
-    """A system's signatures; at image level, on an even sample of the ``shown`` items.
-
-    ``image_accuracy`` stands in where it has no d' for an image, and is added if ``accuracy``.
-    """
+    """A system's signatures; at image level, on an even sample of the ``shown`` items."""
     graded, size = experiment.choices(system), len(experiment.items.classes)
     keys = {"experiment": experiment.name, "system": system}
     classes = experiment.items.classes
@@ -37,12 +28,10 @@ def add_signatures(
             _add_cells(rows, keys | {"metric": metric}, labels, classes, values)
     if shown is None or not (shown & graded.seen).any():
         return
-    graded = graded.on(shown)
-    drawn = [m for m in ("I1c", "I2c") if not signature_obstacle(m, graded, method)]
-    if accuracy or not drawn:
-        drawn.append("image_accuracy")
-    for metric in drawn:
-        choices = graded if metric != "image_accuracy" else experiment.decisions[system].on(shown)
+    choices = graded.on(shown)
+    for metric in ("I1c", "I2c"):
+        if signature_obstacle(metric, choices, method):
+            continue
         most = min(MOST_IMAGES, max(MOST_CELLS // size, 1)) if metric == "I2c" else MOST_IMAGES
         sample = np.unique(np.linspace(0, len(choices.items) - 1, most).round().astype(int))
         labels = choices.items.to_frame(sample).rename(columns={"image": "row"})

@@ -5,7 +5,7 @@ import math
 from errshape.signatures.comparison import Comparison, Reference, Score
 from errshape.signatures.cue_conflict import measure_shape_bias, textures
 from errshape.signatures.experiment import Experiment
-from errshape.signatures.method import METRICS, SIGNATURES
+from errshape.signatures.method import METRICS
 from errshape.study.behaviour.rows import Row, Rows
 
 
@@ -21,12 +21,12 @@ def add_system(
         for name in (system, reference.name)
         if name in experiment.notes
     ]
+    evidence = "probabilities" if system in experiment.probabilities else "decisions"
     for metric, score in found.scores.items():
         low, high = score.interval
-        design = reference.sides(system, metric in SIGNATURES)[0].design
         rows.add(
             "consistency",
-            **keys | {"evidence": _evidence(design)},
+            **keys | {"evidence": evidence},
             metric=metric,
             value=score.estimate.value,
             low=low,
@@ -71,7 +71,3 @@ def add_shape_bias(rows: Rows, experiment: Experiment, reference: str | None) ->
 def _keys(experiment: Experiment, system: str, reference: str, shared_images: int) -> Row:
     names = {"experiment": experiment.name, "system": system, "reference": reference}
     return names | {"shared_images": shared_images, "evidence": "decisions"}
-
-
-def _evidence(design: str) -> str:
-    return design if design == "probabilities" else "decisions"

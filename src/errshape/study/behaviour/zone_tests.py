@@ -23,12 +23,11 @@ def add_zones(
     """Add the zones and pool curves, and return each system's and group's gap to each zone."""
     experiment = reference.experiment
     tested = {system: each for system, each in found.items() if system != lower}
-    # Every system gets a verdict at object level, and at image level where images are shared.
-    always = ["O2"] + ["image_accuracy"] * any(each.overlap.shared for each in found.values())
+    # Every system gets a verdict at object level.
     metrics = [
         metric
         for metric in METRICS
-        if metric in always or any(each.scores[metric].usable for each in found.values())
+        if metric == "O2" or any(each.scores[metric].usable for each in found.values())
     ]
     groups = defaultdict(list)
     for system in tested:
