@@ -17,6 +17,7 @@ from errshape.likeness.path import compare
 from errshape.parallel import stream
 from errshape.uncertainty import benjamini_hochberg
 from tests.choice_worlds import (
+    balanced,
     biases,
     block_trials,
     counts_block,
@@ -104,11 +105,11 @@ def recovered(rows, accuracies, runs):
     """Mean likenesses with one system of the same similarities, and one of the same biases."""
     rng, found = stream(0, "recovery", rows, accuracies), []
     for _ in range(runs):
-        similarity, bias = similarities(rng), biases(rng)
+        similarity, bias = balanced(similarities(rng)), biases(rng)
         channels = [
             luce(similarity, bias, accuracies[0]),
             luce(similarity, biases(rng), accuracies[1]),
-            luce(similarities(rng), bias, accuracies[1]),
+            luce(balanced(similarities(rng)), bias, accuracies[1]),
         ]
         blocks = [counts_block(rng.multinomial(rows, c), str(n)) for n, c in enumerate(channels)]
         found.append(likenesses(blocks))

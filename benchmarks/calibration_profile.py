@@ -59,12 +59,20 @@ def unequal_classes(lab):
 
 
 def different_items(lab):
-    """The system saw only the easier half of the reference's items, and as many new ones."""
+    """The system saw half of the reference's items, and as many new ones."""
     theirs = lab.traits()
-    seen = lab.add("reference", theirs, 0.6)
+    lab.add("reference", theirs, 0.6)
     own = lab.add("system", theirs.relative(lab.rng), 0.6)
-    fresh = lab.rng.random(len(seen["image"])) < 0.5
+    fresh = lab.rng.random(len(own["image"])) < 0.5
     own["image"] = own["image"] + fresh * len(fresh)
+
+
+def easier_items(lab):
+    """The system is the reference's twin, and saw only the easier 60% of the items."""
+    theirs = lab.traits()
+    lab.add("reference", theirs, 0.6)
+    own, easy = lab.add("system", theirs, 0.6), theirs.items < 0.25
+    own |= {name: own[name][easy] for name in ("truth", "response", "image")}
 
 
 def no_shared_items(lab):
@@ -84,15 +92,8 @@ def refusals(lab):
 
 def against_a_pool(lab, share):
     people = lab.traits()
-    lab.add_pool("reference", people, 0.6)
+    lab.add_pool("reference", people, 0.6, share=0.95)
     lab.add("system", people.relative(lab.rng, **dict.fromkeys(INGREDIENTS, share)), 0.6)
-
-
-def noise_free_copy(lab):
-    """It has only what 12 subjects have in common, and gives the commonest of 9 answers."""
-    people = lab.traits()
-    lab.add_pool("reference", people, 0.6, subjects=12, share=0.6)
-    lab.add("system", people, 0.6)
 
 
 def many_systems(lab):
@@ -146,18 +147,18 @@ WORLDS = {
     "even guessers": World(even_guessers, GAP | {("class_likeness", "alike")}),
     "unequal classes": World(unequal_classes),
     "half the items": World(different_items),
+    "the easier items": World(easier_items, weak=claims("alike")),
     "different items": World(no_shared_items, claims("alike", LIKENESSES[:3])),
     "refusals": World(refusals),
     "25 systems": World(many_systems),
-    "a subject and a pool": World(partial(against_a_pool, share=0.85), claims("alike")),
+    "a subject and a pool": World(partial(against_a_pool, share=0.95), claims("alike")),
     "a stranger and a pool": World(partial(against_a_pool, share=0), claims("below_subject")),
-    "a pool's pure copy": World(noise_free_copy, claims("alike") | claims("above_subject")),
     "two twins": World(partial(twin_and_rival, share=1), GAP | claims("alike")),
     "twin and stranger": World(
         partial(twin_and_rival, share=0), GAP | claims("alike") | claims("ahead")
     ),
     "all reversed": World(
-        partial(two, accuracy=0.45, **dict.fromkeys(INGREDIENTS, -1)), LOWER | claims("opposite")
+        partial(two, accuracy=0.3, **dict.fromkeys(INGREDIENTS, -1)), LOWER | claims("opposite")
     ),
     "wrong labels": World(wrong_labels, claims("suspects", BY_ITEM), claims("alike", BY_ITEM)),
     "guessers on 4 to 10 options": World(guessers, LOWER),
@@ -167,7 +168,7 @@ WORLDS = {
 
 
 def simulated(world, family, run):
-    lab = Lab(stream(0, "profile", world, family, run), family)
+    lab = Lab(stream(0, "profile", world, family, run), family, sizes=250)
     trials = WORLDS[world].build(lab)
     return profile(lab.trials(), "reference") if trials is None else profile(trials)
 

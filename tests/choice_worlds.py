@@ -14,6 +14,14 @@ def similarities(rng, classes=16):
     return np.exp(-1.5 * np.linalg.norm(points[:, None] - points, axis=2)) * (1 - np.eye(classes))
 
 
+def balanced(similarity):
+    """Scaled to equal row sums, so that no class collects errors for being near many others."""
+    for _ in range(100):
+        sums = np.sqrt(similarity.sum(axis=1))
+        similarity = similarity / np.outer(sums, sums)
+    return similarity
+
+
 def biases(rng, classes=16, spread=1.0):
     return np.exp(spread * rng.normal(size=classes))
 

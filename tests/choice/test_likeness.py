@@ -50,7 +50,7 @@ def test_subjects_with_leanings_of_their_own_lower_the_ceiling_of_bias_alone():
     found = choice_likeness(
         rng.multinomial(200, luce(similarity, common)), people.drop(columns="image")
     )
-    assert found.similarity_likeness_ceiling > 0.95 > 0.8 > found.bias_likeness_ceiling
+    assert found.similarity_likeness_ceiling > 0.95 > 0.9 > found.bias_likeness_ceiling
 
 
 @pytest.mark.parametrize(

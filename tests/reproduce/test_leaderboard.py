@@ -28,8 +28,11 @@ def test_the_leaderboards_rows(zoo):
 
 @pytest.mark.parametrize(("experiment", "kappa"), HUMAN_ERROR_CONSISTENCY.items())
 def test_error_consistency_among_people(zoo, experiment, kappa):
-    found = error_consistency(zoo, system="humans", experiment=experiment)
-    assert found.value == pytest.approx(kappa, abs=5e-7)
+    own = zoo.select(lambda rows: (rows["experiment"] == experiment).to_numpy())
+    published = leaderboard(own, "humans").set_index("system")["error_consistency"]
+    assert published["humans"] == pytest.approx(kappa, abs=5e-7)
+    # The published value counts shared blanks as agreement, and these people have few.
+    assert kappa - 0.005 < error_consistency(own, system="humans").value < kappa + 5e-7
 
 
 def test_people_follow_shape(zoo):

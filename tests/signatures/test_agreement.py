@@ -76,7 +76,7 @@ def test_a_side_that_is_perfect_in_places_is_left_out_there(images, where):
     rows = trials.eval(where)
     found = error_consistency(perfect(trials, rows), "people")
     assert found.value == pytest.approx(error_consistency(trials[~rows], "people").value)
-    assert "of 6 pairs" in found.note
+    assert "of the pairs of observers" in found.note
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_too_little_overlap_gives_a_reason_and_no_number():
     found = error_consistency(trials(np.arange(100)), trials(np.arange(90, 200)))
     assert found.shared_images == 10
     assert np.isnan([found.value, found.observed, found.accuracy_difference]).all()
-    assert "too few shared images: 10" in found.note
+    assert "enough items that both saw" in found.note
 
 
 def test_probabilities_answer_the_references_two_way_questions():

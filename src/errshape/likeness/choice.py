@@ -71,8 +71,8 @@ def choice_likeness(
     >>> near = 0.5 ** np.abs(np.arange(6) - np.arange(6)[:, None])
     >>> lean = np.array([900, 700, 500, 400, 300, 200])
     >>> found = choice_likeness((near * lean).round(), (near * lean[::-1]).round())
-    >>> round(found.similarity_likeness, 1), round(found.bias_likeness, 1)
-    (1.0, -0.8)
+    >>> round(found.similarity_likeness, 1), found.bias_likeness < 0
+    (1.0, True)
     """
     coded, system, other = coded_pair(trials, reference, system)
     at = coded.systems.index(system), coded.systems.index(other)

@@ -180,8 +180,12 @@ def errors_of(coded: Coded) -> list[Errors]:
             offered.append(np.tile(met, (size, 1)))
             seen.append(np.bincount(condition[free], minlength=size) > 0)
             start += size
-        stack = Stack(name, layout, *map(np.concatenate, zip(*parts, strict=True)))
-        pooled = bool(coded.observers[system] > 1)
+        entries = list(map(np.concatenate, zip(*parts, strict=True)))
+        if pooled := bool(coded.observers[system] > 1):
+            # A pool's trials are dealt in their order, which must not be that of the file's rows.
+            order = np.lexsort(entries)
+            entries = [values[order] for values in entries]
+        stack = Stack(name, layout, *entries)
         found.append(Errors(stack, np.concatenate(offered), np.concatenate(seen), pooled))
     return found
 

@@ -10,7 +10,7 @@ import pandas as pd
 from errshape.data import Record, TrialsLike
 from errshape.data.arrays import as_array
 from errshape.errors import InputError
-from errshape.likeness.measure import REASONS, Likeness
+from errshape.likeness.measure import Likeness
 from errshape.likeness.path import compare
 from errshape.likeness.trial_agreement import STATISTICS, over_experiments
 from errshape.likeness.two_systems import coded_pair
@@ -66,8 +66,8 @@ def error_consistency(
 ) -> ErrorConsistency:
     """Error consistency, observed consistency and accuracy difference on shared images.
 
-    An unanswered trial is wrong, but two observers who both leave blanks are compared on what both
-    answered. There is no kappa against an observer who never errs, or always does, and such pairs
+    An unanswered trial is wrong, but blanks that two observers share beyond chance are left out.
+    There is no kappa against an observer who never errs, or always does, and such pairs
     are left out. Kappa falls as the two accuracies part; ``item_likeness`` of `profile` does not.
 
     Parameters
@@ -107,11 +107,9 @@ def error_consistency(
         high=float(kappa.numbers["high"][at]),
         ceiling=float(kappa.value[at[1], at[1]]),
         observed=float(observed.value[at]),
-        squared_accuracy_difference=float(found["accuracy_difference"].value[at]),
-        shared_images=int(np.nan_to_num(observed.numbers.get("items", observed.value)[at])),
-        note=f"'{system}' has no two subjects who saw the same items"
-        if alone
-        else REASONS.get(kappa.reasons[at], ""),
+        squared_accuracy_difference=float(np.maximum(found["accuracy_difference"].value[at], 0)),
+        shared_images=int(np.nan_to_num(observed.numbers["items"][at])),
+        note=f"'{system}' has no two subjects who saw the same items" if alone else kappa.note(*at),
     )
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from errshape.data import Floats, Integers
 from errshape.likeness.answers import FOLDS, MOST_OBSERVERS, Coded, Mask
 from errshape.likeness.inference import degrees_of_freedom, tested
-from errshape.likeness.measure import Batch, Compared, Likeness, Yardsticks
+from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.wrong_answers import wrong_answers
 from errshape.parallel import Workers
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Source, benjamini_hochberg
@@ -67,7 +67,8 @@ class Comparison:
         # A difference in accuracy needs no counts. Every likeness does.
         defined = np.isfinite(found["value"]) & (counted | self.likeness.signed)
         defined &= ~np.diag((self.coded.observers == 1) & ~self.coded.votes | self.likeness.signed)
-        return {name: np.where(defined, own, np.nan) for name, own in found.items()}
+        # The number of items says why there is no value, and so stays.
+        return {n: np.where(defined | (n == "items"), own, np.nan) for n, own in found.items()}
 
     @cached_property
     def reasons(self) -> np.ndarray:
@@ -82,6 +83,17 @@ class Comparison:
         found[~np.outer(self.coded.counted, self.coded.counted)] = "proportions"
         found[np.isfinite(self.numbers["p"])] = ""
         return found
+
+    def note(self, system: int, other: int) -> str:
+        """In words: why a pair has no test, or what its value leaves out."""
+        if code := self.reasons[system, other]:
+            return REASONS[code]
+        if "left_out" in self.numbers and (share := self.numbers["left_out"][system, other]) > 0:
+            return (
+                f"without {share:.0%} of the pairs of observers in a condition, in which one is "
+                "always right, or always wrong"
+            )
+        return ""
 
     def p_against(self, mark: Floats) -> Floats:
         """Two-sided p values against other values than zero."""

@@ -29,7 +29,7 @@ PROFILE_COLUMNS = [
     *["observed", "expected", "guessing", "suspects", "without_suspects"],
 ]
 BY_ITEM = ("item_likeness", "same_wrong_answer")
-LIKENESS_KINDS = ("alike", "opposite", "ahead", "below_subject", "above_subject")
+LIKENESS_KINDS = ("alike", "opposite", "ahead", "below_subject")
 KINDS = {
     "accuracy": ("higher", "lower"),
     **dict.fromkeys(list(QUESTIONS)[1:4], LIKENESS_KINDS),
@@ -185,12 +185,10 @@ def _yardsticks(rows: pd.DataFrame, name: Name) -> Claims:
     row, parts, kinds = rows.iloc[0], [], []
     if np.isfinite(row["one_subject"]):
         part = f"one subject of {name(row['other'])} scores {row['one_subject']:z.2f}"
-        for side, word in (("below", "more"), ("above", "less")):
-            if count := int((rows["versus_subject"] == side).sum()):
-                kinds.append(f"{side}_subject")
-                whom = "all" if count == len(rows) else f"{count:,}"
-                whom = name(row["system"]) if len(rows) == 1 else f"{whom} of them"
-                part += f", {word} than {whom}"
+        if below := int((rows["versus_subject"] == "below").sum()):
+            kinds.append("below_subject")
+            whom = "all of them" if below == len(rows) else f"{below:,} of them"
+            part += f", more than {name(row['system']) if len(rows) == 1 else whom}"
         parts.append(part)
     if np.isfinite(row["coarse_groups"]):
         parts.append(

@@ -5,7 +5,7 @@ of observers, then over conditions, then over experiments.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -20,6 +20,9 @@ from errshape.uncertainty.estimates import Estimates, average
 ENOUGH_TRIALS = 100
 """A cell with fewer is thin. Its own kappa would run low, so the thin cells share one."""
 TINY = 1e-7
+
+Terms = tuple[Floats, Floats]
+"""Each cell's weight, and its value times its trials, in parts by fold (the delta method)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +41,16 @@ class Cells:
 
     @classmethod
     def of(cls, pairs: Pairs, *, published: bool = False, by_condition: bool = False) -> "Cells":
-        """An unanswered trial is wrong, but two observers who both leave blanks would agree on
-        those. They are compared on what both answered, except as ``published``.
-        """
+        """An unanswered trial is wrong, but shared blanks are no agreement unless ``published``."""
         sides = pairs.first, pairs.second
-        conditions = pairs.items.by_condition
-        counts = _counts(pairs, *map(_on_shown, sides))
-        one, other = (conditions.sums(side.blank) > 0 for side in sides)
-        if not published and one.any() and other.any():
-            blanks = one[:, None, :, None] & other[:, None, None, :]
-            answered = _counts(pairs, *map(_on_answered, sides))
-            counts = [np.where(blanks, *each) for each in zip(answered, counts, strict=True)]
-        sums = [[conditions.sums(table) for table in _on_shown(side)] for side in sides]
-        one, other = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
-        arrays = [*counts, one[:, None, :, None] | other[:, None, None, :]]
+        one, other = map(_on_shown, sides)
+        places = (0, 0), (1, 0), (0, 1), (1, 1)
+        counts = [pairs.by_condition_and_fold(one[left], other[right]) for left, right in places]
+        if not published and all(side.blank.any() for side in sides):
+            counts[0] -= _shared_blanks(pairs, counts[0].sum(axis=1, keepdims=True))
+        sums = [[pairs.items.by_condition.sums(table) for table in own] for own in (one, other)]
+        first, second = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
+        arrays = [*counts, first[:, None, :, None] | second[:, None, None, :]]
         return cls(pairs, *(np.expand_dims(each, int(by_condition)) for each in arrays), published)
 
     @cached_property
@@ -103,17 +102,12 @@ class Cells:
         return self.pairs.spread(1 + self.pairs.itself).astype(np.float32)
 
 
-def kappa(cells: Cells) -> Estimates:
+def kappa(cells: Cells) -> Terms:
     """Cohen's kappa on right and wrong: agreement beyond chance, over disagreement by chance.
 
     There is none against an observer who is always right or always wrong, though the published
     leaderboard counts it as 0.
     """
-    return cells.mean(*kappa_terms(cells))
-
-
-def kappa_terms(cells: Cells) -> tuple[Floats, Floats]:
-    """Each cell's weight, and its kappa times its trials, in parts by fold (the delta method)."""
     size, (p, q) = cells.size, cells.accuracies
     # Accuracies that come from n trials themselves hide 1/n of a covariance.
     twice = (2 + 2 * ratio(cells.thin, size - 1)).astype(size.dtype)
@@ -132,34 +126,43 @@ def kappa_terms(cells: Cells) -> tuple[Floats, Floats]:
     return weight * (below > TINY), value * cells.trials + (beyond - value * by_chance) * inverse
 
 
-def observed_consistency(cells: Cells) -> Estimates:
+def observed_consistency(cells: Cells) -> Terms:
     """The share of trials on which both were right or both wrong."""
-    return cells.mean(cells.weights(), cells.trials - cells.differing)
+    return cells.weights(), cells.trials - cells.differing
 
 
-def squared_accuracy_difference(cells: Cells) -> Estimates:
+def squared_accuracy_difference(cells: Cells) -> Terms:
     """Thin cells have the sampling variance of their difference taken off."""
     gap = cells.accuracies[0] - cells.accuracies[1]
     away = cells.first - cells.second - gap * cells.trials
     spread = cells.differing - 2 * gap * away - gap**2 * cells.trials
     terms = gap**2 * cells.trials + 2 * gap * away - ratio(cells.thin, cells.size - 1) * spread
-    found = cells.mean(cells.weights(), terms)
-    return found.at(np.maximum(found.value, 0))
+    return cells.weights(), terms
 
 
 def over_experiments(
-    statistic: Callable[[Cells], Estimates], batch: Batch, *, published: bool = False
+    statistic: Callable[[Cells], Terms], batch: Batch, *, published: bool = False
 ) -> Compared:
+    """One of `STATISTICS`. ``left_out`` is the share of the cells that have no value."""
+    shared = sum((pairs.shared_items for pairs in batch.experiments), np.zeros(batch.shape))
     if not batch.paired_experiments:
-        return Compared.undefined(batch, "no_shared_items")
-    parts = [
-        statistic(Cells.of(pairs, published=published)).weighted_sum(np.ones((1, 1, 1)))
-        for pairs in batch.paired_experiments
-    ]
-    used = np.isfinite([part.value for part in parts])
-    items = np.sum(used * [pairs.shared_items for pairs in batch.paired_experiments], axis=0)
-    reasons = {"no_shared_items": ~batch.paired, "constant": True}
-    return Compared(average(parts), reasons, {"items": items, "experiments": used.sum(axis=0)})
+        return replace(Compared.undefined(batch, "no_shared_items"), columns={"items": shared})
+    parts, counts = [], []
+    for pairs in batch.paired_experiments:
+        cells = Cells.of(pairs, published=True) if published else _cells(pairs)
+        weight, terms = statistic(cells)
+        parts.append(cells.mean(weight, terms).weighted_sum(np.ones((1, 1, 1))))
+        counts.append([pairs.summed(np.sum(n > 0, axis=(0, 1, 2))) for n in (weight, cells.size)])
+    counted, every = np.sum(counts, axis=0)
+    columns = {
+        "items": shared,
+        "experiments": np.isfinite([part.value for part in parts]).sum(axis=0),
+        "left_out": ratio(every - counted, every),
+    }
+    return Compared(average(parts), {"no_shared_items": ~batch.paired, "constant": True}, columns)
+
+
+_cells = once(Cells.of)
 
 
 def observer_kappas(batch: Batch) -> Floats:
@@ -167,7 +170,7 @@ def observer_kappas(batch: Batch) -> Floats:
     found = []
     for pairs in batch.paired_experiments:
         cells = Cells.of(pairs)
-        weight, terms = kappa_terms(cells)
+        weight, terms = kappa(cells)
         sums = ratio(weight * terms.sum(axis=2, keepdims=True), cells.size).sum(axis=(0, 1, 2))
         weight, shared = weight.sum(axis=(0, 1, 2)), cells.size.sum(axis=(0, 1, 2))
         # A kappa on a handful of items can be anything, and these have no interval.
@@ -187,17 +190,19 @@ STATISTICS = {
 }
 
 
-def _counts(pairs: Pairs, one: tuple[Floats, Floats], other: tuple[Floats, Floats]) -> list[Floats]:
-    places = (0, 0), (1, 0), (0, 1), (1, 1)
-    return [pairs.by_condition_and_fold(one[left], other[right]) for left, right in places]
+def _shared_blanks(pairs: Pairs, trials: Floats) -> Floats:
+    """The trials that both left blank, less as many as independent blanks would give."""
+    one, other = (ratio(side.blank, side.trials) for side in (pairs.first, pairs.second))
+    both = pairs.by_condition_and_fold(one, other)
+    joint, products = both.sum(axis=1, keepdims=True), pairs.items.by_condition.products
+    first = products(one, _on_shown(pairs.second)[0])[:, None] - joint
+    second = products(_on_shown(pairs.first)[0], other)[:, None] - joint
+    # In a 2 x 2 table without association, one cell follows from the other three.
+    expected = ratio(first * second, trials - first - second - joint)
+    return both * ratio(np.maximum(joint - expected, 0), joint)
 
 
 @once
 def _on_shown(side: Side) -> tuple[Floats, Floats]:
     """Which items each observer was shown, and its share right on each."""
     return np.sign(side.trials), ratio(side.right, side.shown)
-
-
-@once
-def _on_answered(side: Side) -> tuple[Floats, Floats]:
-    return np.sign(side.answered), ratio(side.answered - side.wrong, side.answered)

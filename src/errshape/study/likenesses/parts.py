@@ -11,7 +11,7 @@ from errshape.data import Trials
 from errshape.likeness.answers import Coded
 from errshape.likeness.confusions import pool_yardsticks
 from errshape.likeness.inference import tested
-from errshape.likeness.measure import REASONS, Compared, Likeness
+from errshape.likeness.measure import Compared, Likeness
 from errshape.likeness.path import Comparison, batches, compare
 from errshape.likeness.sentences import BY_ITEM
 from errshape.likeness.trial_agreement import STATISTICS, Cells, kappa, over_experiments
@@ -34,7 +34,7 @@ def consistency_rows(coded: Coded, reference: str) -> pd.DataFrame:
         rows[list(ENDS)] = rows[list(ENDS)].clip(*MEASURES[metric].range)
         rows = rows.assign(experiment=experiment, metric=metric, evidence="decisions")
         rows["ceiling"] = found.value[(found.place(reference),) * 2]
-        rows["shared_images"] = rows.get("items", pd.Series(0, rows.index)).fillna(0).astype(int)
+        rows["shared_images"] = rows["items"].fillna(0).astype(int)
         parts.append(rows[~own | rows["value"].notna()])
     columns = ["experiment", "system", "reference", "metric", *ENDS, "ceiling", "shared_images"]
     return _stacked(parts, [*columns, "evidence", "note"])
@@ -61,10 +61,8 @@ def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
         # One observer is not compared with itself.
         alone = batch.first is batch.second and coded.observers[batch.first[0]] == 1
         for pairs in batch.paired_experiments if batch.halved or not alone else ():
-            found, answers = (
-                tested(Compared(kappa(Cells.of(pairs, by_condition=True)))),
-                pairs.first.answers,
-            )
+            cells, answers = Cells.of(pairs, by_condition=True), pairs.first.answers
+            found = tested(Compared(cells.mean(*kappa(cells))))
             condition, system, _ = at = np.nonzero(np.isfinite(found.value))
             keys = {
                 "experiment": answers.name,
@@ -112,7 +110,7 @@ def _by_experiment(
         found = compare(coded.on([answers]), measures, reference=reference, among=among)
         for name, each in found.items():
             rows = each.rows(present, np.full(len(present), place))
-            notes = [REASONS.get(code, "") for code in each.reasons[present, place]]
+            notes = [each.note(at, place) for at in present]
             yield answers.name, name, each, rows.assign(reference=reference, note=notes)
 
 
