@@ -41,6 +41,7 @@ def in_brief(results: "Results", most: int) -> list[str]:
     view = View(results)
     lines = [text_of(first_screen.what_was_compared(view))]
     lines += [f"{question} {text_of(answer)}" for question, answer in first_screen.findings(view)]
+    lines += filter(None, [first_screen.scale(view)])
     notes, room = [f"Note: {text_of(each)}" for each in cautions(view)], max(most - len(lines), 1)
     if len(notes) > room:
         notes[room - 1 :] = [f"The report has {len(notes) - room + 1} more notes."]

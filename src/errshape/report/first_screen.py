@@ -20,7 +20,7 @@ from errshape.report.style import NARROW
 from errshape.report.topics import data_read
 from errshape.report.topics.classes import mean_matrices
 from errshape.report.view import View
-from errshape.report.wording import counted, joined, lines, paragraph, percent, say
+from errshape.report.wording import aside, counted, joined, lines, paragraph, percent, say
 
 AT_A_GLANCE = "at-a-glance"
 MOST_FOCUSED = 2
@@ -56,11 +56,21 @@ def what_was_compared(view: View) -> str:
     else:
         start = say("{} {} compared with {}, the reference", who, verb, view.name(view.reference))
     conditions = len(blocks.drop_duplicates(["experiment", "condition"]))
-    extent = [counted(blocks["trials"].sum(), "trial")] * bool(blocks["trials"].sum() > 0)
-    extent += [counted(conditions, "condition")] * (conditions > len(view.experiments))
-    extent += [counted(len(view.experiments), "experiment")] * (len(view.experiments) > 1)
-    size = f": {' in '.join(extent)}" * bool(extent)
+    extent = [f"in {counted(conditions, 'condition')}"] * (conditions > len(view.experiments))
+    if len(view.experiments) > 1:
+        extent.append(f"{'of' if extent else 'in'} {len(view.experiments):,} experiments")
+    size = ", " + " ".join(parts) if (parts := [*_amount(view), *extent]) else ""
     return paragraph(view.run.get("about", ""), say("{}{}.", start, size), _task(view))
+
+
+def _amount(view: View) -> Iterator[str]:
+    shared = (
+        view.profile.query("measure == 'accuracy'")["items"] if view.profile is not None else ()
+    )
+    if len(shared) and min(shared) > 0:
+        yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), view.noun)}"
+    elif (trials := view.blocks["trials"].sum()) > 0:
+        yield f"on {counted(trials, 'trial')}"
 
 
 def _task(view: View) -> str:
@@ -90,6 +100,14 @@ def findings(view: View) -> list[tuple[str, str]]:
             text = _PLACE.sub(lambda found: view.name(names[int(found[1])]), escape(each.text))
             said[each.question].append(Markup(text))
     return [(question, lines(*dict.fromkeys(texts))) for question, texts in said.items()]
+
+
+def scale(view: View) -> str:
+    """How to read the sentences' scores, if they give any."""
+    rows = view.profile
+    if rows is None or rows["value"][rows["measure"] != "accuracy"].isna().all():
+        return ""
+    return "A score is 0 by chance, and 1 where the pattern of errors is the same."
 
 
 def _focused(view: View) -> list[str]:
@@ -130,7 +148,8 @@ def opening(view: View) -> list[Item]:
     doubts = paragraph(*data_read.axes_read(view), *data_read.cautions(view))
     text = '<b>Bear in mind.</b> {} See <a href="#read-and-left-out">what was read</a>.'
     caution = [Paragraph(say(text, doubts))] if doubts else []
-    return [Statements(answers), *at_a_glance(view), *caution]
+    reading = [Paragraph(aside(scale(view)))] if scale(view) else []
+    return [Statements(answers), *at_a_glance(view), *reading, *caution]
 
 
 def at_a_glance(view: View) -> Iterator[Plot]:
@@ -139,6 +158,7 @@ def at_a_glance(view: View) -> Iterator[Plot]:
     if (table := view.profile) is not None and len(table := table.dropna(subset="value")):
         caption = "Bars are 95% intervals."
         if view.reference is not None and len(view.others) > 1:
+            caption = f"The gap is in percentage points, and the rest are likenesses. {caption}"
             figure = partial(profile_by_system, table, view.looks, view.ranked, view.highlight)
             yield plot(partial(figure, view.noun), "The error profile", caption)
             return

@@ -37,12 +37,12 @@ CLASS_WORDS = {
 }
 """Those that need answers to be classes."""
 ALIKE_IN = {
-    "accuracy": "Accuracy gap (points)",
-    "class_likeness": "Same hard classes",
-    "bias_likeness": "Same favoured answers",
-    "similarity_likeness": "Same confused pairs",
-    "item_likeness": "Same hard {noun}s",
-    "same_wrong_answer": "Same wrong answer",
+    "accuracy": "Accuracy gap",
+    "class_likeness": "Hard classes",
+    "bias_likeness": "Favoured answers",
+    "similarity_likeness": "Confused pairs",
+    "item_likeness": "Hard {noun}s",
+    "same_wrong_answer": "Wrong answers",
 }
 """The profile's measures in the plainest words, for its figure."""
 

@@ -30,6 +30,7 @@ ORDERED_BY = ["item_likeness", "similarity_likeness", "class_likeness", "accurac
 MOST_LISTED = 30
 """The rows of a table or figure that has one for each system."""
 LONGEST_CLASS = 22
+_OF_A_CLASS = re.compile(r" of (a|one) class\b")
 _ITEM = re.compile(r"\b(?:([Aa])n )?([Ii])(?:tem|mage)(?=s?\b(?!\.csv|-))")
 
 
@@ -147,12 +148,13 @@ class View:
         return rows.iloc[pd.Index(self.ranked).get_indexer(rows["system"]).argsort(kind="stable")]
 
     def worded(self, text: str) -> str:
-        """Our own text, with "item" and "image" in the word that the data use."""
+        """Our own text, with "item" and "image" in the data's word, and no class if they have none."""
 
         def noun(found: re.Match[str]) -> str:
             article = f"{found[1]}{'n' * (self.noun[0] in 'aeiou')} " if found[1] else ""
             return article + (self.noun.capitalize() if found[2] == "I" else self.noun)
 
+        text = text if self.has_classes else _OF_A_CLASS.sub("", text)
         return _ITEM.sub(noun, text)
 
     def title(self, measure: str) -> str:

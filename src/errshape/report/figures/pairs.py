@@ -18,7 +18,16 @@ from errshape.report.figures.heat import (
 )
 from errshape.report.figures.panels import AnyFigure, width_of
 from errshape.report.lettering import widest
-from errshape.report.style import INK
+from errshape.report.style import INK, TICK_SIZE, WIDTH
+
+
+def map_width(matrix: pd.DataFrame) -> float:
+    """Inches for the names, the map and the tree."""
+    return min(WIDTH, widest(matrix.index, TICK_SIZE) + _side(len(matrix)) + 0.9)
+
+
+def _side(count: int) -> float:
+    return 1.0 + 0.11 * count
 
 
 def pair_map(matrix: pd.DataFrame, block: int, label: str, figure: AnyFigure) -> float:
@@ -30,8 +39,8 @@ def pair_map(matrix: pd.DataFrame, block: int, label: str, figure: AnyFigure) ->
         [part[leaves] for part, (leaves, _) in zip(parts, branches, strict=True)]
     )
     values, names = values[np.ix_(order, order)], list(matrix.index[order])
-    margin = widest(names, 7)
-    side = min(width_of(figure) - margin - 0.9, 1.4 + 0.12 * count)
+    margin = widest(names, TICK_SIZE)
+    side = min(width_of(figure) - margin - 0.9, _side(count))
     most = reach([values])
     # Chance alone takes a few values a little below zero, which need no colour of their own.
     signed = np.nanmin(values) < -most / 4

@@ -23,10 +23,10 @@ ROW = 0.125
 YARDSTICKS: dict[str, tuple[str, dict[str, Any]]] = {
     "chance": ("Chance", {"color": PALE, "linestyle": "-"}),
     "one_subject": ("One subject of the reference", {"color": INK, "linestyle": "--"}),
-    "ceiling": ("A noise-free copy", {"color": INK, "linestyle": "-"}),
+    "ceiling": ("Ceiling", {"color": INK, "linestyle": "-"}),
     "coarse_groups": ("Coarse groups alone", {"color": GREY, "linestyle": ":"}),
 }
-_BEHIND = "Behind the first", {"marker": "o", "color": INK, "mfc": "white", "ms": 4, "ls": ""}
+_BEHIND = "Behind the best", {"marker": "o", "color": INK, "mfc": "white", "ms": 4, "ls": ""}
 
 
 def profile_by_system(
@@ -108,7 +108,7 @@ def profile_of_pairs(
                     ax.plot([known.iloc[0]] * 2, [row - 0.5, row + 0.5], linewidth=0.7, **style)
                     entries[column] = label, style
         _likeness_scale(ax, pd.concat(part["value"] for _, part in parts))
-        ax.set_title("How alike", size="medium")
+        ax.set_title("Likeness", size="medium")
         counts.append(1.6 * len(parts))
     grid.set_height_ratios([count + 0.4 for count in counts] or [1])
     return 1.1 * ROW * sum(counts) + 0.5 * len(counts) + _yardstick_key(figure, entries.values())

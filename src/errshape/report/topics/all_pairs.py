@@ -8,7 +8,7 @@ import pandas as pd
 
 from errshape.likeness.families import UNGROUPED
 from errshape.report.document import Details, Item, Plot, Table
-from errshape.report.figures.pairs import pair_map
+from errshape.report.figures.pairs import map_width, pair_map
 from errshape.report.terms import term
 from errshape.report.topics import ALL_PAIRS, Answers, Topic
 from errshape.report.view import MOST_LISTED, View
@@ -94,9 +94,10 @@ def _maps(view: View, table: pd.DataFrame) -> Iterator[Item]:
     table = table[table["system"].isin(drawn) & table["other"].isin(drawn)]
     for name, kind in {"all-pairs": measure, "all-pairs-error-consistency": KAPPA}.items():
         if len(rows := table[table["measure"] == kind]):
-            figure = partial(pair_map, *_matrix(view, rows, kind), view.title(kind))
-            heading = f"{view.title(kind)} of every pair"
-            yield Plot(name, figure, heading, caption, on_request=name != "all-pairs")
+            matrix, block = _matrix(view, rows, kind)
+            figure, width = partial(pair_map, matrix, block, view.title(kind)), map_width(matrix)
+            heading = f"{view.title(kind)}, for every pair"
+            yield Plot(name, figure, heading, caption, width=width, on_request=name != "all-pairs")
 
 
 def _matrix(view: View, rows: pd.DataFrame, measure: str) -> tuple[pd.DataFrame, int]:

@@ -12,6 +12,7 @@ from errshape.data import Floats
 from errshape.report.document import Item, Plot
 from errshape.report.figures.choice import biases, dendrograms, likeness_plane, similarity_maps
 from errshape.report.figures.heat import SEQUENTIAL, Maps, Scale, heat_maps, reach
+from errshape.report.style import NARROW, WIDTH
 from errshape.report.topics import CONFUSED, FAVOURED, HARD_CLASSES, Topic
 from errshape.report.view import View
 from errshape.report.wording import counted, paragraph, say
@@ -120,7 +121,9 @@ def _similarities(view: View, table: pd.DataFrame) -> Iterator[Item]:
     # With no other system to set it beside, or no reason to pick these, it is left to `plot`.
     arbitrary = len(view.systems) > MOST_MAPS and not (view.reference or view.highlight)
     unasked = arbitrary or len(view.systems) == 1
-    yield Plot("similarities", figure, "Which pairs are confused", caption, on_request=unasked)
+    width = WIDTH if len(systems) > 1 else max(NARROW, 1.7 + 0.11 * len(labels))
+    heading = "Which pairs are confused"
+    yield Plot("similarities", figure, heading, caption, width=width, on_request=unasked)
     yield Plot.for_request("dendrograms", partial(dendrograms, table, view.looks, view.classes))
 
 

@@ -25,7 +25,7 @@ FATES = {
     "not_a_trial": "Not a trial",
     "duplicate": "In a file met twice",
 }
-MOST_LINES = 12
+MOST_LINES, MOST_NOTES = 12, 5
 FLAGS = {"at_chance": "at chance", "unlike_rest": "unlike the rest"}
 # What differs between two notes that say the same thing.
 _FIGURES = re.compile(r"\S*[/\\]\S+|\d[\d,.]*")
@@ -227,10 +227,10 @@ def _block_notes(view: View) -> list[Item]:
         example = kinds | example
     if not blocks:
         return []
-    rows = [(count, sentence(example[kind])) for kind, count in blocks.most_common(MOST_LINES)]
+    rows = [(count, sentence(example[kind])) for kind, count in blocks.most_common(MOST_NOTES)]
     lost, whole = view.failed_blocks, counted(len(view.blocks), "block")
     lead = f"No cost fit or no frontier came out for {lost:,} of {whole}. " if lost else ""
-    lead += "Every block keeps its row in blocks.csv, with its note."
+    lead += "These are the commonest; blocks.csv has each block's."
     table = pd.DataFrame(rows, columns=["Blocks", "Note, as one of them has it"])
     return [Heading("Notes on blocks"), Paragraph(lead), Table(table)]
 

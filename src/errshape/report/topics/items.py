@@ -40,8 +40,8 @@ def _suspects(view: View) -> Iterator[Item]:
         "Answers": [fixed(count, 0) for count in shown["answers"]],
     }
     caption = paragraph(
-        f"On {len(rows):,} of {counted(len(table), view.noun)}, over half of all answers are one "
-        "and the same wrong answer. Their keys may be wrong, or they may be truly deceptive.",
+        f"On {counted(len(rows), view.noun)}, over half of all answers are wrong in one and the "
+        "same way. Their keys may be wrong, or they may be truly deceptive.",
         f"These are the {len(shown)} with the most agreement; items.csv has all."
         * (len(shown) < len(rows)),
     )
