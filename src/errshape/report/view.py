@@ -148,7 +148,7 @@ class View:
         return rows.iloc[pd.Index(self.ranked).get_indexer(rows["system"]).argsort(kind="stable")]
 
     def worded(self, text: str) -> str:
-        """Our own text, with "item" and "image" in the data's word, and no class if they have none."""
+        """Our own text, with "item" and "image" in the data's word, and no class they lack."""
 
         def noun(found: re.Match[str]) -> str:
             article = f"{found[1]}{'n' * (self.noun[0] in 'aeiou')} " if found[1] else ""

@@ -15,6 +15,8 @@ from errshape.report.view import View
 from errshape.report.wording import joined, lines, paragraph, quoted, say
 from errshape.study.verdicts import MATCHED
 
+MOST_DRAWN = 2
+
 
 def _answers(view: View) -> Answers:
     shown, unshown = [], []
@@ -63,7 +65,9 @@ def _items(view: View) -> Iterator[Item]:
         left_out,
     )
     figure = partial(comparisons, table, view.looks, view.reference_label)
-    yield Plot("comparisons", figure, "Matched differences from the reference", caption)
+    # Of many groups, the sentences above say as much.
+    heading, many = "Matched differences from the reference", len(groups) > MOST_DRAWN
+    yield Plot("comparisons", figure, heading, caption, on_request=many and view.current)
 
 
 def _families(table: pd.DataFrame) -> str:
