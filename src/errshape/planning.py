@@ -32,6 +32,8 @@ from errshape.study.support import reference_of
 
 # Subjects and images a class of the simulated pilot: so many that its own luck is small.
 SIMULATED = 60, 100
+# With fewer, a pilot's variance between subjects is often off by half.
+FEW_SUBJECTS = 10
 OF_GROUPS = [*OF_TRIALS, *DETECTION, "sink_strength"]
 OF_SYSTEMS = [*QUESTIONS, "error_consistency"]
 USUAL = [*OF_SYSTEMS, "sink_strength"]
@@ -169,7 +171,10 @@ def plan(
             noun=trials.noun,
             by_class=trials.answers == "classes",
         )
-        smallest = pd.DataFrame(map(planner.smallest, _deciding(list(found))))
+        deciding = _deciding(list(found))
+        smallest = pd.DataFrame(map(planner.smallest, deciding))
+        if 1 < (fewest := min(found[each].pilot.subjects for each in deciding[0])) < FEW_SUBJECTS:
+            words += f". Its {fewest} subjects show their spread only roughly, so plan for more"
         if not shared and (smallest["test"][0] != "groups" or trials.table["image"].isna().all()):
             raise InputError(
                 "`items='separate'` is for two groups of subjects, and needs a pilot in which "

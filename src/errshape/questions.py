@@ -344,4 +344,9 @@ def _members(blocks: list[Block], names: list[str]) -> tuple[str, dict[str, list
 def _comparison(found: list[Comparison], blocks: list[Block], trials: Trials) -> SubjectComparison:
     checks = screen_subjects(blocks, trials.table["subject"].cat.categories)
     flagged = checks[checks["flag"] != ""].reset_index(drop=True)
-    return SubjectComparison(*with_verdicts(found), flagged)
+    tests, scores = with_verdicts(found)
+    if tests.empty:
+        raise InputError(
+            "The two sides have no class in common, or no subject of one side has every covariate."
+        )
+    return SubjectComparison(tests, scores, flagged)

@@ -220,6 +220,17 @@ def test_sides_that_saw_other_images_are_not_set_apart_by_them(compare, shared):
     assert alarms <= 2
 
 
+def test_marks_put_nobody_at_chance(trials):
+    found = compare_groups(read_trials(trials, answers="marks"), "patients", "controls")
+    assert (found.table["measure"].tolist(), len(found.flagged)) == (["accuracy"], 0)
+
+
+def test_groups_without_a_class_in_common_are_refused(trials):
+    apart = trials[(trials["system"] == "patients") == (trials["truth"] < 2)]
+    with pytest.raises(InputError, match="no class in common"):
+        compare_groups(apart, "patients", "controls")
+
+
 def test_a_hard_task_does_not_put_a_crowd_at_chance():
     rng = np.random.default_rng(0)
     truth = rng.integers(16, size=6000)

@@ -47,7 +47,11 @@ def _counts(block: Block, codes: np.ndarray) -> list[Floats]:
     trials, right = (sums_by(who, count * each, len(codes)) for each in (1, truth == response))
     # Guesses that favour a common class are right more often than one in K.
     shares = sums_by(truth + 1, count, size) / max(count.sum(), 1)
-    lucky = sums_by(who, count * (0.5 if block.two_choice else shares[response + 1]), len(codes))
+    guessed = 0.5 if block.two_choice else shares[response + 1]
+    if not block.two_choice and np.count_nonzero(shares) == 1:
+        # With one true answer, a habit cannot be told from skill. Marks have no chance level.
+        guessed = 1 / max(block.classes + len(block.absent), 2) if block.has_classes else 0
+    lucky = sums_by(who, count * guessed, len(codes))
     return [trials, right, lucky]
 
 

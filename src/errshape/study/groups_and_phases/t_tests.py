@@ -110,6 +110,9 @@ class Comparison:
             note = "the subjects are too few, or all alike, to test the difference by"
         else:
             gap = Estimate(gap.value, _noise(fit, outcome, moves, group))
+            accuracies = [each.values[:, MEASURES.index("accuracy")] for each in sides]
+            if shape and max(map(np.min, accuracies)) > min(map(np.max, accuracies)):
+                note = "the sides' accuracies do not overlap, so equal accuracy is extrapolated"
         # Hedges' g between groups, and Cohen's d_z in pairs.
         dof = len(group) - len(samples)
         squares = sum(np.var(each.values[:, at]) * len(each.subjects) for each in samples)
