@@ -37,6 +37,7 @@ class Run(TypedDict):
     """What the data are, for the top of the report."""
     noun: NotRequired[str]
     answers: NotRequired[str]
+    ordered: NotRequired[bool]
     models: NotRequired[dict[str, dict[str, object]]]
     """How `benchmark` ran each model."""
 

@@ -17,6 +17,7 @@ from errshape.study.class_map import FINEST, merge_classes
 from errshape.study.likenesses import compute_likenesses, draw_profile
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import Estimate, mean_of, weighted_sum
+from errshape.uncertainty.sample import sums_by
 
 ENDS = ["value", "low", "high"]
 COLUMNS = {
@@ -84,7 +85,7 @@ def _block_rows(study: Study) -> Iterator[Row]:
 
 def _entropy(block: Block) -> float:
     """Of the true classes, in bits: the most information that any answers could carry."""
-    return MEASURES["information"].ceiling(np.bincount(block.truth, block.count))
+    return MEASURES["information"].ceiling(sums_by(block.truth, block.count))
 
 
 def _overall(estimates: dict[Block, Estimate]) -> Estimate:

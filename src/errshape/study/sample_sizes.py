@@ -40,7 +40,7 @@ class Planner:
         parts = []
         for question, own in self.found.items():
             size = people[given], items[given]
-            columns = {"measure": question.measure, "system": question.system}
+            columns: dict[str, object] = {"measure": question.measure, "system": question.system}
             columns |= {"subjects": size[0], "images_per_class": size[1]}
             columns["width"] = own.width(self._design(question), *size)
             columns["power"] = self._power(question)[given]
@@ -74,11 +74,11 @@ class Planner:
         enough = powers.min(axis=0) >= POWER
         given = np.isin(people, self.subjects) & np.isin(items, self.items)
         allowed = enough & given if (enough & given).any() else enough
-        at: tuple[int, ...] = (-1, -1)
+        at = -1, -1
         if allowed.any():
             # Of two sizes with as many trials, the one with fewer subjects comes first.
-            at = np.unravel_index(np.where(allowed, people * items, np.inf).argmin(), people.shape)
-        worst = int(powers[:, *at].argmin())
+            at = divmod(int(np.where(allowed, people * items, np.inf).argmin()), people.shape[1])
+        worst = int(powers[:, at[0], at[1]].argmin())
         question = questions[worst]
         row = vars(question) | {
             "subjects": int(people[at]) if self.found[question].has_subjects else 1,
@@ -108,9 +108,8 @@ class Planner:
         With very few subjects, more items can cost degrees of freedom faster than they cut the
         variance. No size is promised more power than a larger one has.
         """
-        power = self.found[question].power(
-            self._design(question), *self._ladders(), self.difference
-        )
+        people, items = self._ladders()
+        power = self.found[question].power(self._design(question), people, items, self.difference)
         for axis in (0, 1):
             power = np.flip(np.minimum.accumulate(np.flip(power, axis), axis), axis)
         return power

@@ -91,7 +91,7 @@ def _over_conditions(
         both = [replace(a, subject=at[a.subject]) for a, at in zip(both, places, strict=True)]
         present = [np.unique(each.subject[each.subject != UNKNOWN]) for each in both]
         if paired:
-            present = [np.intersect1d(*present)] * 2
+            present = [np.intersect1d(present[0], present[1])] * 2
         if not len(present[0]):
             continue
         found = scored(_Condition(both, present, key, trials, paired))
@@ -190,7 +190,7 @@ class _Condition:
                 _Matrices(each, size, self.classes, one_trial_an_image=matched)
                 for each, size in zip(sides, self.sizes, strict=True)
             ]
-            totals = [urn.available for urn in urns]
+            totals: list[Integers] = [urn.available for urn in urns]
             totals = _matched_totals(totals, self.paired) if matched else totals
             for side, (own, urn) in enumerate(zip(found, urns, strict=True)):
                 own[:, -len(OF_MATRICES) :] = urn.measures(
@@ -297,7 +297,7 @@ class _Matrices:
                 values[:, -len(SHAPES) :] = stack_measures(square)[:, wanted]
             enough = (np.count_nonzero(own, axis=1) > 1) & (own.max(axis=1) > 1)
             means = _mean(values.reshape(draws, len(own), -1))
-            found.append(np.where(enough[:, None], means, np.nan))
+            found.append(np.where(np.reshape(enough, (-1, 1)), means, np.nan))
         return np.vstack(found)
 
     def _stacks(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[int, Integers]]:

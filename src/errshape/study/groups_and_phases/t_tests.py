@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ class Comparison:
             pd.concat(scores[1:] or scores, ignore_index=True).astype(SCORE_COLUMNS),
         )
 
-    def _naming(self, words: str, kept: list[np.ndarray]) -> str:
+    def _naming(self, words: str, kept: Sequence[Any]) -> str:
         lost = [n for each, own in zip(self.scores, kept, strict=True) for n in each.subjects[~own]]
         return f"{words} {listed(dict.fromkeys(lost))}" if lost else ""
 
