@@ -110,7 +110,7 @@ def test_a_table_survives_every_format(folder, kind, frame):
 @settings(max_examples=20)
 @given(frame=matrices())
 def test_a_matrix_survives_every_format(folder, kind, frame):
-    trials = read(saved(frame, folder, kind, index=True))
+    trials = read(saved(frame, folder, kind, index=True), rows="truth")
     assert cells(trials) == {cell: count for cell, count in frame.stack().items() if count}
     assert list(trials.table["truth"].cat.categories) == list(frame.index)
 
@@ -119,7 +119,9 @@ def test_a_matrix_survives_every_format(folder, kind, frame):
 def test_shuffling_rows_and_columns_changes_nothing(folder, frame, seed):
     index = "truth" not in frame
     shuffled = frame.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed + 1)
-    before, after = (read(saved(one, folder, "csv", index)) for one in (frame, shuffled))
+    before, after = (
+        read(saved(one, folder, "csv", index), rows="truth") for one in (frame, shuffled)
+    )
     assert cells(before, "system", "condition") == cells(after, "system", "condition")
 
 

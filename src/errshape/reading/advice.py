@@ -49,7 +49,7 @@ def advise_columns(sheet: Sheet, options: Options) -> Advice:
     answers = responses or _program_responses(table)
     if not answers and len(truths) == 1:
         pair = _confirmed(table, [(truths[0], name) for name in names])
-        return {"response": pair[1]} if pair else {}
+        return {"response": pair[1]} if pair and not _has_rival(table, pair[1], *pair) else {}
     if len(answers) != 1:
         return {}
     (response,) = answers
@@ -60,7 +60,7 @@ def advise_columns(sheet: Sheet, options: Options) -> Advice:
     if truths:
         return advice
     if pair := _confirmed(table, [(name, response) for name in names]):
-        return advice | {"truth": pair[0]}
+        return {} if _has_rival(table, pair[0], *pair) else advice | {"truth": pair[0]}
     choices = set(map(label_key, table[response].distinct())) - NO_ANSWER
     marks = _marks(table, response)
     if len(choices) == 2 and len(marks) == 1 and "truth" not in options.columns:
@@ -112,31 +112,43 @@ def _marks(table: Table, response: str) -> list[Marks]:
     return [Marks.of(name, table[name]) for name in called if mostly_marks(table[name])]
 
 
+def _has_rival(table: Table, found: str, truth: str, response: str) -> bool:
+    """Whether another column fits the marks as ``found`` does, perhaps under other codes.
+
+    A copy of ``found`` is no rival. One that differs on the errors gives another result.
+    """
+    marks, own = _marks(table, response)[0], table[found]
+    other = table[response if found == truth else truth]
+    for column in table.values():
+        rows = np.flatnonzero(marks.right)
+        examples = rows[combinations(column.codes[rows], own.codes[rows])[1]].tolist()
+        codes = {column[row]: own[row] for row in examples}
+        if len(examples) == len(codes) == len(set(codes.values())):
+            rival = column.renamed(lambda text, codes=codes: codes.get(text, text))  # type: ignore[misc]
+            fits = not (marks.wrong & is_right(other, rival)).any()
+            if fits and rival.differs(own)[marks.given].any():
+                return True
+    return False
+
+
 def _confirmed(table: Table, pairs: list[tuple[str, str]]) -> tuple[str, str] | None:
-    """The one pair of a truth and a response that is equal in just the rows marked right."""
-    fitting = []
-    for truth, response in pairs:
-        for marks in _marks(table, response) if truth != response else ():
-            shown, given, _ = with_no_key(table[truth], table[response], marks)
-            agrees = (is_right(shown, given) == marks.right)[marks.given].all()
-            if agrees and marks.name != truth:
-                fitting.append(((truth, response), shown, given, marks))
-    if not fitting:
-        return None
-    pair, shown, given, marks = fitting[0]
-    # Copies of a column give one result. Columns that differ on the errors do not.
-    if any(
-        shown.differs(other).any() or given.differs(said).any() for _, other, said, _ in fitting
-    ):
-        return None
+    """The first pair of a truth and a response that is equal in just the rows marked right."""
+    return next((pair for pair in pairs if _fits_marks(table, *pair)), None)
+
+
+def _fits_marks(table: Table, truth: str, response: str) -> bool:
+    if truth == response or not (found := _marks(table, response)) or found[0].name == truth:
+        return False
+    marks = found[0]
+    shown, given, _ = with_no_key(table[truth], table[response], marks)
     classes, answers = (frozenset(map(label_key, each.distinct())) for each in (shown, given))
     errors = marks.wrong & among(given, classes)
-    is_telling = (
-        marks.given.sum() >= FEWEST_MARKS
+    return bool(
+        (is_right(shown, given) == marks.right)[marks.given].all()
+        and marks.given.sum() >= FEWEST_MARKS
         and len(shown.take(marks.right).distinct()) > 1
         and classes <= answers
         # Without errors that name two classes, a copy of one column would pass for the other.
         and errors.any()
         and not (errors & shown.holds("")).any()
     )
-    return pair if is_telling else None

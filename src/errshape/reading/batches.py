@@ -44,8 +44,7 @@ def batches(origins: Sequence[Origin]) -> Iterator[list[Origin]]:
 def read_batch(batch: Sequence[Origin], options: Options) -> list[ParsedInput]:
     several = options.responses[1:] or any(re.search("[*?[=]", text) for text in options.responses)
     derived = options.extractions or options.correct or options.votes or options.key
-    derived = derived or options.no_header
-    if len(batch) == 1 or several or derived:
+    if len(batch) == 1 or several or derived or options.no_header:
         return [parsed for origin in batch for parsed in read_origin(origin, options)]
     parts = []
     files = ((origin, _contents(origin)) for origin in batch)

@@ -37,7 +37,8 @@ def holds_json(data: bytes) -> bool:
 def open_json(data: bytes, wanted: str | None, *, among_text: bool = False) -> Sheet:
     """``data`` is UTF-8. With ``among_text``, a line that is no JSON is a row that is no trial."""
     entries, unfinished = _entries(data.decode(errors="replace"), among_text)
-    values, notes = [entry.value for entry in entries], []
+    values = [entry.value for entry in entries]
+    notes: list[str] = []
     if any(map(_run, values)) and (len(values) > 1 or unfinished or _result_id(values[0])):
         records, notes = _by_subject(entries)
         sheet = as_sheet(records, "JATOS or JSON", None)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from errshape.data import MAX_CLASSES, listed
+from errshape.data import MAX_CLASSES, Integers, listed
 from errshape.data.margins import is_total
 from errshape.data.roles import name_key
 from errshape.data.spelling import is_missing, label_key
@@ -168,7 +168,8 @@ def _split_systems(
     if "system" in options.columns or not (columns := system_columns(header.names)):
         return []
     used: list[int] = []
-    codes = examples = np.zeros(1, np.int32)
+    codes: Integers = np.zeros(1, np.int32)
+    examples = codes
     for at in columns + header.candidates["system"]:
         finer, rows = combinations(*(cells[each].codes for each in (*used, at)))
         if len(rows) > len(examples):
