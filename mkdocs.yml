@@ -51,6 +51,7 @@ nav:
       - diff.md
       - curves.md
       - all-pairs.md
+      - language-logs.md
       - single-images.md
       - compare-groups.md
       - Bias or similarity: bias.md
