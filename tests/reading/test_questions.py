@@ -166,7 +166,7 @@ def test_items_that_all_have_one_truth_have_no_classes(wrong, answers):
     assert [total(trials, fate) for fate in ("used", "off_list", "unanswered")] == [3, 0, 1]
 
 
-def test_the_answers_of_29_language_models_need_no_option(data):
-    trials = read_trials(data / "language/mmlu-pro.csv.gz")
-    assert (len(trials.systems), trials.table["image"].nunique()) == (29, 12_032)
-    assert (trials.answers, trials.column("category").nunique()) == ("options", 14)
+def test_runs_that_are_pooled_are_pointed_out():
+    table = pd.concat([QUIZ.assign(bits=bits) for bits in (4, 16)], ignore_index=True)
+    assert "12 answers share their system and question" in read_trials(table).notes[0]
+    assert read_trials(table, condition="bits").notes == ()

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
+from errshape.data import BLOCK_KEYS, listed
 from errshape.data.roles import IMAGE_NAMES, ITEM_NAMES, QUESTION_NAMES, name_key
 from errshape.reading.coded import Coded, combinations
 from errshape.reading.options import Options
@@ -38,6 +40,23 @@ def names_no_item(column: str, cells: Mapping[str, Coded], options: Options) -> 
     item, _ = combinations(*(cells[role].codes[known] for role in roles))
     _, example = combinations(item, cells["truth"].codes[known])
     return bool(known.any() and np.mean(np.bincount(item[example]) > 1) > 0.5)
+
+
+def repeated_questions(table: pd.DataFrame, noun: str) -> list[str]:
+    """A table of questions often holds several runs, which only a column without a role names."""
+    if noun != "question" or (table["count"] != 1).any():
+        return []
+    keys = [table[key].array.codes + 1 for key in (*BLOCK_KEYS, "subject", "image")]
+    asked, _ = combinations(*keys)
+    again = (np.bincount(asked)[asked] > 1) & (keys[-1] > 0)
+    if not again.any():
+        return []
+    row = table.iloc[again.argmax()]
+    return [
+        f"{again.sum():,} answers share their system and question with another, as for "
+        f"{listed([row['system']])} and {listed([row['image']])}. They are pooled as repeats. If a "
+        "column tells them apart, name it with `condition=`, `experiment=` or `subject=`."
+    ]
 
 
 def common_noun(parts: Sequence[ParsedInput]) -> str:

@@ -53,7 +53,8 @@ def two_truths(table: pd.DataFrame, noun: str) -> list[str]:
     return [
         f"{len(names):,} of the {noun}s have more than one truth: {listed(names, 5)}. The first "
         f"has {listed(first)}. Each row is scored against its own truth, and rows whose truths "
-        "differ are not paired. Check the answer keys, or the column of `image=`."
+        "differ are not paired. Check the answer keys, or the column of "
+        f"`{'image' if noun == 'image' else 'item'}=`."
     ]
 
 

@@ -26,7 +26,7 @@ from errshape.reading.deriving.recoding import check_recoding
 from errshape.reading.filters import filter_by_role
 from errshape.reading.formats import FORMATS, WORKBOOK, extension
 from errshape.reading.guessing.unlabelled_matrices import without_other_tables
-from errshape.reading.items import common_noun
+from errshape.reading.items import common_noun, repeated_questions
 from errshape.reading.key_tables import read_key
 from errshape.reading.listing import RESULTS, list_inputs
 from errshape.reading.logs.runs import tell_runs_apart
@@ -239,6 +239,7 @@ def _read(inputs: TrialsLike, options: Options, workers: Workers | None) -> Tria
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]
     notes += [*unshared_classes(assembly.table), *chain(*reversed(advice)), *assembly.notes]
     notes += two_truths(assembly.table, common_noun(filled))
+    notes += repeated_questions(assembly.table, common_noun(filled))
     notes += doubts(assembly.table, origins, options.labels)
     return Trials(
         assembly.table,

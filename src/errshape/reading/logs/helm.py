@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from errshape.data.trials import Answers
 from errshape.errors import InputError
 from errshape.reading.coded import cell_text
 from errshape.reading.formats import file_bytes
@@ -50,7 +51,7 @@ def read_helm(file: Path, data: bytes, options: Options) -> Log | None:
     if not isinstance(content, dict) or not content.keys() >= {"adapter_spec", "request_states"}:
         return None
     spec, stats = content["adapter_spec"], _statistics(file)
-    names = [options.correct] * bool(options.correct) + list(SCORES)
+    names = [*filter(None, [options.correct]), *SCORES]
     scores = {name: [own[name] for own in stats.values() if name in own] for name in names}
     score = choose_score({name: found for name, found in scores.items() if found}, SCORES, options)
     if stats and not score:
@@ -72,7 +73,7 @@ def read_helm(file: Path, data: bytes, options: Options) -> Log | None:
             answer.right = bool(own[score]) if score else None
             answer.repeat, answer.condition = f"trial {key[1]}" * repeated, key[2]
             answers.append(answer)
-    kind = "options" if all(answer.options for answer in answers) else "text"
+    kind: Answers = "options" if all(answer.options for answer in answers) else "text"
     return Log(
         program="HELM",
         answers=answers,
@@ -116,7 +117,9 @@ def _answer(state: Record, spec: Record, stats: dict[str, float]) -> Answer:
     columns = {"id": instance["id"], "split": instance.get("split")}
     columns |= prefixed("extra_data", instance.get("extra_data"))
     answer = Answer(question="", truth="", response="", columns=columns)
-    best = max(state["result"]["completions"], key=lambda c: c.get("logprob", 0), default={})
+    best: Record = max(
+        state["result"]["completions"], key=lambda c: c.get("logprob", 0), default={}
+    )
     text = cell_text(best.get("text"))
     if state.get("reference_index") is not None:
         if "predicted_index" not in stats:
