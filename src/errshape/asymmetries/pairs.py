@@ -7,8 +7,8 @@ from scipy.special import gammaln, ndtr
 
 from errshape.asymmetries.cells import Cells
 from errshape.data import Floats
+from errshape.data.arrays import joint_code
 from errshape.uncertainty import benjamini_hochberg
-from errshape.uncertainty.sample import joint_code
 
 PAIR_COLUMNS = {
     "truth": "str",

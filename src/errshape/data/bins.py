@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from errshape.data.arrays import Floats
-from errshape.data.trials import Trials
+from errshape.data.arrays import Floats, joint_code
+from errshape.data.trials import BLOCK_KEYS, Trials
 from errshape.errors import InputError
 
 MOST_BINS = 10
@@ -66,13 +66,18 @@ def condition_bins(table: pd.DataFrame, per_class: int) -> Bins:
     """The bins of each experiment that needs them, cut to suit its thinnest system."""
     if len(table["condition"].cat.categories) <= MOST_BINS:
         return {}
-    counts = table.groupby("experiment", observed=True)["condition"].nunique()
-    table = table[table["experiment"].isin(counts.index[counts > MOST_BINS])]
-    bins = {}
-    for experiment, rows in table.groupby("experiment", observed=True):
-        whole = rows[~rows["unweighted"] & (rows["count"] > 0)]
-        if thin := [own for _, own in whole.groupby("system", observed=True) if _too_fine(own)]:
-            thinnest = min(thin, key=_stimuli_a_class)
+    cells, bins = _cell_counts(table), {}
+    for experiment, rows in cells.groupby("experiment", observed=True):
+        if rows["condition"].nunique() <= MOST_BINS:
+            continue
+        whole = rows[rows["count"] > 0]
+        if thin := [name for name, own in whole.groupby("system", observed=True) if _too_fine(own)]:
+            counted = ~table["unweighted"] & (table["count"] > 0)
+            chosen = table[
+                counted & (table["experiment"] == experiment) & table["system"].isin(thin)
+            ]
+            systems = (own for _, own in chosen.groupby("system", observed=True))
+            thinnest = min(systems, key=_stimuli_a_class)
             number = int(np.clip(_stimuli_a_class(thinnest) // per_class, 1, MOST_BINS))
             conditions = pd.Index(rows["condition"].unique(), dtype=str)
             bins[str(experiment)] = _cut(conditions, thinnest, number)
@@ -84,6 +89,16 @@ def in_bins(table: pd.DataFrame, bins: Bins) -> pd.DataFrame:
         old = table["condition"].astype(str)
         table = table.assign(condition=old.mask(table["experiment"] == experiment, old.map(names)))
     return table
+
+
+def _cell_counts(table: pd.DataFrame) -> pd.DataFrame:
+    """The trials in each cell of each block, which are far fewer rows. Proportions count as 0."""
+    names = [*BLOCK_KEYS, "truth", "response"]
+    cell, distinct = pd.factorize(joint_code(*(table[name].array.codes for name in names)))
+    some_row = np.empty(len(distinct), np.intp)
+    some_row[cell] = np.arange(len(cell))
+    count = np.bincount(cell, table["count"].to_numpy() * ~table["unweighted"].to_numpy())
+    return table[names].take(some_row).assign(count=count)
 
 
 def _too_fine(own: pd.DataFrame) -> bool:

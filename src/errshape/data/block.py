@@ -74,7 +74,7 @@ class Block:
         counts = np.bincount(cells, self.count[counted], minlength=size * size)
         return Confusion(counts.reshape(size, size), self.labels[:size])
 
-    @property
+    @cached_property
     def trials(self) -> float:
         return float(self.count.sum())
 
@@ -119,7 +119,8 @@ def split_blocks(trials: Trials) -> list[Block]:
     image = _image_codes(image, truth) if has_classes else image.astype(np.int32)
     subject, distractor = table["subject"].array.codes, table["distractor"].array.codes
     count, unweighted = table["count"].to_numpy(), table["unweighted"].to_numpy()
-    groups, labels = table["group"].array, names.to_numpy(object)
+    group, groups = table["group"].array.codes, table["group"].cat.categories.tolist()
+    labels = names.to_numpy(object)
 
     blocks, shared = [], tuple(labels)
     for key, rows in _members(table):
@@ -128,7 +129,7 @@ def split_blocks(trials: Trials) -> list[Block]:
                 experiment=key[0],
                 condition=key[1],
                 system=key[2],
-                group=groups[rows[0]],
+                group=groups[group[rows[0]]],
                 labels=shared,
                 classes=0,
                 absent=(),
@@ -157,7 +158,8 @@ def _members(table: pd.DataFrame) -> list[tuple[tuple[str, ...], Integers]]:
     order = np.argsort(block.astype(np.min_scalar_type(len(places))), kind="stable")
     codes = np.unravel_index(places, sizes)
     keys = zip(
-        *(each.categories[own] for each, own in zip(columns, codes, strict=True)), strict=True
+        *(each.categories[own].tolist() for each, own in zip(columns, codes, strict=True)),
+        strict=True,
     )
     members = zip(keys, np.split(order, np.cumsum(np.bincount(block))[:-1]), strict=True)
     return sorted(members, key=lambda member: [label_order(part) for part in member[0]])
@@ -214,8 +216,9 @@ def classes_with_rows(
     answered = (response != UNKNOWN) & (count > 0)
     truth, response = truth[answered], response[answered]
     kept = np.bincount(truth, minlength=size) > 0
-    while True:
+    while not kept[response].all():
         remaining = np.bincount(truth[kept[response]], minlength=size) > 0
         if np.array_equal(remaining, kept):
-            return kept
+            break
         kept = remaining
+    return kept

@@ -65,7 +65,7 @@ def _counts(block: Block) -> Row:
     commonest = next(iter(off_list), "")
     tallies = {
         "trials": trials,
-        "counted": float(block.count[block.counted].sum()),
+        "counted": float(block.count @ block.counted),
         "unanswered": block.unanswered,
         "off_list": float(sum(off_list.values())),
     }
@@ -73,7 +73,7 @@ def _counts(block: Block) -> Row:
     has_matrix = block.classes >= 2 and not block.two_choice
     if has_matrix and block.absent:
         notes.append(f"no counted trial of {listed(block.absent)}, left out of the matrix")
-    if has_matrix and (missed := block.count[block.is_missed].sum()):
+    if has_matrix and block.missed and (missed := block.count[block.is_missed].sum()):
         notes.append(f"answers outside the matrix, whose class it lacks by chance: {missed:,.0f}")
     if tallies["off_list"] > NOTABLE_OFF_LIST * trials:
         notes.append(

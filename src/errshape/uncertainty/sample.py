@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from errshape.data import UNKNOWN, Block, Floats, Integers
+from errshape.data.arrays import joint_code
 
 SUBJECT_FOLDS = 10
 MARKS = ("right", "wrong")
@@ -390,18 +391,6 @@ def _changes(values: Integers) -> Flags:
     changes = np.ones(len(values), bool)
     changes[1:] = values[1:] != values[:-1]
     return changes
-
-
-def joint_code(*columns: Integers) -> Integers:
-    """One code that sorts as these do in turn. Sorting it is far quicker than `numpy.lexsort`."""
-    key, span = np.zeros(len(columns[0]), np.int64), 1
-    for codes in columns:
-        size = int(codes.max(initial=0)) + 2
-        if span * size >= 2**62:
-            key, distinct = pd.factorize(key, sort=True)
-            span = len(distinct)
-        key, span = key * size + codes + 1, span * size
-    return key
 
 
 def common_square(first: Sample, second: Sample, units: int = 0) -> tuple[Sample, Sample] | None:
