@@ -66,6 +66,14 @@ def run() -> Iterator[Measurement]:
             "5 million distinct items, peak memory", usage.gigabytes, "GB", at_most=1.2
         )
 
+        _multiple_choice(answers := Path(folder, "answers.csv"))
+        ours, trials = timed(lambda: read_trials(answers), 1)
+        theirs, frame = timed(lambda: pd.read_csv(answers), 1)
+        assert (trials.answers, len(trials.table)) == ("options", len(frame))
+        del trials, frame
+        yield Measurement("1,000 models on 12,000 questions, read_trials", ours, "s")
+        yield Measurement("1,000 models on 12,000 questions, pandas.read_csv", theirs, "s")
+
         command = (ERRSHAPE, "analyze", path, "--truth", "trial", "--out", Path(folder, "out"))
         refusal = run_process(sys.executable, "-c", UNDER_A_CAP, *command, status=2)
         assert "classes" in refusal.output, refusal.output
@@ -109,6 +117,23 @@ def _distinct_items(path: Path) -> None:
     numbers = pa.array(rng.permutation(ITEMS)).cast(pa.string())
     image = pc.binary_join_element_wise("images/val/item_", numbers, ".png", "")
     pyarrow.csv.write_csv(pa.table({"image": image, "truth": truth, "response": response}), path)
+
+
+def _multiple_choice(path: Path, models: int = 1000, questions: int = 12_000) -> None:
+    rng = np.random.default_rng(0)
+    question = np.tile(np.arange(questions), models)
+    offered = rng.integers(4, 11, questions)
+    truth = rng.integers(offered)[question]
+    response = np.where(rng.random(len(truth)) < 0.6, truth, rng.integers(offered[question]))
+    letters = pa.array(list("ABCDEFGHIJ"))
+    table = {
+        "model": np.arange(models).repeat(questions),
+        "question_id": question,
+        "n_options": offered[question],
+        "answer": letters.take(truth),
+        "pred": letters.take(response),
+    }
+    pyarrow.csv.write_csv(pa.table(table), path)
 
 
 def _simulate(path: Path, size: int, chunk: int = CHUNK) -> int:

@@ -166,6 +166,11 @@ def test_items_that_all_have_one_truth_have_no_classes(wrong, answers):
     assert [total(trials, fate) for fate in ("used", "off_list", "unanswered")] == [3, 0, 1]
 
 
+def test_free_text_has_no_options():
+    table = QUIZ.drop(columns="n_options").assign(choices="['x', 'y']")
+    assert not read_trials(table, answers="text").table["options"].any()
+
+
 def test_runs_that_are_pooled_are_pointed_out():
     table = pd.concat([QUIZ.assign(bits=bits) for bits in (4, 16)], ignore_index=True)
     assert "12 answers share their system and question" in read_trials(table).notes[0]

@@ -66,7 +66,7 @@ def settle_answers(parts: Sequence[ParsedInput], options: Options) -> list[str]:
             _reduce_to_marks(parsed)
         elif kind == "text" and parsed.answers != "options":
             parsed.describe("free text")
-        if kind in ("classes", "marks"):
+        if kind in ("classes", "marks") or (kind == "text" and parsed.answers is None):
             parsed.columns.pop("options", None)
         parsed.answers = kind
     if stated or len(marked) in (0, len(parts)):
