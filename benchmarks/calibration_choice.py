@@ -9,13 +9,13 @@ from scipy.special import ndtr
 from errshape import choice_model, signal_detection
 from errshape.asymmetries.across_blocks import AcrossBlocks
 from errshape.asymmetries.cells import Cells
-from errshape.asymmetries.stack import Stack, square_sample
+from errshape.asymmetries.stack import Stack
 from errshape.choice.beyond_bias import beyond_bias as bias_alone
 from errshape.likeness.answers import Coded
 from errshape.likeness.choice import MEASURES as LIKENESSES
 from errshape.likeness.path import compare
 from errshape.parallel import stream
-from errshape.uncertainty import benjamini_hochberg
+from errshape.uncertainty import Sample, benjamini_hochberg
 from tests.choice_worlds import (
     balanced,
     biases,
@@ -53,7 +53,7 @@ def rejected(design, system, runs):
         else counts_block(rng.multinomial(design.rows(len(channel)), channel), "a")
         for channel in (system(rng) for _ in range(runs))
     )
-    return 100 * np.mean([bias_alone(Cells(square_sample(each))).p < 0.05 for each in blocks])
+    return 100 * np.mean([bias_alone(Cells(Sample.of(each))).p < 0.05 for each in blocks])
 
 
 def beyond_bias(runs=1000):

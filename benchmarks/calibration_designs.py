@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errshape import compare_groups, compare_phases
-from errshape.asymmetries.accuracy import estimate_accuracy
+from errshape.asymmetries.accuracy import block_accuracies
 from errshape.data import Trials, split_blocks
 from errshape.designs.thresholds import threshold, trend
 from errshape.likeness.answers import Coded
@@ -58,7 +58,9 @@ def thresholds(trials):
     curves = {"humans": {}, "a": {}}
     for block in split_blocks(trials):
         if block.system in curves:
-            curves[block.system][float(block.condition)] = estimate_accuracy(Sample.of(block))
+            curves[block.system][float(block.condition)] = block_accuracies(
+                Sample.of(block)
+            ).estimates()[0]
     people, network = (threshold(curve, 0.45, rising=False) for curve in curves.values())
     slope = trend(curves["humans"])
     return {

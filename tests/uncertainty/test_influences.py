@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from errshape import consistency
-from errshape.asymmetries.accuracy import estimate_accuracy
+from errshape.asymmetries.accuracy import block_accuracies
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import estimate_squares
 from errshape.asymmetries.offlist import commonest_off_list
@@ -16,7 +16,7 @@ CHANNEL = with_sink(symmetric(4, 0.6), 0.2)
 DESIGN = Design(40, subjects=20, favourites=True, leanings=True)
 TRIALS = DESIGN.trials(CHANNEL, np.random.default_rng(0))
 STATISTICS = {
-    "accuracy": estimate_accuracy,
+    "accuracy": lambda sample: block_accuracies(sample).estimates()[0],
     "same": lambda sample: estimate_squares(Cells(sample))[0].estimates()[0],
     "opposite": lambda sample: estimate_squares(Cells(sample))[1].estimates()[0],
     "sink": lambda sample: estimate_squares(Cells(sample))[2].estimates()[0],

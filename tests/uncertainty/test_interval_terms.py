@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from errshape import asymmetry_test
-from errshape.asymmetries.accuracy import estimate_accuracy
+from errshape.asymmetries.accuracy import block_accuracies
 from errshape.asymmetries.assessment import assess
 from errshape.study import auc_refits
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Sample
@@ -27,7 +27,7 @@ def answers(right):
 
 
 def accuracy(table, *key, **options):
-    return estimate_accuracy(Sample.of(as_block(table, *key, **options)))
+    return block_accuracies(Sample.of(as_block(table, *key, **options))).estimates()[0]
 
 
 def judged(table, *known):

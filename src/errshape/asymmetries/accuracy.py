@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from errshape.data import Floats
-from errshape.uncertainty import LEVEL, Estimate, Sample, critical
+from errshape.uncertainty import LEVEL, Sample, critical
 from errshape.uncertainty.influence import BlockValues
 
 
@@ -14,11 +14,6 @@ def block_accuracies(sample: Sample) -> BlockValues:
     accuracy = sample.by_block(sample.count * correct) / trials
     influence = (correct - accuracy[sample.block]) / trials[sample.block]
     return BlockValues(sample, accuracy, influence, by_row=False)
-
-
-def estimate_accuracy(sample: Sample) -> Estimate:
-    """The accuracy of one block."""
-    return block_accuracies(sample).estimates(trimmed=False)[0]
 
 
 def accuracy_bounds(accuracy: BlockValues) -> Floats:

@@ -5,7 +5,6 @@ of Cij^2 and ``opposite`` the sum of Cij Cji, the squared asymmetry is 2 - 2 opp
 Every function gives a value for each block of the sample.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ import numpy as np
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.measures import index_of_squares
 from errshape.data import Floats
-from errshape.uncertainty import Estimate
 from errshape.uncertainty.estimate import TINY
 from errshape.uncertainty.influence import BlockValues
 from errshape.uncertainty.sample import SUBJECT_FOLDS
@@ -56,15 +54,6 @@ def estimate_squares(cells: Cells) -> Squares:
             for value, gradient in zip(sums_of_squares(cells), gradients, strict=True)
         )
     )
-
-
-def shape_noise(cells: Cells) -> tuple[Estimate, Estimate]:
-    """For one block, the noise of the squared asymmetry and of the sink strength, as observed."""
-    same, opposite, sink = (each.estimates(trimmed=False)[0] for each in estimate_squares(cells))
-    raw = float(np.square(cells.proportions[cells.errors]).sum()) or math.inf
-    length = float(np.linalg.norm(cells.excess)) or math.inf
-    asymmetry = (same * (opposite.value / raw) - opposite) / raw
-    return asymmetry, sink / (2 * length * math.sqrt(cells.classes))
 
 
 def corrected_measures(cells: Cells, squares: Squares) -> tuple[Floats, Floats]:

@@ -19,11 +19,6 @@ def has_matrix(block: Block) -> bool:
     return block.classes >= 2 and not (block.two_choice or block.unweighted)
 
 
-def square_sample(block: Block) -> Sample:
-    """The trials of the block's confusion matrix."""
-    return Sample.of(block).matrices([block.classes])
-
-
 @dataclass(frozen=True)
 class Layout:
     """The conditions and the classes that several systems' stacks have in one order."""

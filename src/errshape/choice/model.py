@@ -131,7 +131,7 @@ class ChoiceModel(Record):
 
     @cached_property
     def _cells(self) -> Cells | None:
-        return Cells(self._sample().square(self._confusion.labels)) if self._sample else None
+        return Cells(self._sample().matrices([self._confusion.classes])) if self._sample else None
 
     @cached_property
     def _sampled(self) -> Cells | None:

@@ -59,7 +59,7 @@ def fitted_auc(counts: Floats | Integers, prior: Prior) -> float:
 def _refitted(task: tuple[Block, int, int], *, seed: int, prior: Prior) -> Floats:
     """The auc of resamples, a row each: by image, and by subject where there are several."""
     block, start, refits = task
-    sample = Sample.of(block).square(block.labels[: block.classes])
+    sample = Sample.of(block).matrices([block.classes])
     rng = stream(seed, "refit", *block.key, start)
     ways = [resampled_images, resampled_subjects][: 1 + (sample.pool_size > 1)]
     return np.array([[fitted_auc(way(sample, rng), prior) for way in ways] for _ in range(refits)])

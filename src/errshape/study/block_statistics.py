@@ -37,13 +37,16 @@ def _measure_batch(blocks: list[Block]) -> Columns:
     return {
         name + end: values
         for name in STATISTICS
-        for end, values in zip(ENDS, _estimate(MEASURES[name], sample, blocks), strict=True)
+        for end, values in zip(
+            ENDS, jackknife_intervals(MEASURES[name], sample, blocks), strict=True
+        )
     }
 
 
-def _estimate(measure: Measure, sample: Sample, blocks: list[Block]) -> Floats:
+def jackknife_intervals(measure: Measure, sample: Sample, blocks: list[Block]) -> Floats:
     """The values and the ends of their jackknife intervals, within the measure's range."""
-    statistic = STATISTICS[measure.name]
+    statistic = measure.statistic
+    assert statistic is not None
     sizes, place = sample.sizes, sample.label_place
     starts = np.cumsum(sizes**2) - sizes**2
     cell = (starts[sample.label_block] + place * sizes[sample.label_block])[sample.row]

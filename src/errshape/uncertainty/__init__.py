@@ -13,8 +13,7 @@ from errshape.uncertainty.estimate import (
     weighted_sum,
 )
 from errshape.uncertainty.false_discovery import benjamini_hochberg, simes
-from errshape.uncertainty.influence import design_effect, from_influence
-from errshape.uncertainty.leave_one_out import estimate_statistic
+from errshape.uncertainty.influence import from_influence
 from errshape.uncertainty.ranking import best_shared, rank_systems
 from errshape.uncertainty.sample import Sample, subject_folds
 
@@ -28,8 +27,6 @@ __all__ = [
     "benjamini_hochberg",
     "best_shared",
     "critical",
-    "design_effect",
-    "estimate_statistic",
     "from_influence",
     "interval_of",
     "mean_of",

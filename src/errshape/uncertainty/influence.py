@@ -154,11 +154,3 @@ def from_influence(
     """A value of one block with its noise, from the influence of one trial of each entry."""
     values = BlockValues(sample, np.array([value], float), influence, by_row)
     return values.estimates(trimmed=False)[0]
-
-
-def design_effect(estimate: Estimate) -> float:
-    """The variance of a sum of influences, over what it would be with independent trials."""
-    independent = sum(
-        each.variance for (kind, _), each in estimate.deviations.items() if kind == OVERLAP
-    )
-    return estimate.variance / independent if independent > 1e-24 else 1.0

@@ -135,14 +135,6 @@ class Sample:
             return self
         return replace(self, **{name: getattr(self, name)[chosen] for name in _ENTRIES})
 
-    def square(self, labels: tuple[str, ...]) -> "Sample":
-        """One block's trials whose class and response are among these labels, coded by them."""
-        if labels == self.labels:
-            return self.subset(self.column != UNKNOWN)
-        position = {label: code for code, label in enumerate(labels)}
-        recode = np.array([*(position.get(label, UNKNOWN) for label in self.labels), UNKNOWN])
-        return self._recoded(labels, np.array([0, len(labels)]), recode)
-
     def matrices(self, classes: Sequence[int] | Integers) -> "Sample":
         """The trials of the confusion matrices, which have each block's first so many labels."""
         if np.array_equal(classes, self.sizes):
@@ -150,7 +142,9 @@ class Sample:
         kept = self.label_place < np.asarray(classes)[self.label_block]
         recode = np.append(np.where(kept, np.cumsum(kept) - 1, UNKNOWN), UNKNOWN)
         labels = tuple(np.array(self.labels, object)[kept])
-        return self._recoded(labels, np.cumsum([0, *classes]), recode)
+        starts, row, column = np.cumsum([0, *classes]), recode[self.row], recode[self.column]
+        coded = replace(self, labels=labels, starts=starts, row=row, column=column)
+        return coded.subset((row != UNKNOWN) & (column != UNKNOWN))
 
     def with_refusals(self) -> "Sample":
         """All trials, as square matrices in which a refusal is an answer.
@@ -186,12 +180,6 @@ class Sample:
             single_images=self.single_images[block : block + 1],
             **own,
         )
-
-    def _recoded(self, labels: tuple[str, ...], starts: Integers, code: Integers) -> "Sample":
-        coded = replace(
-            self, labels=labels, starts=starts, row=code[self.row], column=code[self.column]
-        )
-        return coded.subset((coded.row != UNKNOWN) & (coded.column != UNKNOWN))
 
     @property
     def blocks(self) -> int:
@@ -391,17 +379,3 @@ def _changes(values: Integers) -> Flags:
     changes = np.ones(len(values), bool)
     changes[1:] = values[1:] != values[:-1]
     return changes
-
-
-def common_square(first: Sample, second: Sample, units: int = 0) -> tuple[Sample, Sample] | None:
-    """Two samples on the classes with a row in both, of so many units; None if under two have."""
-    labels = first.labels
-    while len(labels) >= 2:
-        first, second = first.square(labels), second.square(labels)
-        filled = (first.totals >= 1) & (second.totals >= 1)
-        if units:
-            filled &= (first.units >= units) & (second.units >= units)
-        if filled.all():
-            return first, second
-        labels = tuple(label for label, kept in zip(labels, filled, strict=True) if kept)
-    return None
