@@ -188,7 +188,8 @@ twins reaches 1. In a *sparse* system each class has one or two favourite errors
         2,
         "Sinks and bias under rival causes",
         """How often a study of 12 classes names any sink or one-way pair, and how many of its
-blocks fail both models of bias. Easy classes do make pairs one-way.""",
+blocks fail both models of bias. Easy classes do make pairs one-way, and with similar pairs they
+do collect errors.""",
     ),
     "detection": (
         calibration_choice.detection,

@@ -71,7 +71,7 @@ def findings(cause, design, runs, systems=1, conditions=1):
 
 
 def rival_causes(runs=200):
-    designs = [(Design(50), 1, 1), (Design(350), 1, 1), (Design(50, unequal=True), 1, 5)]
+    designs = [(Design(350), 1, 1), (Design(50, unequal=True), 1, 5)]
     designs += [(shared(20), 1, 1), (Design(100), 20, 1)]
     return pd.DataFrame(
         {"cause": cause, "a row": str(design), "systems": systems, "conditions": conditions}
