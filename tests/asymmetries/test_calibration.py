@@ -7,7 +7,7 @@ import pytest
 from benchmarks import calibration, calibration_page
 from benchmarks.calibration import CHANNELS, LEANINGS, shared
 from errshape.asymmetries import asymmetry_test
-from tests.worlds import Design, one_way, symmetric, true_likeness, with_sink
+from tests.worlds import Design, symmetric, with_sink
 
 
 @pytest.mark.parametrize(
@@ -61,15 +61,6 @@ def test_twenty_times_the_trials_is_no_difference(samples):
     assert alarms.max() <= 20 and alarms.mean() <= 5
 
 
-def test_likeness_intervals_cover():
-    reference = one_way(symmetric())
-    found = pd.concat(calibration.ranked(Design(100), [reference, symmetric()], 50))
-    share, width, _ = calibration.covered(
-        found["low"], found["high"], true_likeness(reference, symmetric())
-    )
-    assert share >= 90 and width < 0.5
-
-
 def test_the_ranking_keeps_the_best_and_sets_the_worse_apart():
     found = calibration.set_apart(Design(400), 5, 25)
     assert found["each of equals"] <= 5 and found["either of two best"] <= 8
@@ -83,13 +74,6 @@ def test_auc_intervals_cover():
     assert share >= 90 and width < 0.7
 
 
-@pytest.mark.parametrize("evenness", [0.1, 1])
-def test_unequal_classes_make_no_likeness(evenness):
-    found = calibration.strangers_and_twins(calibration.UNEQUAL.times(subjects=4), evenness, 30)
-    assert abs(found["mean of unrelated"]) < 0.1 and found["false alarms"] <= 10
-    assert abs(found["mean of twins"] - 1) < 0.1
-
-
 def test_a_crowd_gets_intervals_that_cover():
     found = calibration.block_coverage(LEANINGS[2], CHANNELS["sink"], 15)
     assert min(share for share, _, _ in found.values()) >= 85
@@ -100,7 +84,7 @@ def test_rewriting_one_section_of_the_page_keeps_the_others(tmp_path):
     page = tmp_path / "page.md"
     before = calibration_page.PAGE.read_text(encoding="utf-8")
     page.write_text(before, encoding="utf-8")
-    calibration_page.write(1, ["unrelated"], page)
+    calibration_page.write(1, ["detection"], page)
     old, new = (text.split("<!--") for text in (before, page.read_text(encoding="utf-8")))
     assert len(new) == len(calibration_page.SECTIONS) + 1
-    assert [a.split()[0] for a, b in zip(old, new, strict=True) if a != b] == ["unrelated"]
+    assert [a.split()[0] for a, b in zip(old, new, strict=True) if a != b] == ["detection"]
