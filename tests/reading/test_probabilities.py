@@ -107,3 +107,10 @@ def test_whole_percentages_may_lose_the_small_probabilities():
     rounded = pd.DataFrame(np.eye(16) * 0.936 + 0.004, columns=classes).round(2)
     (table,) = read(rounded.assign(image=range(16), truth=classes)).probabilities
     assert table.values.sum(axis=1) == pytest.approx(0.94)
+
+
+def test_whole_numbers_that_sum_to_100_may_be_votes(write):
+    text = "image,truth,{0}a,{0}b\ni,a,70,30\nj,b,45,55\nk,b,60,40\n"
+    assert "--votes" in refusal(write(text.format("")))
+    assert read(write(text.format("")), votes=True).table["count"].sum() == 300
+    assert read(write(text.format("p_"))).probabilities[0].values[0].tolist() == [0.7, 0.3]

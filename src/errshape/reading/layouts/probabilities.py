@@ -89,6 +89,8 @@ def _class_probabilities(
             values = np.zeros((len(trials), len(chosen)))
             values[trials] = sheet.amounts(chosen, header.row + 1, trials)
             if len(chosen) > 1 and _sum_to(values[trials], scale):
+                if scale == 100 and not (values % 1).any():
+                    _check_percentages(parsed, header, chosen[0])
                 return [columns[at] for at in chosen], values / scale
             if set(chosen) <= {*presented, *graded}:  # Not a column that marks right and wrong.
                 misses.append(values.sum(axis=1))
@@ -101,6 +103,18 @@ def _class_probabilities(
         f"{sums[row]:.3g}, not to 1. Give every class a column, remove other columns of "
         f"fractions, and apply a softmax to scores or logits.{votes}"
     )
+
+
+def _check_percentages(parsed: ParsedInput, header: Header, column: int) -> None:
+    """Whole numbers that sum to 100 may as well be the votes of 100 people."""
+    has_prefix = header.names[column] != header.class_columns[column]
+    has_sign = any(text.endswith("%") for text in header.values(column))
+    if not (has_prefix or has_sign or "response" in parsed.columns):
+        raise InputError(
+            "Its columns of classes hold whole numbers that sum to about 100, which may be votes "
+            "or percentages. For votes, give `votes=True`. For probabilities, write fractions, or "
+            "put p_ before the columns' names."
+        )
 
 
 def _sum_to(values: Floats, total: float) -> bool:
