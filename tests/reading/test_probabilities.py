@@ -26,7 +26,9 @@ DECISIONS = {("ant", "ant"): 1, ("bee", "ant"): 1, ("bee", "bee"): 1}
         .assign(rt=[410, 900, 230])
         .to_csv(),
         TABLE.rename(columns={name: f"p_{name}" for name in ("ant", "bee", "cow")}).to_csv(),
-        TABLE.assign(**100 * TABLE[["ant", "bee", "cow"]]).to_csv(),
+        TABLE.assign(**100 * TABLE[["ant", "bee", "cow"]])
+        .to_csv()
+        .replace(",ant,bee,cow", ",p_ant,p_bee,p_cow"),
         "Model A\n" + TABLE.rename(columns={"ant": "Ant"}).to_csv(index=False) + ",,,,\n",
     ],
 )
