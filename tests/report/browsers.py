@@ -16,6 +16,7 @@ import pytest
 
 KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Escape": "\ue00c"}
 KEYS |= {"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"}
+PAPERS = {"A4": (21.0, 29.7)}
 CALLS_HOME = ["app.shield.optoutstudies.enabled", "nimbus.rollouts.enabled", "app.normandy.enabled"]
 
 
@@ -90,8 +91,9 @@ class FirefoxPage:
     def set_viewport_size(self, viewport):
         self._tell("browsingContext.setViewport", viewport=viewport)
 
-    def pdf(self):
-        return base64.b64decode(self._tell("browsingContext.print")["data"])
+    def pdf(self, format="A4"):
+        paper = dict(zip(["width", "height"], PAPERS[format], strict=True))
+        return base64.b64decode(self._tell("browsingContext.print", page=paper)["data"])
 
     def evaluate(self, expression):
         answer = self.send(

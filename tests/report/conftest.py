@@ -13,9 +13,8 @@ def study():
     trials = simulated_trials(classes=AWKWARD_CLASSES).replace({"system": AWKWARD_SYSTEMS})
     images = trials["image"].unique()
     attributes = pd.DataFrame({"image": images, "$size_": np.linspace(0, 1, len(images))})
-    return analyze(
-        trials.assign(experiment="<u>$e"), attributes=attributes, prior_sensitivity=True, draws=199
-    )
+    options = {"attributes": attributes, "prior_sensitivity": True, "draws": 99, "splits": 4}
+    return analyze(trials.assign(experiment="<u>$e"), **options)
 
 
 @pytest.fixture(scope="session")

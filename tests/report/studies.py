@@ -85,6 +85,10 @@ def words(markup):
     return html.unescape(re.sub(r"<[^>]*>", "", shown)).replace("\xa0", " ")
 
 
+def page_words(path):
+    return words(path.read_text(encoding="utf-8").replace("><", "> <"))
+
+
 def answers(results):
     """The answers in full, by their questions."""
     view = View(results)

@@ -1,103 +1,102 @@
-"""The first screen says what was planted, and no more than the tests allow."""
+"""What the page says: the profile's sentences first, and no more than the data can answer."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from errshape.analysis import analyze
-from errshape.uncertainty import Deviations, Estimate, rank_systems
-from tests.report.studies import ANIMALS, answers, as_two_choice, simulated_trials, with_tables
+from errshape.cli.summary import in_brief
+from errshape.report import first_screen, write_report
+from errshape.report.document import Plot, Table, unfolded
+from errshape.report.page import plots, sections
+from errshape.report.view import View
+from tests.report.studies import (
+    AWKWARD_SYSTEMS,
+    answers,
+    first_answers,
+    page_words,
+    simulated_trials,
+    words,
+)
 
-CLOSEST = "Closest to humans"
-DIVERGES = "Matches or falls short?"
-BEYOND_NOISE = "Are errors one-way beyond noise?"
-
-
-@pytest.fixture(scope="module")
-def planted():
-    return analyze(simulated_trials(images=30), draws=199)
-
-
-def test_what_was_planted_is_said(planted):
-    said = answers(planted)
-    assert said[CLOSEST].startswith("Image by image, twin ")
-    objects, images = said[DIVERGES].split("At image level")
-    assert "fall" not in objects
-    assert "stranger fall short" in images and "twin matches within 0.10" in images
-    assert "Sinks are stronger in sinking" in said["Against humans, on matched trials"]
-    assert "“cat” for sinking" in said["Sinks"]
-    assert "is taken for “cat”" in said["Strongest one-way confusions"]
+TWIN = AWKWARD_SYSTEMS["twin"]
 
 
-def test_a_lone_matrix_is_answered_in_its_own_numbers(lone):
-    said, block = answers(lone), lone.blocks.iloc[0]
-    assert not any("Closest" in topic for topic in said)
-    assert said["How accurate?"].startswith("74% [")
-    assert said[BEYOND_NOISE].startswith(f"Yes. The asymmetry is {block['asymmetry']:.2f}")
-    assert "“dog” (given 56% too often" in said["Sinks"]
-    assert "“fox” is taken for “dog” (48% against 6.0%" in said["Strongest one-way confusions"]
+def quiz(models, questions=150, seed=0):
+    """Multiple choice. The first two models share their lures, and all fall for question 0."""
+    rng = np.random.default_rng(seed)
+    truth, hard = rng.integers(4, size=questions), rng.normal(size=questions)
+    lures = rng.integers(1, 4, (models, questions))
+    own = rng.normal(size=(models, questions))
+    lures[1], own[1], lures[:, 0], hard[0] = lures[0], own[0], 1, 9
+    response = (truth + lures * (hard + own > 0.3)) % 4
+    return pd.DataFrame(
+        {
+            "system": np.repeat([f"model-{index}" for index in range(models)], questions),
+            "question_id": np.tile(range(questions), models),
+            "truth": np.array(list("ABCD"))[np.tile(truth, models)],
+            "response": np.array(list("ABCD"))[response.ravel()],
+        }
+    )
+
+
+def test_the_first_screen_has_the_profiles_sentences_and_no_others(study):
+    said = first_answers(study)
+    labels = {name: look.label for name, look in View(study).looks.items()}
+    expected = {s.question: s.text for s in study.sentences(name=labels.get) if s.tested}
+    assert said == expected
+    assert next(iter(said)) == "Are they wrong as often?"
+    assert not re.search(r"\b(O1|I2c?|zone|block|match(es)?)\b", " ".join(said.values()))
+
+
+def test_systems_are_counted_without_the_reference(study):
+    view = View(study)
+    assert first_screen.heading(view) == "How 3 systems err, against humans"
+    assert words(first_screen.what_was_compared(view)).startswith(
+        "3 systems are compared with humans, the reference, on 240 images in 2 conditions."
+    )
+
+
+def test_a_highlighted_system_gets_the_title_and_every_sentence(study):
+    view = View(study, highlight=TWIN)
+    assert first_screen.heading(view) == f"How {TWIN} errs, against humans"
+    for _, text in first_screen.findings(view):
+        assert TWIN in words(text)
+        assert "long-" not in words(text)
+
+
+def test_a_match_names_its_signature_and_a_gap_in_accuracy(study):
+    ladder = study.tables["ladder"].assign(verdict="matches", margin=0.1)
+    profile = study.profile.assign(verdict="lower")
+    tables = {"ladder": ladder[ladder["name"] == TWIN], "profile": profile}
+    said = answers(replace(study, tables=study.tables | tables))["O1: which objects are hard"]
+    assert said == f"{TWIN} is within 0.10 of the zone in O1, though its accuracy is lower."
+
+
+def test_a_lone_system_is_told_its_accuracy_first_and_its_asymmetry_later(lone):
+    assert first_answers(lone) == {
+        "How often is it right?": "In 74% of trials (95% interval 66% to 81%)."
+    }
+    said = answers(lone)
+    assert "That is beyond sampling noise" in said["Asymmetry"]
+    assert "“fox” is taken for “dog” (48% against 6.0%" in said["One-way confusions"]
     assert "true classes in its rows" in said["Bear in mind"]
 
 
 def test_a_high_asymmetry_from_a_few_trials_is_not_called_real():
-    said = answers(analyze({"net": np.array([[8, 2, 0], [0, 9, 1], [1, 0, 9]])}))
-    assert said[BEYOND_NOISE].startswith("Not shown. The asymmetry is 1.41")
-    assert said["Sinks"] == "No response is shown to be overused."
-    assert said["Strongest one-way confusions"].startswith("No single pair")
-
-
-@pytest.mark.parametrize(
-    ("values", "verdict"),
-    [
-        ([0.8, 0.4, 0.3], "twin is closest, reliably ahead of the other 2"),
-        ([0.8, 0.79, 0.3], "but cannot be told apart from sinking."),
-        ([0.8, 0.79, 0.78], "the 3 systems cannot be told apart"),
-        ([0.01, -0.4, -0.5], "not shown to be above zero"),
-        ([0.8, 0.4, np.nan], "leaves out 1 system without a comparable score"),
-    ],
-)
-def test_closest_is_said_only_of_a_reliable_lead(planted, values, verdict):
-    names = ["twin", "sinking", "stranger"]
-    noises = [{("subjects", name): Deviations.of_variance(0.02**2)} for name in names]
-    estimates = dict(zip(names, map(Estimate, values, noises), strict=True))
-    ranking = rank_systems(estimates, measure="error_consistency")
-    said = answers(with_tables(planted, ranking=ranking))[CLOSEST]
-    assert verdict in said
-    assert ("is closest" in said) == (values[0] - values[1] > 0.1)
-
-
-def test_without_a_zone_the_yardstick_is_named(planted):
-    said = answers(with_tables(planted, ladder=planted.tables["ladder"].assign(zone_low=np.nan)))
-    assert "is compared with 1, a perfect match" in said[DIVERGES]
-
-
-def test_an_off_list_collapse_is_named_as_a_sink():
-    trials = simulated_trials(subjects=1, conditions=["one"]).query("system == 'twin'")
-    wrong = trials["response"] != trials["truth"]
-    said = answers(analyze(trials.assign(response=trials["response"].mask(wrong, "zebra"))))
-    assert "“zebra” (not one of the classes" in said["Sinks"]
-    assert "unanswered or off-list" in said["Bear in mind"]
-
-
-def test_several_systems_without_a_reference_are_pointed_to_the_option():
-    counts = np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])
-    said = answers(analyze({"a": counts, "b": counts * 2}, draws=19))
-    assert "--reference" in said["Closest to a reference"]
+    said = answers(analyze({"net": np.array([[8, 2, 0], [0, 9, 1], [1, 0, 9]])}, draws=99))
+    assert re.match("Asymmetry is 1.41 .* not shown to be beyond", said["Asymmetry"])
+    assert not {"Sinks", "One-way confusions"} & said.keys()
 
 
 def test_proportions_say_why_they_are_untested_and_which_options_gave_nothing():
-    results = analyze(np.array([[0.8, 0.2], [0.4, 0.6]]), refits=20)
-    said = answers(results)
-    assert "--trials-per-class" in said[BEYOND_NOISE]
+    said = answers(analyze(np.array([[0.8, 0.2], [0.4, 0.6]]), refits=20))
+    assert "--trials-per-class" in said["Asymmetry"]
     assert "no result for --refits" in said["Bear in mind"]
     assert "No cost fit" not in said["Bear in mind"]
-    assert results.run["accounting"]["rows"] == 0
-
-
-def test_no_ranking_comes_with_the_reason_for_each_measure():
-    said = answers(analyze({"humans": np.array([[9, 1], [2, 8]]), "net": 9 * np.eye(2)}, draws=19))
-    assert "Likeness of similarity" in said[CLOSEST]
-    assert "Error consistency for net: " in said[CLOSEST]
 
 
 def test_a_condition_for_every_trial_is_pointed_out():
@@ -105,52 +104,66 @@ def test_a_condition_for_every_trial_is_pointed_out():
     assert "--condition ''" in answers(analyze(trials))["Bear in mind"]
 
 
-def test_a_single_noisy_answer_to_each_image_is_not_said_to_fall_short():
-    humans = simulated_trials(images=60, subjects=10).query("system == 'humans'")
-    one = humans.query("subject == 's0'").drop_duplicates(["condition", "image"])
-    pool = humans.query("subject != 's0'").assign(subject="pool")
-    said = answers(analyze(pd.concat([pool, one.assign(system="one")]), draws=99))[DIVERGES]
-    assert "for one we cannot tell" in said
-    assert "falls short" not in said
+def test_long_class_names_are_shortened_once_among_all():
+    ducks = [
+        f"a photograph of {kind} mallard duck swimming in open water"
+        for kind in ("an adult male", "an adult female", "a juvenile male")
+    ]
+    results = analyze({"net": pd.DataFrame([[40, 30, 1], [2, 45, 3], [0, 4, 46]], ducks, ducks)})
+    view = View(results)
+    male, female, young = (view.classes[name] for name in ducks)
+    assert ("adult male" in male, "female" in female, "juvenile" in young) == (True,) * 3
+    assert f"“{male}” is taken for “{female}”" in answers(results)["One-way confusions"]
+    (figure,) = first_screen.at_a_glance(view)
+    assert figure.draw.args[0][0].short == view.classes
 
 
-def test_a_system_is_not_ranked_above_itself_for_seeing_easier_conditions():
-    trials = simulated_trials().query("system in ('humans', 'stranger')")
-    copy = trials.query("system == 'stranger' and condition == 'hard'").assign(system="copy")
-    results = analyze(pd.concat([trials, copy]), draws=19)
-    own = results.consistency.query("metric == 'error_consistency'").set_index("system")["value"]
-    assert abs(own["copy"] - own["stranger"]) > 1e-3
-    ranking = results.tables["ranking"].set_index(["measure", "system"])
-    assert ranking["tied_with_best"][ranking["value"].notna()].all()
-    np.testing.assert_allclose(ranking.loc["error_consistency", "value"], own["copy"])
-    assert "Not every system saw every condition" in answers(results)["Bear in mind"]
+def test_multiple_choice_leads_with_pairs_and_says_nothing_of_classes(tmp_path):
+    results = analyze(quiz(8))
+    parts = {section.title: section.items for section in sections(View(results)) if section.items}
+    assert list(parts)[:3] == ["Answers", "All pairs", "Hard questions"]
+    assert "model-0 and model-1" in answers(results)["Families"]
+    suspects = [each for each in parts["Hard questions"] if isinstance(each, Table)][-1]
+    assert "0" in suspects.frame["Question"]
+    page = page_words(write_report(results, tmp_path))
+    page = page[: page.index("What could not be tested")]
+    assert not re.findall(r"(?i)\b(images?|items? |class(es)?|asymmetry|frontier|sinks?)\b", page)
 
 
-def test_untested_two_choice_systems_are_not_spoken_for():
-    trials = simulated_trials(subjects=2, images=6).query("system == 'humans'")
-    model = pd.DataFrame(np.eye(6) * 20 + 1, ANIMALS, ANIMALS)
-    said = answers(analyze({"humans": as_two_choice(trials), "model": model}, draws=19))
-    assert said["Sinks"].startswith("No response is shown to be overused by model on")
-    assert "humans offer two choices" in said["Bear in mind"]
+def test_many_systems_give_short_tables_that_keep_the_highlighted_one():
+    results = analyze(quiz(70, 60), reference="model-0")
+    view = View(results, highlight=View(results).ranked[-1])
+    items = [item for section in sections(view) for item in unfolded(section.items)]
+    tables = [pd.DataFrame(item.frame) for item in items if isinstance(item, Table)]
+    assert max(map(len, tables)) <= 30
+    likeness = next(table for table in tables if "Likeness of hard questions" in table)
+    assert view.name(view.highlight[0]) in list(likeness["System"])
+    assert len(in_brief(results, 15)) <= 15
 
 
-def test_a_system_with_few_classes_is_ranked_on_equal_ground():
-    rng = np.random.default_rng(0)
-    humans = rng.integers(5, 200, (6, 6)) + 600 * np.eye(6, dtype=int)
-    full = humans.copy()
-    full[3:] = rng.permuted(full[3:], axis=1)
-    results = analyze({"humans": humans, "full": full, "part": humans[:3, :3]}, draws=19)
-    ranking = results.tables["ranking"].query("measure == 'confusion_likeness'")
-    assert ranking["tied_with_best"].all()
-    assert ranking["note"].str.contains("classes that all ranked systems have").all()
-
-
-def test_an_odd_system_is_left_unranked_and_narrows_nothing(planted):
-    trials = simulated_trials(images=30)
-    odd = trials.query("system == 'twin' and condition == 'hard'").assign(system="odd", image=None)
-    ranking = analyze(pd.concat([trials, odd]), draws=19).tables["ranking"]
-    with_odd, without = (
-        table.query("measure == 'error_consistency'")["value"].tolist()
-        for table in (ranking, planted.tables["ranking"])
+def test_a_benchmarked_model_is_tied_ahead_or_behind_and_has_no_rank():
+    trials = simulated_trials(subjects=4, images=25, conditions=["0"]).assign(experiment="edge")
+    copy = trials[trials["system"] == "twin"].assign(system="copy")
+    options = {"leaderboard": True, "highlight": "twin", "draws": 19, "splits": 2}
+    said = answers(analyze(pd.concat([trials, copy]), **options))["On the leaderboard"]
+    assert re.fullmatch(
+        "In error consistency with humans, twin is tied with copy; ahead of .*stranger.", said
     )
-    assert with_odd == pytest.approx(without)
+
+
+@pytest.mark.parametrize("kept", ["blocks", "blocks profile"])
+def test_any_other_table_may_be_absent(study, kept):
+    bare = replace(study, tables={name: study.tables[name] for name in kept.split()})
+    drawn = {each.name for each in plots(View(bare))}
+    items = [item for section in sections(View(bare)) for item in unfolded(section.items)]
+    assert {item.name for item in items if isinstance(item, Plot)} <= drawn
+    assert ("at-a-glance" in drawn) == ("profile" in kept)
+
+
+def test_an_earlier_format_keeps_its_numbers_and_loses_its_verdicts(study):
+    tables = {name: table for name, table in study.tables.items() if name != "profile"}
+    view = View(replace(study, tables=tables, format=2))
+    items = [item for section in sections(view) for item in unfolded(section.items)]
+    stated = [question for item in items for question, *_ in getattr(item, "entries", ())]
+    assert [each for each in stated if len(each) > 1] == ["Analyse again"]
+    assert {"ranking", "ladder", "comparisons"} <= {getattr(item, "name", "") for item in items}

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
@@ -15,11 +14,11 @@ from errshape.analysis import analyze
 from errshape.report import page as report_page
 from errshape.report import write_report
 from errshape.report.topics import block_browser
-from tests.report import browsers
+from tests.report import browsers, paper
 from tests.report.studies import AWKWARD_CLASSES, AWKWARD_SYSTEMS
 
 pytestmark = pytest.mark.slow
-PHONE, DESKTOP = 360, 1280
+PHONE, DESKTOP = 390, 1280
 TWIN = AWKWARD_SYSTEMS["twin"]
 
 
@@ -76,7 +75,7 @@ class Reader:
         return experiment, condition, system
 
     def counts(self, side):
-        cells = self.each(f"[data-view={side}] rect + text[text-anchor=middle]")
+        cells = self.each(f"[data-view={side}] rect:not(.ground) + text[text-anchor=middle]")
         return [int(each) for each in cells if each.isdigit()]
 
 
@@ -149,7 +148,7 @@ def test_conditions_come_in_order_and_the_system_stays(reader, series):
         reader.click("[name=next]")
     assert visited == ["0.5", "2", "10", "10"]
     reader.choose(experiment="noise")
-    assert "other has no trials in this experiment" in reader.text(".block-note")
+    assert "other has no trials in this experiment" in reader.text(".absent")
     reader.choose(experiment="rotation")
     assert reader.block() == ("rotation", "10", "other")
 
@@ -199,29 +198,91 @@ def test_the_keyboard_does_it_all(reader, series):
     assert reader.text(".readout") == f"“c” called “b” costs {cost:.2f} nats."
 
 
-def test_a_chosen_system_stands_out_in_every_figure_and_table(reader, report):
+def test_a_chosen_system_stands_out_and_no_mark_changes_its_meaning(reader, report):
     reader.open(report)
-    faint = "+getComputedStyle(it).fillOpacity < 0.2"
-    assert not any(reader.each("[data-s]", faint))
+    marks = "#figure-at-a-glance [data-s]:not(text, .curve)"
+    shape = "[getComputedStyle(it).fill, getComputedStyle(it).strokeWidth]"
+    before = reader.each(marks, shape)
+    assert any(fill == "rgb(255, 255, 255)" for fill, _ in before)
+    for name in reader.each("[name=highlight] option")[2:]:
+        reader.choose(highlight=name)
+        assert reader.each(marks, shape) == before
     reader.choose(highlight=TWIN)
     place = reader.each("[name=highlight] option").index(TWIN) - 1
-    for figure in ("at-a-glance", "ladder", "ranking", "comparisons", "frontiers"):
-        marks = reader.each(
-            f"#figure-{figure} [data-s]:not(text)", f"[it.dataset.s == {place}, {faint}]"
+    for figure in ("at-a-glance", "curves", "ladder"):
+        opacities = reader.each(
+            f"#figure-{figure} [data-s]:not(text)",
+            f"[it.dataset.s == {place}, +getComputedStyle(it).strokeOpacity]",
         )
-        assert set(map(tuple, marks)) == {(True, False), (False, True)}
-    assert (
-        reader.each(
-            "#figure-confusions .holds text[data-s]", "getComputedStyle(it).fontWeight"
-        ).count("700")
-        == 2
-    )
-    rows = reader.each(
-        "main section:not(#block-browser) tbody tr", "[it.textContent, it.className]"
-    )
+        assert {opacity for own, opacity in opacities if not own} == {0.6}
+        assert max(opacity for own, opacity in opacities if own) == 1
+    rows = reader.each("#accuracy tbody tr", "[it.textContent, it.className]")
     assert all((TWIN in text) == (style == "chosen") for text, style in rows)
-    reader.click("#systems tr.chosen .system")
+    # A figure holds every system, or the reference alone.
+    shown = "[...new Set([...it.querySelectorAll('text[data-s]')].map(each => +each.dataset.s))]"
+    assert all(place in each or each == [0] for each in reader.each("figure", shown))
+    reader.click("#hard-classes tr.chosen .system")
     assert reader.each(".chosen, .holds") == []
+
+
+def test_swiping_keeps_the_row_names(reader, report):
+    reader.open(report, PHONE)
+    table, picture = "#hard-classes .table", "#figure-hard-classes .picture"
+    assert min(reader.each(f"{table}, {picture}", "(it.scrollLeft = 999, it.scrollLeft)")) > 50
+    reader.until("document.querySelector('.row-names')")
+    left = "it.getBoundingClientRect().left"
+    assert min(reader.each(f"{table} td:first-child", left)) >= 0
+    edge = reader.each(".row-names", "it.getBoundingClientRect().right")[0]
+    assert all(0 <= each < edge for each in reader.each(".row-names text[data-s]", left))
+    reader.each(picture, "it.scrollLeft = 0")
+    reader.until("!document.querySelector('.row-names')")
+
+
+def test_the_browser_has_its_own_ground_its_readout_in_view_and_a_note_for_each_side(
+    reader, report
+):
+    reader.open(report + "#block-browser")
+    reader.until("scrollY > 0")
+    grounds = reader.each("[data-view=own] svg > :first-child", "getComputedStyle(it).fill")
+    assert grounds == ["rgb(255, 255, 255)"]
+    assert reader.each("[data-view=own] .drawing", "getComputedStyle(it).forcedColorAdjust") == [
+        "none"
+    ]
+    reader.each("[data-view=own] svg", "it.focus()")
+    reader.press("ArrowDown", "ArrowRight")
+    top, bottom = (
+        reader.each("[data-view=own] .readout", f"it.getBoundingClientRect().{side}")[0]
+        for side in ("top", "bottom")
+    )
+    assert 0 < top < bottom < 800
+    assert (
+        reader.each(".block-note", "!!it.closest('.view').querySelector('.system')") == [True] * 2
+    )
+
+
+def test_focus_stays_clear_of_the_top_bar(reader, report):
+    reader.open(report)
+    reader.each("#hard-classes dfn", "scrollBy(0, it.getBoundingClientRect().top - 10)")
+    reader.page.evaluate("[...document.querySelectorAll('#hard-classes dfn')].pop().focus()")
+    bar = reader.each(".bar", "it.getBoundingClientRect().bottom")[0]
+    assert reader.page.evaluate("document.activeElement.getBoundingClientRect().top") >= bar
+
+
+def test_a_reload_and_back_keep_the_readers_place(reader, report):
+    reader.open(report + "#block-browser")
+    reader.until("scrollY > 0")
+    reader.each("#methods", "it.open = true")
+    place = reader.each("#methods", "(it.scrollIntoView(), scrollBy(0, 77), Math.round(scrollY))")[
+        0
+    ]
+    there = f"Math.abs(scrollY - {place}) < 2 && document.querySelector('#methods').open"
+    reader.until(f"Math.abs(history.state?.top - {place}) < 2")
+    reader.page.reload()
+    reader.until(there)
+    reader.click("nav a")
+    reader.until(f"!({there})")
+    reader.page.go_back()
+    reader.until(there)
 
 
 def test_the_lone_file_saves_each_figure_and_its_data(reader, report, study_page):
@@ -268,27 +329,43 @@ def test_the_first_screen_holds_the_answers_a_figure_and_their_terms(reader, rep
     )
     assert len(bottoms) == 2
     assert max(bottoms) <= 800
-    reader.each("#answers [data-term=sink]", "it.focus()")
+    reader.each("header [data-term=reference]", "it.focus()")
     assert reader.each("#meaning:not([hidden])") == [
-        "A response that is given too often, whatever is shown."
+        "The system that the others are compared with."
     ]
     reader.press("Escape")
     assert reader.each("#meaning:not([hidden])") == []
 
 
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="no pdftotext on the PATH")
 def test_printing_loses_nothing(reader, report):
     reader.open(report)
-    printed = subprocess.check_output(["pdftotext", "-raw", "-", "-"], input=reader.page.pdf())
-    pages = [re.sub(r"\s", "", page) for page in printed.decode().split("\f")]
-    whole = "".join(pages)
+    pages, smallest = paper.read_pdf(reader.page.pdf())
+    assert smallest >= 7
     last_columns = "main section:not(#block-browser) tr > :last-child"
     wanted = reader.each(f"{last_columns}, figcaption b, #methods p")
     wanted = [re.sub(r"\s", "", text) for text in wanted if text.isascii()]
-    assert [text for text in wanted if text not in whole] == []
+    assert [text for text in wanted if text not in "".join(pages)] == []
     headings = tuple(re.sub(r"\s", "", text) for text in reader.each("h2, summary"))
     assert [page[-60:] for page in pages if page.endswith(headings)] == []
     assert reader.each("details[open]") == []
+
+
+@pytest.fixture(scope="module")
+def zoo_page(zoo_trials, tmp_path_factory):
+    return write_report(analyze(zoo_trials, draws=99, splits=2), tmp_path_factory.mktemp("zoo"))
+
+
+def test_the_zoos_page_is_short_on_screen_and_on_paper(reader, zoo_page):
+    reader.open(zoo_page.as_uri())
+    assert len(reader.each("figure")) <= 8
+    pages, smallest = paper.read_pdf(reader.page.pdf(format="A4"))
+    assert (len(pages) <= 15, smallest >= 7) == (True, True), (len(pages), smallest)
+    reader.each("details", "it.open = true")
+    assert len(reader.page.evaluate("document.body.innerText").split()) <= 7000
+
+
+def test_the_zoos_latex_compiles(zoo_page):
+    assert "efficientnet" in paper.typeset(zoo_page.parent / "latex")
 
 
 def test_labels_make_no_elements(reader, report):

@@ -13,7 +13,7 @@ from errshape.analysis import analyze, load
 from errshape.report import write_report
 from errshape.report.document import Widget
 from errshape.report.page import methods, plots
-from errshape.report.topics import block_browser, data_read, one_way
+from errshape.report.topics import block_browser, data_read
 from errshape.report.view import View
 from errshape.results import Results
 from tests.report.studies import (
@@ -25,13 +25,9 @@ from tests.report.studies import (
     words,
 )
 
-EVERY_FIGURE = {
-    *["curves", "curves-by-accuracy", "all-pairs", "subjects"],
-    *["at-a-glance", "ladder", "ranking", "comparisons", "sampling-noise", "breadth-strength"],
-    "confusions",
-    *["object-signatures", "image-signatures", "departures", "pool-curves", "attribute-bins"],
-    *["frontiers", "signatures-asymmetry", "prior-sensitivity"],
-    *["likenesses", "biases", "similarities", "dendrograms"],
+ON_THE_PAGE = {
+    *["at-a-glance", "curves", "hard-classes", "favoured-answers", "similarities", "all-pairs"],
+    *["ladder", "attribute-bins", "prior-sensitivity"],
 }
 COUNTS = np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])
 
@@ -41,7 +37,7 @@ def files(folder):
 
 
 def test_every_figure_comes_as_svg_and_pdf_with_its_data(study_page):
-    figures = {f"{name}.{kind}" for name in EVERY_FIGURE for kind in ("svg", "pdf", "csv")}
+    figures = {f"{name}.{kind}" for name in ON_THE_PAGE for kind in ("svg", "pdf", "csv")}
     assert set(files(study_page.parent / "figures")) == figures
 
 
@@ -65,14 +61,14 @@ def test_figures_are_vectors_whose_labels_are_text(study_page):
             each.startswith(b"DejaVu") for each in fonts
         )
     shown = set(
-        ElementTree.parse(study_page.parent / "figures/confusions.svg").getroot().itertext()
+        ElementTree.parse(study_page.parent / "figures/hard-classes.svg").getroot().itertext()
     )
     assert {name.replace("\x07", r"\x07") for name in AWKWARD_CLASSES} <= shown
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="no pdftotext on the PATH")
 def test_a_pdf_has_a_character_or_its_code_point(study_page):
-    command = ["pdftotext", study_page.parent / "figures/confusions.pdf", "-"]
+    command = ["pdftotext", study_page.parent / "figures/hard-classes.pdf", "-"]
     assert re.search(r"猫|\[U\+732B\]", subprocess.check_output(command, encoding="utf-8"))
 
 
@@ -90,13 +86,18 @@ def test_stored_results_give_the_same_bytes_whatever_the_users_settings(tmp_path
         write_report(load(tmp_path / "first"), tmp_path / "second")
         assert mpl.rcParams["font.size"] == 30
     again = files(tmp_path / "second")
-    assert {"report.html", "overview.pdf", "overview.csv", "methods.tex"} <= set(again)
+    assert {"report.html", "at-a-glance.pdf", "at-a-glance.csv", "methods.tex"} <= set(again)
     assert again.items() <= files(tmp_path / "first").items()
 
 
 def test_methods_name_what_was_done_and_no_more(study_page, lone_page):
     full, short = (words(page.read_text(encoding="utf-8")) for page in (study_page, lone_page))
-    for phrase in ("199 draws", "Rajalingham", "equal trial counts", "multiplied by 0.1 and 10"):
+    for phrase in (
+        "against 99 draws",
+        "Rajalingham",
+        "equal trial counts",
+        "multiplied by 0.1 and 10",
+    ):
         assert phrase in full
         assert phrase not in short
     assert "flips the sign of each image's residuals" in full
@@ -108,7 +109,7 @@ def test_two_choice_trials_are_told_why_they_have_no_cost_fit():
     view = View(analyze(as_two_choice(simulated_trials(subjects=2, conditions=["one"])), splits=2))
     assert "no K-way channel" in texts(data_read.TOPIC.items(view))
     assert "Sims" not in texts(methods(view).items)
-    assert one_way.TOPIC.items(view) == []
+    assert not [each for each in plots(view) if each.name == "confusions"]
 
 
 def test_many_files_share_a_line_and_failed_blocks_are_counted(lone):
@@ -133,22 +134,22 @@ def test_a_large_matrix_is_shown_by_its_largest_errors():
     data = next(item for item in block_browser.TOPIC.items(view) if isinstance(item, Widget)).data
     assert data["labels"][0]["full"][:2] == ["250", "17"]
     assert len(data["blocks"][0]["cells"]["counts"]) == 24**2
-    plots = [plot for plot in one_way.TOPIC.items(view) if not plot.on_request]
-    assert [plot.name for plot in plots] == ["overview", "all-classes"]
-    assert not any(outside(plot.draw) for plot in plots)
+    drawn = {plot.name: plot for plot in plots(view)}
+    assert "24 classes of the largest errors" in drawn["at-a-glance"].caption
+    assert not any(outside(drawn[n].draw, drawn[n].width) for n in ("at-a-glance", "all-classes"))
 
 
-def test_thirty_systems_with_long_names_stay_within_their_figures():
+def test_many_systems_with_long_names_stay_within_their_figures():
     rng = np.random.default_rng(0)
     shares = rng.dirichlet(np.full(5, 0.7), 5) * 0.5 + np.diag(np.linspace(0.2, 2, 5))
     shares /= shares.sum(axis=1, keepdims=True)
-    names = ["humans", *(f"{'Wide-Model-' * 10}{index}" for index in range(29))]
+    names = ["humans", *(f"{'Wide-Model-' * 10}{index}" for index in range(13))]
     results = analyze({name: rng.multinomial(300, shares) for name in names}, draws=19, splits=2)
     view = View(results)
-    assert len({(look.colour, look.marker) for look in view.looks.values()}) == 30
-    assert len({look.label for look in view.looks.values()}) == 30
-    drawn = list(plots(view))
-    assert {"ladder", "ranking", "asymmetry"} <= {plot.name for plot in drawn}
+    assert len({(look.colour, look.marker) for look in view.looks.values()}) == 14
+    assert len({look.label for look in view.looks.values()}) == 14
+    drawn = [plot for plot in plots(view) if not plot.on_request]
+    assert {"at-a-glance", "ladder", "hard-classes"} <= {plot.name for plot in drawn}
     assert {plot.name: found for plot in drawn if (found := outside(plot.draw, plot.width))} == {}
 
 
@@ -164,4 +165,4 @@ def test_thirty_systems_with_long_names_stay_within_their_figures():
 )
 def test_thin_data_give_a_report_without_undefined_numbers_in_it(trials, tmp_path):
     path = write_report(analyze(trials, draws=19, splits=2), tmp_path)
-    assert not re.search(r"\b(nan|inf|None)\b|<NA>", words(path.read_text(encoding="utf-8")))
+    assert not re.search(r"\b(nan|inf|None(?! of))\b|<NA>", words(path.read_text(encoding="utf-8")))

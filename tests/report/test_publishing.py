@@ -1,6 +1,8 @@
 """What a paper takes from a report: figures by name, highlighted systems, LaTeX and BibTeX."""
 
 import re
+import shutil
+from pathlib import Path
 
 import matplotlib as mpl
 import pytest
@@ -19,7 +21,8 @@ from errshape.report.latex import latex_table
 from errshape.report.page import plots
 from errshape.report.view import View
 from errshape.report.wording import say
-from tests.report.studies import first_answers, simulated_trials
+from tests.report.paper import typeset
+from tests.report.studies import simulated_trials
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +44,9 @@ def names(figure):
 @pytest.mark.slow
 def test_every_figure_of_the_report_can_be_drawn_for_one_system(results):
     kinds = [each.name for each in plots(View(results, systems="twin"))]
-    assert {each.name for each in plots(View(results))} - set(kinds) <= {"likenesses", "pairwise"}
+    lost = {each.name for each in plots(View(results))} - set(kinds)
+    assert all(name.startswith(("likenesses", "all-pairs")) for name in lost)
+    assert {"ranking", "confusions", "asymmetry", "biases", "frontiers"} <= set(kinds)
     for kind in kinds:
         assert not names(drawn(results, kind=kind, systems="twin")) & {"sinking", "stranger"}
 
@@ -67,7 +72,8 @@ def test_a_figure_takes_the_place_of_one_subplot(results):
 def test_one_experiment_is_drawn_from_its_own_numbers_or_refused(results):
     ax = drawn(results, kind="ladder", systems="twin", experiment="hard").axes[0]
     own = results.tables["zone_tests"].query("name == 'twin' and experiment == 'hard'")
-    assert sorted(ax.lines[-2].get_ydata()) == sorted(own["value"].dropna())
+    (line,) = (each for each in ax.lines if each.get_label() == "twin")
+    assert sorted(line.get_ydata()) == sorted(own["value"].dropna())
     with pytest.raises(InputError, match=r"One experiment .* no figure 'comparisons'.*'ladder'"):
         drawn(results, kind="comparisons", experiment="hard")
     with pytest.raises(InputError, match="No system is called 'twins'"):
@@ -87,9 +93,9 @@ def test_the_option_reaches_the_saved_figures_and_a_redrawing_can_change_it(errs
     out, files = tmp_path / "out", [tmp_path / "a.csv", tmp_path / "b.csv"]
 
     def faded():
-        svg = (out / "figures/frontiers.svg").read_text(encoding="utf-8")
+        svg = (out / "figures/at-a-glance.svg").read_text(encoding="utf-8")
         looks = View(load(out)).looks
-        return [name for name in "ab" if f"{looks[name].colour}; stroke-opacity: 0.2" in svg]
+        return [name for name in "ab" if f"{looks[name].colour}; fill-opacity: 0.6" in svg]
 
     status, printed = errshape_cli("analyze", *files, "--out", out, "--highlight", "c")
     assert (status, "No system is called 'c'" in printed) == (2, True)
@@ -97,22 +103,6 @@ def test_the_option_reaches_the_saved_figures_and_a_redrawing_can_change_it(errs
     assert faded() == ["b"]
     errshape_cli("report", out, "--highlight", "b")
     assert faded() == ["a"]
-
-
-def test_the_first_screen_gives_findings_with_their_zero_and_ceiling(results, lone):
-    said = first_answers(results)
-    assert len(said) <= 5
-    assert "0 by chance" in said["Closest to humans"]
-    assert not re.search(r"\b(O1|I2c?|zone|block)\b", " ".join(said.values()))
-    unranked = analyze({"humans": [[9, 1], [2, 8]], "net": [[7, 3], [1, 9]]}, draws=19)
-    assert "Closest to humans" not in first_answers(unranked)
-    assert next(iter(first_answers(lone))) == "How accurate?"
-
-
-def test_the_ceiling_of_error_consistency_is_the_references_own(results):
-    own = results.consistency.query("metric == 'error_consistency' and system == 'humans'")
-    ceilings = View(results).ranking.query("measure == 'error_consistency'")["ceiling"]
-    assert ceilings.tolist() == pytest.approx([own["value"].mean()] * 3)
 
 
 def test_a_users_name_is_never_taken_for_a_term():
@@ -127,7 +117,7 @@ def test_every_work_that_the_methods_name_is_in_the_bibliography(study_page):
     )
     cited = set(re.findall(r"\\cite\w+\{(\w+)\}", methods))
     assert cited == set(re.findall(r"@\w+\{(\w+),", entries))
-    assert {"benjamini1995", "cohen1960", "fisher1935", "sims2018"} <= cited
+    assert {"benjamini1995", "cohen1960", "fisher1935", "geirhos2020", "sims2018"} <= cited
     assert not re.search(r"[a-z.], (19|20)\d\d", methods)
 
 
@@ -139,8 +129,23 @@ def test_entries_come_apart_into_their_fields():
 
 
 def test_tables_come_as_latex_with_their_bold_and_without_html(study_page):
-    table = (study_page.parent / "latex/systems.tex").read_text(encoding="utf-8")
+    table = (study_page.parent / "latex/accuracy.tex").read_text(encoding="utf-8")
     assert r"\_twin \texttt{\char34}\textgreater{}\textless{}i\textgreater{}\$x\$ &" in table
-    assert r"\textbf{0." in table
     assert "span" not in table
-    assert "longtable" in latex_table(Table({"n": [Markup("<b>1</b>")] * 200}))
+    long = latex_table(Table({"n": [Markup("<b>1</b>")] * 200}))
+    assert "longtable" in long
+    assert r"\textbf{1}" in long
+
+
+def test_odd_names_and_any_size_of_table_compile_and_fit_the_paper(study_page, tmp_path):
+    folder = Path(shutil.copytree(study_page.parent / "latex", tmp_path / "latex"))
+    odd = ["∞", "\N{GREEK SMALL LETTER SIGMA} = 2", "猫と犬", "Möwe ðą ǅ", "[x] *", "😀", "w" * 90]
+    tables = {
+        "odd": {"Name": odd, "Again": odd},
+        "long": {"Name": odd * 20, "Words": ["so many words " * 8] * 140},
+        "wide": {"Name": odd, **{f"Measure {n}": ["0.12 [0.10, 0.14]"] * 7 for n in range(14)}},
+    }
+    for name, columns in tables.items():
+        (folder / f"{name}.tex").write_text(latex_table(Table(columns, "∞ & 猫")), "utf-8")
+    printed = typeset(folder)
+    assert {"∞", "[U+732B]", "Measure13"} <= set(re.findall(r"∞|\[U\+732B]|Measure13", printed))

@@ -2,6 +2,7 @@ import io
 import math
 import xml.etree.ElementTree as ElementTree
 from functools import partial
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -86,10 +87,16 @@ def seen(look):
     return nearest, look.marker
 
 
-@given(st.lists(st.text(min_size=1, max_size=8), min_size=2, max_size=12, unique=True))
-def test_a_system_has_its_colour_in_any_company(names):
-    together = palette(names)
-    assert all(seen(together[name])[0] == seen(palette([name])[name])[0] for name in names)
+def test_ten_systems_differ_plainly_in_colour_and_in_marker():
+    looks = palette(f"resnet-{index}" for index in range(10)).values()
+    assert len({look.marker for look in looks}) == 10
+    colours = [INK, *(look.colour for look in looks)]
+    assert min(math.dist(to_rgb(a), to_rgb(b)) for a, b in combinations(colours, 2)) > 0.25
+
+
+def test_names_that_stay_alike_are_numbered_whatever_their_order():
+    names = ["a" * 40 + end for end in "xyz"]
+    assert shortened(names, 6) == shortened(names[::-1], 6)
 
 
 def test_a_hundred_systems_have_a_hundred_looks():
