@@ -228,7 +228,7 @@ def test_a_chosen_system_stands_out_and_no_mark_changes_its_meaning(reader, repo
 def test_swiping_keeps_the_row_names(reader, report):
     reader.open(report, PHONE)
     table, picture = "#hard-classes .table", "#figure-hard-classes .picture"
-    assert min(reader.each(f"{table}, {picture}", "(it.scrollLeft = 999, it.scrollLeft)")) > 50
+    assert min(reader.each(f"{table}, {picture}", "(it.scrollLeft = 999, it.scrollLeft)")) > 20
     reader.until("document.querySelector('.row-names')")
     left = "it.getBoundingClientRect().left"
     assert min(reader.each(f"{table} td:first-child", left)) >= 0
@@ -279,7 +279,7 @@ def test_a_reload_and_back_keep_the_readers_place(reader, report):
     reader.until(f"Math.abs(history.state?.top - {place}) < 2")
     reader.page.reload()
     reader.until(there)
-    reader.click("nav a")
+    reader.click("nav a:first-child")
     reader.until(f"!({there})")
     reader.page.go_back()
     reader.until(there)

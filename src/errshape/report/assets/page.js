@@ -190,6 +190,5 @@ function unpacked(node) {
       waiting = setTimeout(() => address.remember(), 150);
     };
     for (const name of ["scroll", "toggle"]) addEventListener(name, soon, true);
-    addEventListener("beforeunload", () => address.remember());
   });
 })();
