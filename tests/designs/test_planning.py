@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from statsmodels.stats.power import TTestIndPower
+from scipy.stats import ttest_ind
 
 from benchmarks import calibration_planning
 from errshape import InputError, Trials, diff, error_consistency, load, plan, read_trials
@@ -18,12 +18,14 @@ def pilot():
     return Trials(pilot_of())
 
 
-def test_power_is_that_of_the_t_test():
+def test_power_is_that_of_welchs_test():
     size = Size(subjects=5, items=10, all_items=10)
     parts = Components(by_item=1, by_subject=0.1**2, by_trial=0, item_dof=19, pilot=size)
     for subjects in (3, 12, 40):
         power = parts.power("shared", np.array(subjects), np.array(10), 0.08)
-        assert power == pytest.approx(TTestIndPower().power(0.8, subjects, 0.05), abs=0.012)
+        first, second = np.random.default_rng(0).normal(0, 0.1, (2, subjects, 10_000))
+        shown = ttest_ind(first + 0.08, second, equal_var=False).pvalue < 0.05
+        assert power == pytest.approx(shown.mean(), abs=0.02)
 
 
 @pytest.mark.parametrize("items", ["shared", "separate"])

@@ -73,7 +73,9 @@ class Components:
             parts[IMAGES] = sides * self.by_item / items + residual, self.item_dof
         if self.has_subjects:
             between = sides * self.by_subject / people + residual
-            parts["subjects", ""] = between, sides * (people - 1)
+            # Welch's degrees of freedom average 2 (S - 1) S / (S + 1), with equal true variances.
+            dof = people - 1 if design == "one" else 2 * (people - 1) * people / (people + 1)
+            parts["subjects", ""] = between, dof
             if design != "shared":
                 parts[OVERLAP, "subjects" if design == "one" else IMAGES[0]] = residual, np.inf
         variance, dof = combined(parts)
