@@ -81,6 +81,14 @@ def test_the_command_writes_the_table_and_the_figure(frame, tmp_path, errshape_c
     pd.testing.assert_frame_equal(load(tmp_path / "out").tables["grains"], grains(frame, MAPS))
 
 
+def test_the_mean_over_conditions_is_steadier_than_each(frame):
+    halves = frame.assign(condition=frame["image"] % 2)
+    rows = grains(halves, MAPS).query("grain == 'pairs' and measure == 'information'")
+    *each, mean = rows.query("system == 'a'").itertuples()
+    assert mean.value == pytest.approx(np.mean([row.value for row in each]))
+    assert 0 < mean.high - mean.low < min(row.high - row.low for row in each)
+
+
 def test_a_grain_that_lacks_a_class_is_named(frame):
     with pytest.raises(InputError, match=r"The grain 'few'.*'7'"):
         grains(frame, {"few": {n: n % 2 for n in range(7)}})

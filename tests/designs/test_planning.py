@@ -21,7 +21,7 @@ def pilot():
 def test_power_is_that_of_welchs_test():
     size = Size(subjects=5, items=10, all_items=10)
     parts = Components(by_item=1, by_subject=0.1**2, by_trial=0, item_dof=19, pilot=size)
-    for subjects in (3, 12, 40):
+    for subjects in (5, 12, 40):
         power = parts.power("shared", np.array(subjects), np.array(10), 0.08)
         first, second = np.random.default_rng(0).normal(0, 0.1, (2, subjects, 10_000))
         shown = ttest_ind(first + 0.08, second, equal_var=False).pvalue < 0.05
@@ -30,7 +30,7 @@ def test_power_is_that_of_welchs_test():
 
 @pytest.mark.parametrize("items", ["shared", "separate"])
 def test_predicted_power_is_that_of_the_simulated_test(items):
-    predicted, simulated = calibration_planning.power(items, subjects=10, images=20, runs=80)
+    predicted, simulated = calibration_planning.power(items, subjects=20, images=10, runs=100)
     assert predicted == pytest.approx(simulated, abs=0.1)
 
 

@@ -13,7 +13,7 @@ from errshape.registry import MEASURES, STATISTICS, Measure
 from errshape.study.batches import Columns, batches, block_columns
 from errshape.study.step import Findings, Study
 from errshape.study.support import why_no_fit
-from errshape.uncertainty import Sample
+from errshape.uncertainty import Estimate, Sample
 from errshape.uncertainty.influence import BlockValues
 from errshape.uncertainty.leave_one_out import Statistic, each_left_out
 from errshape.uncertainty.sample import sums_by
@@ -32,6 +32,15 @@ def measure_statistics(study: Study) -> Findings:
     return Findings({"blocks": block_columns(blocks, parts, found, types)})
 
 
+def statistic_estimates(name: str, blocks: list[Block]) -> dict[Block, Estimate]:
+    """One statistic's values with their noise, for a mean over blocks."""
+    found: dict[Block, Estimate] = {}
+    for batch in batches(block for block in blocks if not why_no_fit(block)):
+        values = _jackknifed(MEASURES[name], Sample.of(*batch).with_refusals(), batch)[0]
+        found |= zip(batch, values.estimates(), strict=True)
+    return found
+
+
 def _measure_batch(blocks: list[Block]) -> Columns:
     sample = Sample.of(*blocks).with_refusals()
     return {
@@ -45,6 +54,18 @@ def _measure_batch(blocks: list[Block]) -> Columns:
 
 def jackknife_intervals(measure: Measure, sample: Sample, blocks: list[Block]) -> Floats:
     """The values and the ends of their jackknife intervals, within the measure's range."""
+    values, most = _jackknifed(measure, sample, blocks)
+    known = sample.over_labels(sample.units >= 2) > 0
+    reach = np.where(known, values.critical * np.sqrt(values.variance), np.nan)
+    least, greatest = measure.range
+    ends = [values.value, values.value - reach, values.value + reach]
+    return np.clip(ends, least, np.minimum(most, greatest))
+
+
+def _jackknifed(
+    measure: Measure, sample: Sample, blocks: list[Block]
+) -> tuple[BlockValues, Floats]:
+    """The values with their noise, and the most that each could be."""
     statistic = measure.statistic
     assert statistic is not None
     sizes, place = sample.sizes, sample.label_place
@@ -72,11 +93,7 @@ def jackknife_intervals(measure: Measure, sample: Sample, blocks: list[Block]) -
     factor = np.where(sample.units >= 2, sample.totals - 1, 0)
     influence = sample.influence(np.nan_to_num(slope)[cell] * factor[sample.row])
     # Trials that all agree show no spread, though an answer as rare as 4 in them all could exist.
-    values = BlockValues(sample, value, influence, least=4 * step**2)
-    known = sample.over_labels(sample.units >= 2) > 0
-    reach = np.where(known, values.critical * np.sqrt(values.variance), np.nan)
-    least, greatest = measure.range
-    return np.clip([value, value - reach, value + reach], least, np.minimum(most, greatest))
+    return BlockValues(sample, value, influence, least=4 * step**2), most
 
 
 def _one_trial_an_image(sample: Sample, rng: np.random.Generator) -> Integers:

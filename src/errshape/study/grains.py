@@ -12,7 +12,7 @@ from errshape.errors import InputError
 from errshape.likeness.sentences import QUESTIONS
 from errshape.registry import MEASURES
 from errshape.study.block_accuracy import measure_accuracy
-from errshape.study.block_statistics import measure_statistics
+from errshape.study.block_statistics import measure_statistics, statistic_estimates
 from errshape.study.class_map import FINEST, merge_classes
 from errshape.study.likenesses import compute_likenesses, draw_profile
 from errshape.study.step import Findings, Study
@@ -56,8 +56,9 @@ def compare_grains(study: Study) -> Findings:
 def _block_rows(study: Study) -> Iterator[Row]:
     """Each block's values and, where a system has several blocks, their mean."""
     found = study.found
-    if "information" not in found.estimates:
+    if "blocks" not in found.tables:
         found = study.run(measure_accuracy, measure_statistics)
+    noise = found.estimates | {"information": statistic_estimates("information", study.blocks)}
     systems = defaultdict(list)
     for block in found.tables["blocks"].index:
         systems[block.system].append(block)
@@ -74,7 +75,7 @@ def _block_rows(study: Study) -> Iterator[Row]:
                     zip([*BLOCK_KEYS, *ENDS], [*block.key, *ends[block] * scale], strict=True)
                 )
                 yield row | {"measure": measure, "overall": len(blocks) == 1}
-                estimate = found.estimates[source].get(block, Estimate())
+                estimate = noise[source].get(block, Estimate())
                 estimates[block] = estimate.at(ends[block][0]) * scale
             if len(blocks) > 1:
                 mean = _overall(estimates)

@@ -293,7 +293,7 @@ class _Matrices:
             if self.shape[1] > 2:  # Of two classes, the criterion says all that these would.
                 wanted = [STACK_MEASURES.index(name) for name in SHAPES]
                 # A class that a subject was not shown is outside that subject's matrix.
-                square = flat[..., :-1] * flat.any(axis=2)[:, None, :]
+                square = flat[..., :-1] * (flat.sum(axis=2) > 0)[:, None, :]
                 values[:, -len(SHAPES) :] = stack_measures(square)[:, wanted]
             enough = (np.count_nonzero(own, axis=1) > 1) & (own.max(axis=1) > 1)
             means = _mean(values.reshape(draws, len(own), -1))
