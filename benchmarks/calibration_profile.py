@@ -191,3 +191,58 @@ def rival_causes(runs, worlds=WORLDS, workers=None):
                 cause = "strong" if claim in world.strong else "weak" if claim in weak else "absent"
                 rows.append((name, family, *claim, cause, made[claim] / runs))
     return pd.DataFrame(rows, columns=["world", "family", "measure", "claim", "cause", "rate"])
+
+
+def recovery(runs):
+    """Each likeness's mean where two observers, 60% and 88% right, share one ingredient."""
+    rows = []
+    for shared in ("nothing", *INGREDIENTS):
+        found = []
+        for run in range(runs):
+            lab = Lab(stream(0, "recovery", shared, run))
+            two(lab, **{shared: 1} if shared in INGREDIENTS else {})
+            found.append(profile(lab.trials(), "reference").table.set_index("measure")["value"])
+        means = pd.concat(found, axis=1).mean(axis=1)[LIKENESSES]
+        rows.append({"shared": shared} | means.add_prefix("mean ").to_dict())
+    return pd.DataFrame(rows)
+
+
+POOLS = {
+    "5 subjects, 40 items a class": (5, 40, 1),
+    "5 subjects, 150 items a class": (5, 150, 1),
+    "12 subjects, 150 down to 10 items a class": (
+        12,
+        np.geomspace(10, 150, CLASSES).astype(int),
+        1,
+    ),
+    "60 subjects, each with a fifth of 100 items a class": (60, 100, 0.2),
+}
+
+
+def _with_a_pool(task):
+    """One population and one system, with new items and new subjects in each run."""
+    name, run = task
+    subjects, sizes, seen = POOLS[name]
+    fixed, lab = Lab(stream(0, "population"), sizes=sizes), Lab(stream(0, name, run), sizes=sizes)
+    people = fixed.traits()
+    system = people.relative(fixed.rng, **dict.fromkeys(INGREDIENTS, 0.7))
+    people = people.on_new_items(lab.rng)
+    items = people.relative(lab.rng, items=0.7, lures=0.7)
+    lab.add_pool("reference", people, 0.65, subjects)
+    for part in lab.parts:
+        kept = lab.rng.random(len(part["truth"])) < seen
+        part |= {column: part[column][kept] for column in ("truth", "response", "image")}
+    lab.add("system", replace(system, items=items.items, lures=items.lures), 0.75)
+    return profile(lab.trials(), "reference").table.assign(design=name)
+
+
+def coverage(runs, designs=POOLS, workers=None):
+    """How often each interval holds the measure's mean over the runs."""
+    tasks = [(name, run) for name in designs for run in range(runs)]
+    rows = pd.concat((workers or Workers()).map(_with_a_pool, tasks, stage="coverage")).dropna(
+        subset="low"
+    )
+    target = rows.groupby(["design", "measure"])["value"].transform("mean")
+    rows["covered"] = 100.0 * target.between(rows["low"], rows["high"])
+    table = rows.pivot_table("covered", "design", "measure", sort=False)
+    return table.rename_axis(columns=None).reset_index()

@@ -66,10 +66,12 @@ class Side:
     memory: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
-    def entries(self) -> tuple[Integers, Integers, Floats]:
+    def entries(self) -> tuple[Integers | slice, Integers, Floats]:
         """Places among the experiment's entries, each with its column and its trials."""
         start, stop = self.answers.start[self.systems], self.answers.start[self.systems + 1]
-        entry = np.concatenate([np.arange(*ends) for ends in zip(start, stop, strict=True)])
+        entry: Integers | slice = slice(start[0], stop[-1])
+        if not np.array_equal(start[1:], stop[:-1]):
+            entry = np.concatenate([np.arange(*ends) for ends in zip(start, stop, strict=True)])
         first = np.arange(len(self.systems), dtype=np.int32) * self.observers
         column = np.repeat(first, stop - start) + self.answers.observer[entry]
         cells = len(self.answers.items) * len(self.systems) * self.observers
@@ -77,16 +79,18 @@ class Side:
         if not self.halved:
             return entry, column, count
         half = stream(0, "votes").binomial(count.astype(np.int64), 0.5)
-        return np.tile(entry, 2), np.append(column, column + 1), np.append(half, count - half)
+        twice = np.tile(np.arange(start[0], stop[0]), 2)
+        return twice, np.append(column, column + 1), np.append(half, count - half)
 
     def table(self, rows: Integers, size: int, kept: Mask | None = None) -> Floats:
         """Trials by observer, and by the row that ``rows`` gives each of the ``kept`` entries."""
         entry, column, count = self.entries
+        rows = rows[entry]
         if kept is not None:
-            own = kept[entry]
-            entry, column, count = entry[own], column[own], count[own]
+            own = np.flatnonzero(kept[entry])
+            rows, column, count = rows[own], column[own], count[own]
         shape = size, len(self.systems) * self.observers
-        return np.asarray(coo_array((count, (rows[entry], column)), shape).toarray())
+        return np.asarray(coo_array((count, (rows, column)), shape).toarray())
 
     def pooled(self, table: Floats) -> Floats:
         """A table's columns added up by system."""

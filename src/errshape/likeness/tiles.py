@@ -8,6 +8,9 @@ from scipy.sparse import csr_array
 
 from errshape.data import Floats, Integers
 
+# From so many cells to a key, a loop over the keys costs less than a padded copy of the tables.
+LARGE = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
@@ -33,6 +36,8 @@ class Tiles:
 
     def products(self, left: Floats, right: Floats) -> Floats:
         """Of shape (keys, columns of ``left``, columns of ``right``)."""
+        if len(self.key) * (left.shape[1] + right.shape[1]) > LARGE * self.size:
+            return self._key_by_key(left, right)
         rows, padding, owner = self._runs
         padded = left[rows]
         padded[padding] = 0
@@ -40,6 +45,18 @@ class Tiles:
         if owner is None:
             return found
         return (owner @ found.reshape(len(found), -1)).reshape(self.size, *found.shape[1:])
+
+    def _key_by_key(self, left: Floats, right: Floats) -> Floats:
+        found = np.empty((self.size, left.shape[1], right.shape[1]), np.result_type(left, right))
+        for key, rows in enumerate(self._rows):
+            own = left[rows]
+            # NumPy does half the work for a table times itself.
+            np.matmul(own.T, own if right is left else right[rows], out=found[key])
+        return found
+
+    @cached_property
+    def _rows(self) -> list[Integers]:
+        return np.split(np.argsort(self.key, kind="stable"), np.cumsum(self.counts)[:-1])
 
     @cached_property
     def counts(self) -> Integers:

@@ -44,10 +44,9 @@ class Cells:
         """An unanswered trial is wrong, but shared blanks are no agreement unless ``published``."""
         sides = pairs.first, pairs.second
         one, other = map(_on_shown, sides)
-        places = (0, 0), (1, 0), (0, 1), (1, 1)
-        counts = [pairs.by_condition_and_fold(one[left], other[right]) for left, right in places]
+        counts = list(_counts(pairs))
         if not published and all(side.blank.any() for side in sides):
-            counts[0] -= _shared_blanks(pairs, counts[0].sum(axis=1, keepdims=True))
+            counts[0] = counts[0] - _shared_blanks(pairs, counts[0].sum(axis=1, keepdims=True))
         sums = [[pairs.items.by_condition.sums(table) for table in own] for own in (one, other)]
         first, second = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
         arrays = [*counts, first[:, None, :, None] | second[:, None, None, :]]
@@ -149,7 +148,7 @@ def over_experiments(
         return replace(Compared.undefined(batch, "no_shared_items"), columns={"items": shared})
     parts, counts = [], []
     for pairs in batch.paired_experiments:
-        cells = Cells.of(pairs, published=True) if published else _cells(pairs)
+        cells = Cells.of(pairs, published=published)
         weight, terms = statistic(cells)
         parts.append(cells.mean(weight, terms).weighted_sum(np.ones((1, 1, 1))))
         counts.append([pairs.summed(np.sum(n > 0, axis=(0, 1, 2))) for n in (weight, cells.size)])
@@ -160,9 +159,6 @@ def over_experiments(
         "left_out": ratio(every - counted, every),
     }
     return Compared(average(parts), {"no_shared_items": ~batch.paired, "constant": True}, columns)
-
-
-_cells = once(Cells.of)
 
 
 def observer_kappas(batch: Batch) -> Floats:
@@ -188,6 +184,13 @@ STATISTICS = {
     "observed_consistency": observed_consistency,
     "accuracy_difference": squared_accuracy_difference,
 }
+
+
+@once
+def _counts(pairs: Pairs) -> list[Floats]:
+    one, other = _on_shown(pairs.first), _on_shown(pairs.second)
+    places = (0, 0), (1, 0), (0, 1), (1, 1)
+    return [pairs.by_condition_and_fold(one[left], other[right]) for left, right in places]
 
 
 def _shared_blanks(pairs: Pairs, trials: Floats) -> Floats:

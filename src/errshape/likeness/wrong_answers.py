@@ -99,20 +99,26 @@ def _terms(pairs: Pairs) -> tuple[list[Estimates], Floats]:
 def _given(side: Side) -> Floats:
     rows = wrong_answers(side.answers)
     given = side.table(rows.row, len(rows.item), rows.kept)
-    given *= side.answer_weight[rows.item]
+    for part in _in_parts(len(given)):
+        given[part] *= side.answer_weight[rows.item[part]]
     return given
 
 
+@once
 def _unusual(side: Side) -> Floats:
     """The wrong answers, less the observer's usual ones in that stratum."""
     rows, given = wrong_answers(side.answers), _given(side)
     errors = side.answers.items.by_stratum.sums(side.wrong)
     usual = ratio(rows.common.sums(given), errors[rows.stratum])
-    common = len(rows.common.key)
-    residuals = side.wrong[rows.item]
-    residuals[:common] *= usual[rows.common.key]
-    residuals[common:] = 0
-    return np.subtract(given, residuals, out=residuals)
+    residuals = given.copy()
+    for part in _in_parts(len(rows.common.key)):
+        residuals[part] -= side.wrong[rows.item[part]] * usual[rows.common.key[part]]
+    return residuals
+
+
+def _in_parts(rows: int, size: int = 512) -> list[slice]:
+    """These are the largest tables, and a part at a time stays in the processor's cache."""
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 @once

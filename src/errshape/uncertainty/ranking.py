@@ -13,6 +13,8 @@ from errshape.uncertainty.estimate import LEVEL, Deviations, Estimate, combined,
 
 # Points for the chance that any rival leads, which they give to within about 2% of itself.
 POINTS = 4000
+# Each system takes the points times the systems, so a ranking of hundreds gets fewer.
+FEWEST_POINTS, WORK = 500, 150_000
 # Below this, Bonferroni's bound serves as the p value.
 CLEAR = 1e-5
 NOTHING = Deviations(np.zeros(0, int), np.zeros(0), 0)
@@ -124,7 +126,8 @@ def _p_of_being_best(estimates: list[Estimate]) -> Floats:
     covariance = root @ root
     # The points are part of the method, not a sample: the same estimates give the same p.
     rng = np.random.default_rng(0)
-    points, depth = rng.standard_normal((POINTS, len(value))) @ root, 1 - rng.random(POINTS)
+    number = int(np.clip(WORK // len(value), FEWEST_POINTS, POINTS))
+    points, depth = rng.standard_normal((number, len(value))) @ root, 1 - rng.random(number)
     for own in np.flatnonzero(least < 0.5).tolist():
         bound = least[own] * (len(value) - 1)
         exact = bound > CLEAR

@@ -1,0 +1,56 @@
+"""No quantity has two values, two intervals or two p values in one results folder."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from errshape import analyze, profile
+from errshape.registry import LIKENESSES
+from tests.laboratory import Laboratory
+
+KEYS, NUMBERS = ["measure", "system", "other"], ["value", "low", "high", "p"]
+
+
+def statements(results):
+    """Every row of every table that says something of two systems, under one set of names."""
+    tables, reference = results.tables, results.reference
+    yield tables["profile"]
+    yield tables["pairwise"]
+    yield tables["ranking"].rename(columns={"reference": "other"})
+    differences = tables["differences"]
+    yield differences[~differences["measure"].isin(tables["ranking"]["measure"])]
+    plain = tables["comparisons"].query("not adjusted").drop(columns="value")
+    yield plain.rename(columns={"group": "system", "reference": "other", "difference": "value"})
+    verdicts = tables["verdicts"]
+    about = verdicts["topic"].str.match("closest|matched")
+    yield verdicts[about].assign(other=reference)
+    yield verdicts[verdicts["topic"] == "errs_like"]
+    if results.blocks["experiment"].nunique() == 1:
+        yield tables["consistency"].rename(columns={"metric": "measure", "reference": "other"})
+
+
+def check(results):
+    rows = pd.concat(each.reindex(columns=KEYS + NUMBERS) for each in statements(results))
+    rows = rows.dropna(subset="value").reset_index(drop=True)
+    symmetric = rows["measure"].isin(results.tables["ranking"]["measure"])
+    turned = rows["system"] > rows["other"]
+    rows.loc[turned, ["system", "other"]] = rows.loc[turned, ["other", "system"]].to_numpy()
+    flipped = turned & ~symmetric
+    rows.loc[flipped, NUMBERS[:3]] = -rows.loc[flipped, ["value", "high", "low"]].to_numpy()
+    grouped = rows.groupby(KEYS)[NUMBERS]
+    said_twice = set(grouped.size().loc[lambda size: size > 1].index.get_level_values("measure"))
+    assert said_twice >= {*LIKENESSES, "sink_strength"} - {"capa_probabilities"}
+    spread = (grouped.max() - grouped.min()).max(axis=1)
+    assert spread[spread > 1e-6].index.tolist() == []
+
+
+@pytest.mark.slow
+def test_on_the_zoo(zoo_trials):
+    results = analyze(zoo_trials, draws=19, splits=2, jobs=1)
+    check(results)
+    pd.testing.assert_frame_equal(profile(zoo_trials).table, results.profile, atol=1e-5)
+
+
+def test_on_a_crowd():
+    trials = Laboratory((60,) * 8, 200, 0.2).trials(np.random.default_rng(0))
+    check(analyze(trials, draws=19, splits=2, jobs=1))
