@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from errshape import analyze, profile
-from errshape.registry import LIKENESSES
 from tests.laboratory import Laboratory
 
 KEYS, NUMBERS = ["measure", "system", "other"], ["value", "low", "high", "p"]
@@ -39,7 +38,7 @@ def check(results):
     rows.loc[flipped, NUMBERS[:3]] = -rows.loc[flipped, ["value", "high", "low"]].to_numpy()
     grouped = rows.groupby(KEYS)[NUMBERS]
     said_twice = set(grouped.size().loc[lambda size: size > 1].index.get_level_values("measure"))
-    assert said_twice >= {*LIKENESSES, "sink_strength"} - {"capa_probabilities"}
+    assert said_twice >= {"accuracy", "item_likeness", "error_consistency", "capa", "sink_strength"}
     spread = (grouped.max() - grouped.min()).max(axis=1)
     assert spread[spread > 1e-6].index.tolist() == []
 

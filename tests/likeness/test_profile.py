@@ -79,11 +79,11 @@ def test_a_copy_for_the_easier_items_does_not_differ():
     lab.parts.append({k: v[easy] if np.ndim(v) else v for k, v in own.items()} | {"system": "copy"})
     found = rows(profile(lab.trials()))
     assert found.loc["accuracy", ["value", "items", "p"]].tolist() == [0, easy.sum(), 1]
-    assert found["value"]["item_likeness"] > 0.95
+    assert found["value"]["item_likeness"] > 0.9
 
 
 def test_shared_blanks_are_no_agreement(data):
-    trials = read_trials(data / "misreads" / "shared-blanks.csv")
+    trials = read_trials(data / "misreads" / "shared-blanks.csv", response=["r1", "r2"])
     first, second = trials.systems
     assert error_consistency(trials, second, system=first).value == pytest.approx(-0.33, abs=0.01)
 

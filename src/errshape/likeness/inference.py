@@ -66,7 +66,8 @@ def noise_parts(estimates: Estimates, item_dof: Floats | None = None) -> Parts:
 
 def degrees_of_freedom(deviations: Floats) -> Floats:
     """One less than the units that have trials. Where none moves the value, they all count."""
-    units = np.count_nonzero(deviations, axis=0)
+    sizes = np.abs(deviations)
+    units = np.count_nonzero(sizes > 1e-5 * sizes.max(axis=0), axis=0)
     return np.maximum(np.where(units, units, len(deviations)) - 1.0, 1)
 
 

@@ -269,7 +269,7 @@ class _Noise:
         found = {IMAGES: Deviations(np.arange(FOLDS), self.items, max(self.dof))}
         for system, moves in self.people[SUBJECTS[0]].items():
             if len(units := np.flatnonzero(moves)):
-                own = Deviations(units, moves[units], max(len(units) - 1, 1))
+                own = Deviations(units, moves[units], float(degrees_of_freedom(moves)))
                 found[SUBJECTS[0][0], self.coded.systems[system]] = own
         if trials := self.people[TRIALS[0]]:
             size = FOLDS * MOST_OBSERVERS

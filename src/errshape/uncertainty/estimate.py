@@ -224,14 +224,20 @@ def combined(parts: Mapping[Source, tuple[Numbers, Numbers]]) -> tuple[Floats, F
     total: Numbers = 0.0
     measured = []
     for kind, own in kinds.items():
-        apart, overlap = sum(variance for variance, _ in own), parts.get((OVERLAP, kind), (0, 0))[0]
+        apart = sum(variance for variance, _ in own)
+        overlap, overlap_dof = parts.get((OVERLAP, kind), (0, 0))
         between = np.maximum(apart, parts.get((NAMES, kind), (0, 0))[0])
         total = total + np.maximum(between - overlap, 0)
         # Pools add their degrees of freedom only as far as they are different people.
         shares = [(variance / (apart + TINY), dof) for variance, dof in own]
         separate, same = (sum(share**n / dof for share, dof in shares) for n in (2, 1))
         unsure = same + (apart / (between + TINY)) ** 2 * (separate - same)
-        measured.append((np.maximum(between, overlap / 2), unsure))
+        # Most of a few subjects' spread can be the noise of single trials. Where that is known
+        # exactly, all of it at their few degrees of freedom would make intervals too wide.
+        known = np.isinf(overlap_dof) * np.minimum(between, overlap) / 2
+        measured.append(
+            (np.maximum(between - known, np.isfinite(overlap_dof) * overlap / 2), unsure)
+        )
     weighed = [np.minimum(size / (total + TINY), 1) * unsure for size, unsure in measured]
     with np.errstate(divide="ignore"):
         return np.asarray(total), np.maximum(np.divide(1, sum(weighed)), 1)
