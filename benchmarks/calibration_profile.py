@@ -160,7 +160,7 @@ WORLDS = {
     "all reversed": World(
         partial(two, accuracy=0.3, **dict.fromkeys(INGREDIENTS, -1)), LOWER | claims("opposite")
     ),
-    "wrong labels": World(wrong_labels, claims("suspects", BY_ITEM), claims("alike", BY_ITEM)),
+    "wrong labels": World(wrong_labels, claims("misleading", BY_ITEM), claims("alike", BY_ITEM)),
     "guessers on 4 to 10 options": World(guessers, LOWER),
     "the same, options unknown": World(partial(guessers, told=False), LOWER),
     "a favoured position": World(partial(guessers, favours=2), LOWER | {("positions", "prefers")}),

@@ -99,7 +99,8 @@ def profile(
         to pairs ``(y_true, y_pred)``.
     reference
         The name of the system that the others are compared with, or its data. By default it is
-        ``humans``, where present. Without one, every two systems are compared.
+        ``humans``, where present. Without one, every two systems are compared. A lone system
+        has its subjects compared with one another.
     experiment, condition
         Take only this one. By default, experiments count equally.
 
@@ -125,8 +126,8 @@ def profile(
     if not isinstance(reference, str | None):
         trials, reference = side_by_side(trials, reference, None), "reference"
     study = _study(trials, reference, experiment, condition)
-    if len(study.coded.systems) < 2:
-        raise InputError("A profile compares systems, and these trials hold only one.")
+    if not study.coded.comparable:
+        raise InputError("A profile compares systems or subjects, and these trials hold only one.")
     tables = study.run(
         partial(compute_likenesses, measures=QUESTIONS, every_pair=False),
         partial(rank_likenesses, differences=False),

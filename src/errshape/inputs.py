@@ -21,12 +21,12 @@ from errshape.data import (
 )
 from errshape.data.arrays import as_array, as_frame
 from errshape.data.pairs import (
-    class_columns,
     has_scores,
     is_pair,
     label_column,
     label_pair,
     same_truths,
+    with_scores,
 )
 from errshape.data.plain_labels import plain_trials
 from errshape.data.spelling import by_name, find_name, spellings
@@ -53,8 +53,7 @@ def as_trials(data: TrialsLike, *, by_position: bool = False) -> Trials:
         y_true, y_pred = data
         data = label_pair(y_true, y_pred)
         if has_scores(y_pred):
-            scores = pd.DataFrame(as_array(y_pred, "y_pred"), columns=class_columns(y_true, y_pred))
-            data = scores.assign(truth=data["truth"], image=data.index)
+            data = with_scores(data, y_true, y_pred).assign(image=data.index)
         elif by_position:
             data["image"] = data.index
     try:

@@ -133,10 +133,10 @@ def test_what_inspect_promises_is_what_analyze_gives(without):
     tables = errshape.analyze(trials, draws=19, jobs=1).tables
     scored = set(tables["consistency"].dropna(subset="value").query("system != 'humans'")["metric"])
     given = {
-        "comparison at matched accuracy": len(tables["comparisons"]) > 0,
+        "accuracy against other systems": len(tables["comparisons"]) > 0,
         "likeness of classes and answers": "bias_likeness" in {*tables["ranking"]["measure"]},
         "object-level consistency": "O2" in scored,
-        "image-level and error consistency": "error_consistency" in scored,
+        "likeness image by image": "error_consistency" in scored,
     }
     assert {name: "" in support[name].values() for name in given} == given
 

@@ -22,7 +22,7 @@ def statements(results):
     yield plain.rename(columns={"group": "system", "reference": "other", "difference": "value"})
     verdicts = tables["verdicts"]
     about = verdicts["topic"].str.match("closest|matched")
-    yield verdicts[about].assign(other=reference)
+    yield verdicts[about & (verdicts["adjusted"] == "")].assign(other=reference)
     yield verdicts[verdicts["topic"] == "errs_like"]
     if results.blocks["experiment"].nunique() == 1:
         yield tables["consistency"].rename(columns={"metric": "measure", "reference": "other"})

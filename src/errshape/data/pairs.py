@@ -146,3 +146,11 @@ def _is_wide(values: ArrayLike) -> bool:
 
 def _is_binary(array: np.ndarray) -> bool:
     return array.dtype.kind in "iufb" and bool(np.isin(array, (0, 1)).all())
+
+
+def with_scores(pair: pd.DataFrame, y_true: ArrayLike, y_pred: ArrayLike) -> pd.DataFrame:
+    """A `label_pair` with a column for each class in place of the response, if it had scores."""
+    if not has_scores(y_pred):
+        return pair
+    scores = pd.DataFrame(as_array(y_pred, "y_pred"), columns=class_columns(y_true, y_pred))
+    return scores.assign(truth=pair["truth"])

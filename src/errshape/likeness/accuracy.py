@@ -11,6 +11,7 @@ from errshape.data import Floats
 from errshape.likeness.answers import FOLDS
 from errshape.likeness.measure import Batch, Compared
 from errshape.likeness.pairs import Pairs, Side, once, ratio
+from errshape.likeness.tiles import Tiles
 from errshape.uncertainty import IMAGES
 from errshape.uncertainty.estimates import Estimates, average, either
 
@@ -94,7 +95,8 @@ def _on_shared_items(pairs: Pairs) -> _Gap:
 def _on_own_items(pairs: Pairs) -> _Gap:
     """Each side on its own items, at one mix of the conditions and classes that both saw."""
     (x, share, x_noise), (y, their_share, y_noise) = map(_by_group, (pairs.first, pairs.second))
-    size = pairs.first.answers.group_sizes[:, None]
+    items = pairs.items
+    size = np.bincount(items.mix, pairs.first.answers.item_sizes)[:, None]
     weights = np.broadcast_to(
         share.T @ (size * their_share) / FOLDS, (FOLDS, *x.shape[2:], y.shape[2])
     )
@@ -110,14 +112,17 @@ def _on_own_items(pairs: Pairs) -> _Gap:
 def _by_group(side: Side) -> tuple[Floats, Floats, Floats]:
     """Accuracy in parts by fold, group and observer; the observers' shares; and its variance."""
     items = side.answers.items
+    groups = Tiles.of(items.mix, items.mix.max() + 1)
+    by_fold = Tiles.of(items.fold * groups.size + items.mix, FOLDS * groups.size)
     shown, right = (
-        items.all_by_fold_and_group.sums(table).reshape(FOLDS, -1, table.shape[1]).astype(float)
+        by_fold.sums(table).reshape(FOLDS, -1, table.shape[1]).astype(float)
         for table in (side.shown, side.right)
     )
     size, hits = side.pooled(shown.sum(axis=0)), side.pooled(right.sum(axis=0))
     share = ratio(shown.sum(axis=0), side.spread(size))
     # Conditions are fixed, so a fold that holds more of a hard one is no noise.
-    conditions = items.groups_by_condition
+    first = np.unique(items.mix, return_index=True)[1]
+    conditions = Tiles.of(items.condition[first], items.condition.max() + 1)
     in_all = conditions.sums(size)[conditions.key]
     usual = ratio(conditions.sums(hits)[conditions.key], in_all)
     parts = ratio(right - shown * side.spread(usual), side.spread(size))
@@ -125,7 +130,7 @@ def _by_group(side: Side) -> tuple[Floats, Floats, Floats]:
 
     squares = side.pooled(side.right).copy()
     squares[: items.shared] **= 2
-    spread = items.all_by_group.sums(squares) - 2 * usual * hits + usual**2 * size
+    spread = groups.sums(squares) - 2 * usual * hits + usual**2 * size
     return parts, share, ratio(np.maximum(spread, 0) * ratio(in_all, in_all - 1), size**2)
 
 

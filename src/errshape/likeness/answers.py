@@ -44,6 +44,8 @@ class Items:
     fold: Integers
     group: Integers
     """Condition and class as one code. Where answers are no classes, the stratum."""
+    mix: Integers
+    """Condition, and class where there are any: what two sets of items are matched on."""
     stratum: Integers
     """Items of one stratum differ only in the stimulus: not in condition, truth or options."""
 
@@ -110,11 +112,16 @@ class Answers:
     memory: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
-    def group_sizes(self) -> Floats:
-        """How many items each group holds, over all systems. That is its weight in a mean."""
+    def item_sizes(self) -> Floats:
+        """How many items each row of `Items` stands for, over all systems."""
         trials = np.bincount(self.item, self.count, len(self.items))
         trials[: self.items.shared] = np.sign(trials[: self.items.shared])
-        return np.bincount(self.items.group, trials)
+        return trials
+
+    @cached_property
+    def group_sizes(self) -> Floats:
+        """How many items each group holds, which is its weight in a mean."""
+        return np.bincount(self.items.group, self.item_sizes)
 
     @cached_property
     def blank(self) -> Mask:
@@ -160,6 +167,11 @@ class Coded:
     @cached_property
     def observers(self) -> Integers:
         return np.array([min(max(len(own), 1), MOST_OBSERVERS) for own in self.subjects])
+
+    @property
+    def comparable(self) -> bool:
+        """Whether there are two systems, or one with subjects or votes."""
+        return len(self.systems) > 1 or bool(self.observers[0] > 1 or self.votes[0])
 
     def keeping(self, kept: Callable[[Answers], Mask]) -> "Coded":
         """Some of each experiment's entries."""
@@ -273,6 +285,7 @@ def _experiment(
             options=np.where(distractor == UNKNOWN, options, 2)[kept],
             fold=np.append(fold[shared], entry_fold[lone][example]),
             group=group[kept],
+            mix=(group if trials.answers == "classes" else condition)[kept].astype(np.intp),
             stratum=stratum[kept],
         ),
         start=np.searchsorted(rows["system"][entry], np.arange(systems + 1)),

@@ -38,4 +38,5 @@ def _kappa(pairs: Pairs) -> tuple[Estimates, np.ndarray]:
     lucky = pairs.mean(pairs.by_fold(one.answered * guess, other.answered), both)
     expected = p * q + (1 - p) * (1 - q) * lucky
     kappa = (observed - expected) / (1 - expected)
-    return kappa.where(pairs.paired), pairs.summed(both.sum(axis=0))
+    shared = np.where(pairs.itself, pairs.shared_items, pairs.summed(both.sum(axis=0)))
+    return kappa.where(pairs.paired), shared

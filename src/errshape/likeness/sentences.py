@@ -26,19 +26,19 @@ PROFILE_COLUMNS = [
     *["measure", "system", "other", "value", "low", "high", "p", "q", "verdict", "reason"],
     *["chance", "one_subject", "ceiling", "coarse_groups", "standing", "versus_subject"],
     *["items", "experiments", "accuracy_system", "accuracy_other"],
-    *["observed", "expected", "guessing", "suspects", "without_suspects"],
+    *["observed", "expected", "guessing", "misleading", "without_misleading"],
 ]
 BY_ITEM = ("item_likeness", "same_wrong_answer")
 LIKENESS_KINDS = ("alike", "opposite", "ahead", "below_subject")
 KINDS = {
     "accuracy": ("higher", "lower"),
     **dict.fromkeys(list(QUESTIONS)[1:4], LIKENESS_KINDS),
-    **dict.fromkeys(BY_ITEM, (*LIKENESS_KINDS, "suspects")),
+    **dict.fromkeys(BY_ITEM, (*LIKENESS_KINDS, "misleading")),
     "positions": ("prefers",),
 }
 """By measure, every claim that a sentence can make."""
 MOST_NAMED = 3
-DEPENDS = "depends_on_suspects"
+DEPENDS = "misleading_items"
 
 Name = Callable[[str], str]
 Claims = tuple[str, list[str]]
@@ -111,7 +111,9 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
             "lower": "No: {} is less accurate than {}",
             "unclear": "No difference is shown between {} and {}",
         }[row["verdict"]].format(name(row["system"]), name(row["other"]))
-        ground = f" on {row['items']:,.0f} shared {noun}s" * bool(row["items"])
+        ground = f" on {row['items']:,.0f} shared {noun}s"
+        if not row["items"]:
+            ground = ", each on its own trials"
         value, low, high = (f"{100 * row[end]:+z.1f}" for end in ("value", "low", "high"))
         both = f"{row['accuracy_system']:.1%} against {row['accuracy_other']:.1%}"
         return f"{start}, {both}{ground} ({value} points, 95% interval {low} to {high}).", kinds
@@ -126,7 +128,7 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
         if not kinds:
             start = f"None of the {len(rows):,} systems is shown to differ from {against}"
     else:
-        start = f"Accuracy differs in {higher + lower:,} of {len(rows):,} pairs"
+        start = f"A difference is shown in {higher + lower:,} of {len(rows):,} pairs"
     ends = [f"{each[system]:.1%} ({name(system)})" for system in (each.idxmin(), each.idxmax())]
     return f"{start}. They range from {ends[0]} to {ends[1]}.", kinds
 
@@ -138,7 +140,10 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     if len(rows) == 1:
         row = rows.iloc[0]
         start = "Yes" if alike else "No, the reverse" if opposite else "Not shown"
-        parts = [f"{start}: {name(row['system'])} and {name(row['other'])} score {_score(row)}."]
+        both = f"{name(row['system'])} and {name(row['other'])}"
+        if row["system"] == row["other"]:
+            both = f"two subjects of {name(row['other'])}"
+        parts = [f"{start}: {both} score {_score(row)}."]
     else:
         what = "systems" if _one_other(rows) else "pairs"
         start = f"Yes, for {alike:,} of {len(rows):,} {what}"
@@ -158,10 +163,10 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
             f"{even:.0%} and their preferences for positions {expected:.0%}."
         )
     if depending := int((rows["reason"] == DEPENDS).sum()):
-        kinds.append("suspects")
+        kinds.append("misleading")
         parts.append(
             f"{'This rests' if len(rows) == 1 else f'For {depending:,}, this rests'} on the "
-            f"{rows['suspects'].max():,.0f} {noun}s to which most give one wrong answer: check "
+            f"{rows['misleading'].max():,.0f} {noun}s to which most give one wrong answer: check "
             "their labels."
         )
     return " ".join(filter(None, parts)), kinds
@@ -183,6 +188,8 @@ def _highest(rows: pd.DataFrame, one_other: bool, name: Name) -> Claims:
 
 def _yardsticks(rows: pd.DataFrame, name: Name) -> Claims:
     row, parts, kinds = rows.iloc[0], [], []
+    if row["system"] == row["other"]:
+        return f"No system can expect more than {row['ceiling']:.2f}." * bool(row["low"] > 0), []
     if np.isfinite(row["one_subject"]):
         part = f"one subject of {name(row['other'])} scores {row['one_subject']:z.2f}"
         if below := int((rows["versus_subject"] == "below").sum()):

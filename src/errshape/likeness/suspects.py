@@ -14,6 +14,7 @@ from errshape.likeness.pairs import once, ratio
 from errshape.signatures.choices import dense_codes
 
 FEWEST_ANSWERS = 4
+NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,14 @@ class Tally:
     """Of all the item's answers."""
 
     @property
-    def suspect(self) -> Mask:
+    def misleading(self) -> Mask:
+        """The items to which most give one wrong answer."""
         return (self.answers >= FEWEST_ANSWERS) & (self.share > 0.5)
+
+    @property
+    def suspect(self) -> Mask:
+        """The items to which nearly all do, and whose label is worth a look."""
+        return self.misleading & (self.share >= NEARLY_ALL)
 
 
 @once
@@ -47,17 +54,21 @@ def tally(answers: Answers) -> Tally:
     return Tally(*(each[: answers.items.shared] for each in columns))
 
 
-def count_suspects(coded: Coded) -> int:
-    """Marks of right and wrong do not say which answer was given, and so have none."""
+def count_misleading(coded: Coded) -> int:
+    """Each stimulus counts once. Marks do not say which answer was given, and so have none."""
     if coded.answers == "marks":
         return 0
-    return sum(int(tally(each).suspect.sum()) for each in coded.experiments)
+    found = [
+        np.array([each.items.image, each.items.truth])[:, np.flatnonzero(tally(each).misleading)]
+        for each in coded.experiments
+    ]
+    return np.unique(np.hstack(found), axis=1).shape[1]
 
 
-def without_suspects(coded: Coded) -> Coded:
+def without_misleading(coded: Coded) -> Coded:
     def kept(answers: Answers) -> Mask:
-        suspect = np.zeros(len(answers.items), bool)
-        suspect[: answers.items.shared] = tally(answers).suspect
-        return ~suspect[answers.item]
+        dropped = np.zeros(len(answers.items), bool)
+        dropped[: answers.items.shared] = tally(answers).misleading
+        return ~dropped[answers.item]
 
     return coded.keeping(kept)

@@ -38,13 +38,12 @@ def supported(trials: Trials, blocks: list[Block], reference: str | None) -> Sup
     by_system = defaultdict(list)
     for block in blocks:
         by_system[block.system].append(block)
-    theirs = {block.key[:2]: block for block in by_system.get(reference or "", ())}
-    rivals = [system for system in by_system if system != reference]
-    no_reference = ""
-    if len(by_system) == 1:
-        rivals, no_reference = list(by_system), "there is only one system"
-    elif reference is None:
-        no_reference = "no system is the reference: name one with `reference=`"
+    no_reference = "" if reference else "no system is the reference: name one with `reference=`"
+    alone = "there is only one system" * (len(by_system) == 1)
+    # Without a reference every two systems are compared, and the last stands for the others.
+    partner = reference or list(by_system)[-1]
+    theirs = {block.key[:2]: block for block in by_system[partner]}
+    rivals = [system for system in by_system if alone or system != partner]
 
     support: Support = defaultdict(dict)
     for system, own in by_system.items():
@@ -56,18 +55,22 @@ def supported(trials: Trials, blocks: list[Block], reference: str | None) -> Sup
             NO_FIT.get(reason, "") for reason in reasons
         )
         support["measures for each subject"][system] = _least(map(_why_no_subjects, own))
-    images = {} if no_reference else _why_no_images(trials, str(reference))
+    images = {} if alone else _why_no_images(trials, partner)
     for system in rivals:
         pairs = [(b, theirs[b.key[:2]]) for b in by_system[system] if b.key[:2] in theirs]
-        apart = no_reference or ("" if pairs else "no condition was also seen by the reference")
+        apart = alone or ("" if pairs else f"no condition was also seen by '{partner}'")
+        shared = _least(images.get(system, [NO_FIT["proportions"]]))
+        classes = _least(_why_no_match(*pair, 3) for pair in pairs) if pairs else ""
+        signatures = _least(_why_no_signatures(*pair) for pair in pairs) if pairs else ""
         lacks = {
-            "comparison at matched accuracy": (_why_no_match(*pair, 2) for pair in pairs),
-            "likeness of classes and answers": (_why_no_match(*pair, 3) for pair in pairs),
-            "object-level consistency": (_why_no_signatures(*pair) for pair in pairs),
-            "image-level and error consistency": images.get(system, [NO_FIT["proportions"]]),
+            "accuracy against other systems": "",
+            "likeness of classes and answers": classes,
+            f"likeness {trials.noun} by {trials.noun}": shared,
         }
+        if trials.answers == "classes":
+            lacks["object-level consistency"] = no_reference or signatures
         for analysis, found in lacks.items():
-            support[analysis][system] = apart or _least(found)
+            support[analysis][system] = apart or found
     return dict(support)
 
 
@@ -95,7 +98,7 @@ def _why_no_signatures(block: Block, reference: Block) -> str:
 def _why_no_images(trials: Trials, reference: str) -> dict[str, list[str]]:
     """For each system, a reason from each experiment that it shares with the reference."""
     if trials.table["image"].isna().all():
-        reason = "the trials name no images: give their column with `image=`"
+        reason = "the trials name no items: give their column with `item=`"
         return {system: [reason] for system in trials.systems}
     from errshape.signatures.experiment import experiments
     from errshape.signatures.overlap import overlap

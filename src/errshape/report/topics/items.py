@@ -40,7 +40,7 @@ def _suspects(view: View) -> Iterator[Item]:
         "Answers": [fixed(count, 0) for count in shown["answers"]],
     }
     caption = paragraph(
-        f"On {counted(len(rows), view.noun)}, over half of all answers are wrong in one and the "
+        f"On {counted(len(rows), view.noun)}, four in five answers or more are wrong in the "
         "same way. Their keys may be wrong, or they may be truly deceptive.",
         f"These are the {len(shown)} with the most agreement; items.csv has all."
         * (len(shown) < len(rows)),

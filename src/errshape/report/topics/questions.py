@@ -110,8 +110,10 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
         for heading, cells in words.items()
         if cells.fillna("").astype(bool).any()
     }
-    if rows["without_suspects"].notna().any():
-        columns[f"Without suspect {view.noun}s"] = list(map(fixed, rows["without_suspects"]))
+    if rows["without_misleading"].notna().any():
+        columns[f"Without {view.noun}s that mislead most"] = list(
+            map(fixed, rows["without_misleading"])
+        )
     counts = {f"Shared {view.noun}s": rows["items"], "Experiments": rows["experiments"]}
     sizes = []
     for heading, cells in counts.items():

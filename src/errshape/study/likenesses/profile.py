@@ -9,11 +9,11 @@ from errshape.data import Integers
 from errshape.likeness.answers import Coded
 from errshape.likeness.path import Comparison, compare
 from errshape.likeness.sentences import BY_ITEM, DEPENDS, PROFILE_COLUMNS, QUESTIONS
-from errshape.likeness.suspects import count_suspects, without_suspects
+from errshape.likeness.suspects import count_misleading, without_misleading
 from errshape.uncertainty import LEVEL, benjamini_hochberg
 
 TEXTS = ["measure", "system", "other", "verdict", "reason", "standing", "versus_subject"]
-# Without a reference, so many systems of the most alike pairs are checked without the suspects.
+# Without a reference, so many systems of the most alike pairs are checked without misleading items.
 MOST_CHECKED = 100
 
 
@@ -23,7 +23,8 @@ def profile_table(
     """Each system against the reference or, without one, each pair once."""
     first, second = _pairs(comparisons["accuracy"].coded, reference)
     parts = []
-    for measure in QUESTIONS:
+    # Among one system's subjects, only these have a test.
+    for measure in QUESTIONS if (first != second).all() else BY_ITEM:
         found = comparisons[measure]
         rows = found.rows(first, second).assign(
             measure=measure, reason=found.reasons[first, second]
@@ -44,6 +45,8 @@ def profile_table(
 
 def _pairs(coded: Coded, reference: str | None) -> tuple[Integers, Integers]:
     """A pool of subjects stands second, since the yardsticks are those of the second."""
+    if len(coded.systems) == 1:
+        return np.zeros(1, int), np.zeros(1, int)
     if reference is not None:
         others = np.flatnonzero(np.array(coded.systems, object) != reference)
         return others, np.full(len(others), coded.systems.index(reference))
@@ -68,7 +71,11 @@ def _yardsticks(found: Comparison, first: Integers, second: Integers) -> dict[st
     for other in (others if len(others) == 1 else others[pooled[others]]).tolist():
         own = found.yardsticks(other)
         columns[:, other] = own.one_subject.value, own.ceiling, own.coarse_groups
-        for at in np.flatnonzero(second == other) if own.one_subject.deviations else ():
+        for at in (
+            np.flatnonzero((second == other) & (first != other))
+            if own.one_subject.deviations
+            else ()
+        ):
             lead = own.lead_over_a_subject(found.estimate(int(first[at]), other))
             gap[at], p[at] = lead.value, lead.p
     shown = benjamini_hochberg(p) < LEVEL
@@ -81,20 +88,20 @@ def _yardsticks(found: Comparison, first: Integers, second: Integers) -> dict[st
 def _checked(
     rows: pd.DataFrame, found: Comparison, first: Integers, second: Integers, reference: str | None
 ) -> pd.DataFrame:
-    """With the value on the items that are not suspect, and a reason where the verdict changes."""
+    """With the value on the items that do not mislead, and a reason where the verdict changes."""
     alike = rows["verdict"] == "alike"
-    if not alike.any() or not (suspects := count_suspects(found.coded)):
+    if not alike.any() or not (misleading := count_misleading(found.coded)):
         return rows
     top = rows.sort_values("value", ascending=False)[["system", "other"]].head(MOST_CHECKED**2)
     among = None if reference else pd.unique(top.to_numpy().ravel())[:MOST_CHECKED].tolist()
     rest = compare(
-        without_suspects(found.coded), {"": found.likeness}, reference=reference, among=among
+        without_misleading(found.coded), {"": found.likeness}, reference=reference, among=among
     )
     again = rest[""].rows(first, second)
     checked = among is None or rows["system"].isin(among) & rows["other"].isin(among)
     depends = alike & checked & (_verdicts(again, signed=False) != "alike")
     reason = rows["reason"].mask(depends, DEPENDS)
-    return rows.assign(reason=reason, suspects=suspects, without_suspects=again["value"])
+    return rows.assign(reason=reason, misleading=misleading, without_misleading=again["value"])
 
 
 def _standings(ranking: pd.DataFrame) -> dict[str, str]:

@@ -24,7 +24,7 @@ def compute_likenesses(
     """The `Findings.comparisons` that the later steps read, and what could not be compared."""
     assert study.trials is not None
     trials, coded = study.trials, study.coded
-    if len(coded.systems) < 2 and study.settings.reference is None:
+    if not coded.comparable:
         return Findings()
     chosen = {name: LIKENESSES[name] for name in measures}
     graded = {name: chosen.pop(name) for name in [*chosen] if chosen[name].needs == "probabilities"}
@@ -61,7 +61,7 @@ def draw_profile(study: Study) -> Findings:
     """``profile``, and for multiple choice ``positions``."""
     assert study.trials is not None
     tables, found = {}, study.found
-    if len(study.coded.systems) > 1:
+    if study.coded.comparable:
         ranking = found.tables.get("ranking")
         tables["profile"] = profile_table(found.comparisons, study.settings.reference, ranking)
     if study.trials.answers == "options":
