@@ -65,7 +65,7 @@ class Score:
         """Whether a ranking or a verdict may rest on it."""
         return self.defined and not self.few_errors
 
-    @property
+    @cached_property
     def with_luck(self) -> Estimate:
         """Adds the Mantel permutation variance, for testing whether the two are related at all."""
         luck = self.chance * max(1 - self.estimate.value**2, 0)
@@ -257,8 +257,7 @@ def score(system: Halves, reference: Halves, metric: str, method: Method) -> Sco
 
 def unreliable(terms: Correlations, names: Sequence[str]) -> str:
     """Why the reliabilities cannot be divided by; empty where they can."""
-    for name, values in zip(names, (terms.reliability, terms.reference_reliability), strict=True):
-        reliability = float(mean_defined(values))
+    for name, reliability in zip(names, terms.means[1:3], strict=True):
         if math.isnan(reliability):
             return f"the signature of '{name}' does not vary"
         if reliability < MIN_RELIABILITY:

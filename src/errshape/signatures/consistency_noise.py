@@ -38,12 +38,17 @@ def chance_spread(system: Halves, reference: Halves, metric: str) -> float:
     size = len(system.choices.items.classes)
     if metric in CENTRED:
         return 0.0
-    by_class, by_pair = _class_shares(system, metric) * _class_shares(reference, metric)
+    for side in (system, reference):
+        if metric not in side.class_shares:
+            side.class_shares[metric] = _class_shares(side, metric)
+    by_class, by_pair = system.class_shares[metric] * reference.class_shares[metric]
     return math.sqrt(by_class / max(size - 1, 1) + by_pair / max(size * (size - 3) / 2, 1))
 
 
 def _class_shares(side: Halves, metric: str) -> Floats:
     """The shares of a signature's reliable variance that lie with classes, and with their pairs."""
+    if metric == "O1":
+        return np.array([1.0, 0.0])
     items, values = side.choices.items, side.values[metric][:JACKKNIFE_SPLITS]
     size, known = len(items.classes), np.isfinite(values[:, 0] + values[:, 1])
     values = np.where(known[:, None], values, np.nan)
@@ -59,8 +64,6 @@ def _class_shares(side: Halves, metric: str) -> Floats:
         ]
         return float(np.sum(sums) / max(np.sum(values[:, 0] * values[:, 1]), 1e-12))
 
-    if metric == "O1":
-        return np.array([1.0, 0.0])
     if metric == "I1":
         return np.clip([between(items.truth), 0], 0, 1)
     own: Integers

@@ -76,7 +76,7 @@ def textures(items: Items) -> Integers:
     texture = np.full(len(items), UNKNOWN)
     named = np.flatnonzero(items.image != UNKNOWN)
     names = pd.Series(items.images.take(items.image[named]), dtype=str)
-    hyphenated = names.str.contains("-", regex=False).to_numpy()
+    hyphenated = names.str.contains(r"\d-\D+\d+(?:\.[^.]+)?$").to_numpy()
     cues = names[hyphenated].str.extract(CUES)
     codes = {label.casefold(): code for code, label in enumerate(items.classes)}
     shape, surface = (cues[n].str.casefold().map(codes).fillna(UNKNOWN).astype(int) for n in (0, 1))

@@ -232,13 +232,17 @@ class Tally:
 
     def _sum(self, cell: Integers, cells: int, amounts: Floats) -> Floats:
         """Weighted sums of the entries' amounts, of shape (weightings, cells)."""
-        from scipy.sparse import csc_array
-
         parts = 1 if self.mixture is None else self.mixture.shape[1]
         if self.part is not None:
             cell = self.part * cells + cell
-        adder = csc_array((amounts, cell, np.arange(len(cell) + 1)), (parts * cells, len(cell)))
-        sums = (adder @ self.weights).reshape(parts, cells, -1).swapaxes(1, 2).reshape(parts, -1)
+        if self.weights.shape[1] == 1:
+            sums = totals(cell, amounts * self.weights[:, 0], parts * cells).reshape(parts, -1)
+        else:
+            from scipy.sparse import csc_array
+
+            starts = np.arange(len(cell) + 1)
+            sums = csc_array((amounts, cell, starts), (parts * cells, len(cell))) @ self.weights
+            sums = sums.reshape(parts, cells, -1).swapaxes(1, 2).reshape(parts, -1)
         return (sums if self.mixture is None else self.mixture @ sums).reshape(-1, cells)
 
     def _rates(self, counts: Counts) -> Counts:

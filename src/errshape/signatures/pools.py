@@ -1,8 +1,9 @@
 """Consistency of pools of one, two and more subjects."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +18,7 @@ from errshape.signatures.dprime import cell_count
 from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
 from errshape.signatures.method import IMAGE_LEVEL, Method
 from errshape.signatures.overlap import Overlap, overlap
-from errshape.signatures.reliability import Correlations, mean_defined
+from errshape.signatures.reliability import Correlations
 from errshape.signatures.split_half import JACKKNIFE_SPLITS, halve, scheme_for
 from errshape.uncertainty import Deviations, Estimate, mean_of
 
@@ -120,29 +121,34 @@ def is_crowd(reference: Reference) -> bool:
     return bool(2 * typical.seen.sum() <= whole.seen.sum())
 
 
-def one_of_the_crowd(reference: Reference, metric: str) -> Estimate:
+def one_of_the_crowd(reference: Reference, metrics: Sequence[str]) -> dict[str, Estimate]:
     """What one of the reference's answers to each image scores against its other answers.
 
     It stands for a subject where none saw enough of the images, or where they have no names.
+    Metrics that it cannot measure are left out.
     """
     crowd = reference.choices.in_order()
     crowd = crowd.on(crowd.seen & (crowd.trials > 2))
     if crowd.design == "probabilities" or not len(crowd):
-        return Estimate()
-    method, scores = replace(reference.method, splits=JACKKNIFE_SPLITS), []
+        return {}
+    method = replace(reference.method, splits=JACKKNIFE_SPLITS)
     rng = stream(0, "crowd", crowd.experiment, crowd.system)
-    for _ in range(_SPLITS):
-        (drawn,) = splitting.one_answer(crowd, 1, rng).T
+    # The noise of the draws is in the jackknife, and a large crowd has little of it.
+    draws = min(max(_CELLS_IN_SPLITS // len(crowd), 1), _SPLITS)
+    scores: dict[str, list[Estimate]] = defaultdict(list)
+    for drawn in splitting.one_answer(crowd, draws, rng).T:
         one = replace(crowd, system="one answer", subject=0 * crowd.subject, count=drawn)
         rest = replace(crowd, count=crowd.count - drawn)
         one, rest = one.take(one.count > 0), rest.take(rest.count > 0)
-        if obstacle(metric, [one, rest], overlap(one, rest), method):
-            return Estimate()
+        common = overlap(one, rest)
+        if not (metrics := [m for m in metrics if not obstacle(m, [one, rest], common, method)]):
+            return {}
         scheme = scheme_for(rest, method, shared=True, is_reference=True)
-        halves = halve(one, [metric], method, "whole"), halve(rest, [metric], method, scheme)
-        scores.append(score(*halves, metric, method))
-    usable = [each.estimate for each in scores if each.usable]
-    return mean_of(usable) if usable else Estimate()
+        halves = halve(one, metrics, method, "whole"), halve(rest, metrics, method, scheme)
+        for metric in metrics:
+            if (found := score(*halves, metric, method)).usable:
+                scores[metric].append(found.estimate)
+    return {metric: mean_of(scores[metric]) for metric in metrics if scores[metric]}
 
 
 def _as_subjects(sides: Sequence[tuple[Choices, Choices]]) -> Choices:
@@ -227,10 +233,7 @@ def _answer_once(pool: Choices, subjects: Integers) -> bool:
 
 def _stacked(terms: Sequence[Correlations]) -> Correlations:
     """The terms of several pools, each averaged over its splits, as if they were splits."""
-    names = [field.name for field in fields(Correlations)]
-    return Correlations(
-        *(np.array([mean_defined(getattr(t, name)) for t in terms]) for name in names)
-    )
+    return Correlations(*np.transpose([each.means for each in terms]))
 
 
 def _curve(found: Found, reason: str, form: Form) -> PoolCurve:

@@ -1,6 +1,7 @@
 """Correlations within and between two systems' halves, from sums that add up over cells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,16 @@ class Correlations:
         """The noise-adjusted correlation of each split."""
         return _ratio(self.raw, self.reliability, self.reference_reliability)
 
+    @cached_property
+    def means(self) -> Floats:
+        """The four terms, each averaged over the splits."""
+        terms = (self.raw, self.reliability, self.reference_reliability, self.cells)
+        return mean_defined(np.array(terms))
+
     @property
     def pooled_ratio(self) -> Floats:
         """The ratio of the means over splits, which one unlucky split cannot throw."""
-        return _ratio(*map(mean_defined, (self.raw, self.reliability, self.reference_reliability)))
+        return _ratio(*self.means[:3])
 
     @property
     def value(self) -> float:
@@ -70,6 +77,9 @@ def same_splits(first: Floats, second: Floats) -> tuple[Floats, Floats]:
 
 def mean_defined(values: Floats, axis: int | tuple[int, ...] = -1) -> Floats:
     """The mean of the values that are not NaN; NaN, without a warning, where there are none."""
+    sums = values.sum(axis=axis)
+    if values.size and not np.isnan(sums).any():
+        return sums / (values.size // sums.size)
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.where(known, values, 0).sum(axis=axis) / known.sum(axis=axis)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from errshape.uncertainty import (
     benjamini_hochberg,
     interval_of,
     mean_of,
+    weighted_sum,
 )
 
 REASONS = {
@@ -141,12 +143,18 @@ class Gap:
         taken to hide as much disagreement as the measured ones show.
         """
         if self.edge is None:
-            return self.short_of(1) / self.measured - margin
+            return self.shortfall / self.measured - margin
         return self.short_of(1 - margin)
+
+    @cached_property
+    def shortfall(self) -> Estimate:
+        return self.short_of(1)
 
     def short_of(self, share: float) -> Estimate:
         """How far the value is below a share of the edge."""
-        return -self.value + (share if self.edge is None else share * self.edge)
+        if self.edge is None:
+            return -self.value + share
+        return weighted_sum([self.edge, self.value], [share, -1])
 
 
 def zone_test(
@@ -250,7 +258,7 @@ def _gap(score: Score, zone: Zone, reason: str, noisy_reference: bool) -> Gap:
     if reason or not score.usable:
         return Gap(edge=edge, reason=reason or ("few_errors" if score.few_errors else "no_value"))
     gap = Gap(score.estimate, score.with_luck, edge)
-    least = gap.short_of(1)
+    least = gap.shortfall
     if noisy_reference:
         least = _UNKNOWN
     elif score.may_lag(zone.one_answer.graded) and not zone.single_answers:
@@ -284,7 +292,7 @@ def judged(
     q, q_match = benjamini_hochberg(p), benjamini_hochberg(match)
     tests = []
     for n, (gap, metric) in enumerate(zip(gaps, metrics, strict=True)):
-        edge, shortfall = gap.edge.value if gap.edge else 1.0, gap.short_of(1)
+        edge, shortfall = gap.edge.value if gap.edge else 1.0, gap.shortfall
         verdict, reason = "cannot_tell", gap.reason
         if reason in ("at_chance", "no_errors"):
             verdict = reason
@@ -322,6 +330,7 @@ def judged(
 
 def _p_values(gap: Gap, margin: float) -> tuple[float, float, float]:
     """Of a shortfall, of one beyond the noise of single answers, and of a match."""
-    plain, least, above_zero = (e.p_above_zero for e in (gap.short_of(1), gap.least, gap.with_luck))
+    plain, above_zero = gap.shortfall.p_above_zero, gap.with_luck.p_above_zero
+    least = gap.least.p_above_zero if plain < LEVEL else math.nan
     # An edge near zero must not let an unrelated system match.
     return plain, least, float(np.maximum(gap.beyond(margin).p_below_zero, above_zero))

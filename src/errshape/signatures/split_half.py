@@ -47,6 +47,8 @@ class Halves:
     """Whether the jackknife was asked for."""
     without_images: Signatures = field(default_factory=dict)
     without_subjects: Signatures = field(default_factory=dict)
+    class_shares: Signatures = field(default_factory=dict, init=False)
+    """Kept by `chance_spread`, since a reference's halves serve every system."""
 
 
 def scheme_for(
@@ -262,11 +264,12 @@ def _signatures(
     mixture: Floats | None = None,
 ) -> Iterator[tuple[str, Floats]]:
     """Each metric's signatures as they are correlated: without the effect of unequal sizes."""
+    # A system that is not split has the same signature in both halves, so it is computed once.
+    copies = 2 if weights.shape[1] == 2 and np.array_equal(*weights.T) else 1
     plain, corrected = (
-        Tally(choices, weights, method.convention, flag, part, mixture) for flag in (False, True)
+        Tally(choices, weights[:, ::copies], method.convention, flag, part, mixture)
+        for flag in (False, True)
     )
     for metric in metrics:
-        yield (
-            metric,
-            (corrected if follows_size(choices, metric, method) else plain).signature(metric),
-        )
+        tally = corrected if follows_size(choices, metric, method) else plain
+        yield metric, tally.signature(metric).repeat(copies, axis=0)

@@ -167,12 +167,15 @@ def find_zones(
     own = own_pools(reference, metrics, apart=apart, one_answer=lagging and alone)
     curves = {reference.name: {metric: own[metric].curve for metric in metrics}}
     if alone:
-        for metric in metrics:
-            lags = any(each.scores[metric].may_lag(False) for each in tested) and not apart
-            if lags and (is_crowd(reference) or math.isnan(own[metric].single.value)):
-                edge = one_of_the_crowd(reference, metric)
-                if not math.isnan(edge.value):
-                    own[metric] = OwnPool(own[metric].curve, edge, Score(edge), True)
+        unmeasured = [
+            metric
+            for metric in metrics
+            if any(each.scores[metric].may_lag(False) for each in tested)
+            and (is_crowd(reference) or math.isnan(own[metric].single.value))
+        ]
+        if unmeasured and not apart:
+            for metric, edge in one_of_the_crowd(reference, unmeasured).items():
+                own[metric] = OwnPool(own[metric].curve, edge, Score(edge), True)
         return {metric: _of_one(metric, reference, own[metric]) for metric in metrics}, curves
     curves[lower] = pool_curves(reference, [lower], metrics)
     whole = reference.compare(lower, metrics).scores
