@@ -1,7 +1,6 @@
 """The sums of every two systems in one condition, on shared items and at equal trial counts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement, product
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errshape.asymmetries.subsamples import error_counts, guessed, subsampled, thinned
-from errshape.data import Block, Floats
+from errshape.data import Block, Floats, Integers
 from errshape.parallel import stream
 from errshape.ratedistortion import Prior
 from errshape.study.auc_refits import fitted_auc
@@ -23,7 +22,7 @@ FEWEST_DRAWS, MOST_DRAWS = 4, 256
 STACK_CELLS = 300_000
 """Matrix cells that are worked on at once."""
 MOST_DESIGNS = 24
-"""Each two designs are matched afresh. With more, only the reference is matched with the others."""
+"""Each two designs are matched afresh. With more, each is matched with the reference alone."""
 MOST_FITTED_CLASSES = 128
 """A cost fit's time grows with about the cube of the classes."""
 
@@ -54,11 +53,11 @@ class Links:
     """Rows of sums, and for each pair of systems the two rows that are set against each other."""
 
     sums: list[Sums] = field(default_factory=list)
-    pairs: list[np.ndarray] = field(default_factory=list)
+    pairs: list[Integers] = field(default_factory=list)
     """Each of shape (pairs, 2, 2): by side, the system's number and its row."""
     rows: int = 0
 
-    def add(self, sums: Sums, systems: ArrayLike) -> np.ndarray:
+    def add(self, sums: Sums, systems: ArrayLike) -> Integers:
         """Returns each system's number with its row."""
         self.sums.append(sums)
         self.rows += len(sums)
@@ -75,16 +74,19 @@ def measure_condition(blocks: list[Block], plan: Plan) -> tuple[dict[Kind, Links
     pairs = [(design, design) for design in designs]
     if complete := len(designs) <= MOST_DESIGNS:
         pairs = list(combinations_with_replacement(designs, 2))
+    matcher = _Matcher(blocks[0].key[:2], plan, found)
     for first, second in [*pairs, *product(designs, [reference] * len(reference))]:
         if (first is not second or len(first) > 1) and (shared := shared_by(first[0], second[0])):
-            matcher = _Matcher(blocks[0].key[:2], plan, found)
-            sides = [matcher.observers(first, shared)]
-            sides.append(sides[0] if first is second else matcher.observers(second, shared))
+            sides = [matcher.observers(design, shared) for design in (first, second)]
             matcher.add_corrected(*sides)
             if second is reference:
                 for own in sides[0]:
                     matcher.add_published(own, sides[1][0])
     return dict(found), complete
+
+
+def _most_draws(classes: int) -> int:
+    return min(max(STACK_CELLS // classes**2, FEWEST_DRAWS), MOST_DRAWS)
 
 
 class _Matcher:
@@ -94,43 +96,48 @@ class _Matcher:
         self.plan, self.found = plan, found
         self.experiment = plan.experiments.index(condition[0])
         self.rng = stream(plan.seed, "differences", *condition)
+        # A design often shares the same trials with several others.
+        self._observers: dict[tuple[str, bytes, bytes], list[Observers]] = {}
+        self._rows: dict[tuple[Observers, bytes], dict[Kind, Integers]] = {}
 
     def observers(self, systems: list[Answers], shared: Shared) -> list[Observers]:
         """The systems, in as many stacks as memory needs."""
-        room = STACK_CELLS // len(shared.classes) ** 2
-        self.most = min(max(room, FEWEST_DRAWS), MOST_DRAWS)
-        size = max(room // min(max(self.plan.draws, 16), self.most), 1)
-        starts = range(0, len(systems), size)
-        return [Observers(systems[at : at + size], shared, self.most) for at in starts]
+        key = systems[0].system, shared.classes.tobytes(), shared.images.tobytes()
+        if key not in self._observers:
+            most = _most_draws(len(shared.classes))
+            size = STACK_CELLS // len(shared.classes) ** 2 // min(max(self.plan.draws, 16), most)
+            parts = np.array_split(np.array(systems), -(-len(systems) // max(size, 1)))
+            self._observers[key] = [Observers(list(part), shared, most) for part in parts]
+        return self._observers[key]
 
     def add_corrected(self, first: list[Observers], second: list[Observers]) -> None:
         """Information and the unbiased squares, which are alike for any partner of one design."""
-        rows: dict[Kind, list[np.ndarray]] = defaultdict(list)
-        for own, other in [(first, second), (second, first)][: 1 + (first is not second)]:
-            added = defaultdict(list)
-            for observers in own:
-                for kind, sums in self._corrected(observers, other[0]):
-                    added[kind].append(self.found[kind].add(sums, self._numbers(observers)))
-            for kind, parts in added.items():
-                rows[kind].append(np.concatenate(parts))
-        for kind, sides in rows.items():
-            one, two = np.indices((len(sides[0]), len(sides[-1]))).reshape(2, -1)
-            pairs = np.stack([sides[0][one], sides[-1][two]], axis=1)
+        rows = [
+            [self._corrected(observers, other[0]) for observers in own]
+            for own, other in ((first, second), (second, first))
+        ]
+        for kind in rows[0][0]:
+            sides = [np.concatenate([part[kind] for part in side]) for side in rows]
+            one, two = np.indices((len(sides[0]), len(sides[1]))).reshape(2, -1)
+            pairs = np.stack([sides[0][one], sides[1][two]], axis=1)
             swapped = pairs[:, 0, 0] > pairs[:, 1, 0]
             pairs[swapped] = pairs[swapped, ::-1]
             self.found[kind].pairs.append(pairs[one < two] if first is second else pairs)
 
-    def _corrected(self, own: Observers, other: Observers) -> Iterator[tuple[Kind, Sums]]:
-        draws = self._draws(own, other)
-        totals = np.minimum(
-            *(np.resize(s.totals, (draws, s.totals.shape[1])) for s in (own, other))
-        )
-        if not own.repeats and (totals == np.resize(own.totals, totals.shape)).all():
+    def _corrected(self, own: Observers, other: Observers) -> dict[Kind, Integers]:
+        """The rows of these observers, each cut down to the trials of one of the others."""
+        shape = self._draws(own, other), own.totals.shape[1]
+        totals = np.minimum(np.resize(own.totals, shape), np.resize(other.totals, shape))
+        if not own.repeats and (totals == np.resize(own.totals, shape)).all():
             totals = own.totals
-        counts = subsampled(own.drawn(len(totals), self.rng), totals, self.rng)[None]
-        for name, sums in SUMS.items():
-            found = own.summarised(*sums(counts), self.experiment)
-            yield (name, PLAIN), replace(found, per_class=np.full(len(found), totals.mean()))
+        if (key := (own, totals.tobytes())) not in self._rows:
+            counts = subsampled(own.drawn(len(totals), self.rng), totals, self.rng)[None]
+            self._rows[key] = {}
+            for name, measure in SUMS.items():
+                sums = own.summarised(*measure(counts), self.experiment)
+                sums = replace(sums, per_class=np.full(len(sums), totals.mean()))
+                self._rows[key][name, PLAIN] = self.found[name, PLAIN].add(sums, self._numbers(own))
+        return self._rows[key]
 
     def add_published(self, own: Observers, reference: Observers) -> None:
         """The paper's measures against the reference, at equal trials and at equal errors too."""
@@ -183,7 +190,8 @@ class _Matcher:
     def _draws(self, *sides: Observers) -> int:
         """The planned number, in whole rounds of the subjects."""
         subjects = max(side.subjects.shape[1] for side in sides)
-        return subjects * max(min(self.plan.draws, self.most) // subjects, 1)
+        most = _most_draws(sides[0].totals.shape[1])
+        return subjects * max(min(self.plan.draws, most) // subjects, 1)
 
     def _numbers(self, observers: Observers) -> list[int]:
         return [self.plan.order[name] for name in observers.names]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from errshape.data import UNKNOWN, Block, Floats, Integers, label_order
 from errshape.signatures.overlap import MIN_SHARE
@@ -25,11 +26,11 @@ class Answers:
 
     def on(self, shared: "Shared") -> "Answers":
         """The shared trials, with the shared classes numbered afresh."""
-        kept = np.isin(self.row, shared.classes, kind="table")
-        if len(shared.images):
-            kept &= np.isin(self.image, [UNKNOWN, *shared.images], kind="table")
-        recode = np.full(max(self.column.max(), shared.classes.max()) + 3, OTHER)
+        recode = np.full(max(self.row.max(), self.column.max()) + 3, OTHER)
         recode[shared.classes], recode[OFF_LIST] = np.arange(len(shared.classes)), OFF_LIST
+        kept = recode[self.row] >= 0
+        if len(shared.images):
+            kept &= shared.has(self.image)
         return replace(
             self,
             row=recode[self.row[kept]],
@@ -47,6 +48,11 @@ class Shared:
     classes: Integers
     images: Integers
 
+    def has(self, image: Integers) -> NDArray[np.bool_]:
+        """Which of these images are shared. Trials without an image cannot be told, and stay."""
+        place = np.searchsorted(self.images, image)
+        return (self.images.take(place, mode="clip") == image) | (image == UNKNOWN)
+
 
 def shared_by(first: Answers, second: Answers) -> Shared | None:
     """None where the two have fewer than two classes in common."""
@@ -56,8 +62,8 @@ def shared_by(first: Answers, second: Answers) -> Shared | None:
     if len(images) < MIN_SHARE * min(map(len, seen)):
         images = images[:0]
     if len(images):
-        kept = (side.row[np.isin(side.image, [UNKNOWN, *images])] for side in (first, second))
-        classes = np.intersect1d(*kept)
+        has = Shared(classes, images).has
+        classes = np.intersect1d(*(side.row[has(side.image)] for side in (first, second)))
     return Shared(classes, images) if len(classes) >= 2 else None
 
 
@@ -66,12 +72,14 @@ def by_design(blocks: list[Block]) -> list[list[Answers]]:
 
     Those of one design are matched alike to any other system, and so are measured in one stack.
     """
-    shown = {block.labels[code] for block in blocks for code in np.unique(block.truth)}
+    shown = {
+        block.labels[code] for block in blocks for code in np.bincount(block.truth).nonzero()[0]
+    }
     classes = {label: code for code, label in enumerate(sorted(shown, key=label_order))}
     designs = defaultdict(list)
     for block in blocks:
         answers = _coded(block, classes)
-        subject = np.unique(answers.subject, return_inverse=True)[1]
+        subject = answers.subject - answers.subject.min()
         trial = ((answers.image + 1) * len(classes) + answers.row) * (subject.max() + 1) + subject
         trials, which = np.unique(trial, return_inverse=True)
         key = subject.max(), trials.tobytes(), np.bincount(which, answers.count).round(6).tobytes()

@@ -40,6 +40,7 @@ class Observers:
         system, subject = system[subject >= 0], subject[subject >= 0]
         self._cell = np.ravel_multi_index((system, subject, row, column), shape, mode="wrap")
         self._system, self._count, self._image = system, count, image
+        self._folds: dict[int, csr_array] = {}
         self.counts = self._summed(np.ones(len(count), bool))
 
         # A subject's trials of one image, where there are several.
@@ -108,7 +109,9 @@ class Observers:
             residual = (values - by_subject @ turn) / math.sqrt(draws * (draws - subjects))
             own = own + np.einsum("avsd,bvsd->vsab", residual, residual)
 
-        by_fold = self._by_fold(columns) @ influence.reshape(size * versions, -1).T
+        if columns not in self._folds:
+            self._folds[columns] = self._by_fold(columns)
+        by_fold = self._folds[columns] @ influence.reshape(size * versions, -1).T
         images = by_fold.reshape(systems, IMAGE_FOLDS, size, versions).transpose(3, 0, 2, 1)
         spread = (by_subject - value[..., None]) / math.sqrt(max(subjects**2 - subjects, 1))
         # One name in two experiments may be one person or two, so both dealings are kept.
@@ -151,6 +154,8 @@ class Observers:
 
 def _subject_places(answers: Answers, classes: int, most: int) -> tuple[Integers, Integers]:
     """The subjects who are measured, and each entry's place among them; -1 if it is left out."""
+    if not np.ptp(answers.subject):
+        return answers.subject[:1], np.zeros(len(answers.subject), int)
     codes, which = np.unique(answers.subject, return_inverse=True)
     trials = np.bincount(which, answers.count)
     ordered = np.sort(trials)
