@@ -74,7 +74,12 @@ def rival_causes(runs=200):
     designs = [(Design(350), 1, 1), (Design(50, unequal=True), 1, 5)]
     designs += [(shared(20), 1, 1), (Design(100), 20, 1)]
     return pd.DataFrame(
-        {"cause": cause, "a row": str(design), "systems": systems, "conditions": conditions}
+        {
+            "cause": cause,
+            "a row": str(design),
+            "systems": str(systems),
+            "conditions": str(conditions),
+        }
         | findings(cause, design, runs, systems, conditions)
         for cause in CAUSES
         for design, systems, conditions in designs
