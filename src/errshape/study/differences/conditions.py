@@ -17,8 +17,10 @@ from errshape.study.differences.noise import Sums
 from errshape.study.differences.observers import Observers
 from errshape.study.differences.shape_sums import corrected_sums, information_sums, published_sums
 
-FEWEST_DRAWS, MOST_DRAWS = 4, 256
-"""Subsamples of one block. The most is also the most subjects that are measured in a crowd."""
+FEWEST_SUBJECTS, MOST_SUBJECTS = 4, 256
+"""How many of a crowd are measured: the fewer, the larger their matrices."""
+USUAL_CLASSES = 16
+"""Beyond these, the draws fall as the cells grow."""
 STACK_CELLS = 300_000
 """Matrix cells that are worked on at once."""
 MOST_DESIGNS = 24
@@ -85,10 +87,6 @@ def measure_condition(blocks: list[Block], plan: Plan) -> tuple[dict[Kind, Links
     return dict(found), complete
 
 
-def _most_draws(classes: int) -> int:
-    return min(max(STACK_CELLS // classes**2, FEWEST_DRAWS), MOST_DRAWS)
-
-
 class _Matcher:
     """Adds the sums of two designs to what was ``found``."""
 
@@ -104,9 +102,10 @@ class _Matcher:
         """The systems, in as many stacks as memory needs."""
         key = systems[0].system, shared.classes.tobytes(), shared.images.tobytes()
         if key not in self._observers:
-            most = _most_draws(len(shared.classes))
-            size = STACK_CELLS // len(shared.classes) ** 2 // min(max(self.plan.draws, 16), most)
-            parts = np.array_split(np.array(systems), -(-len(systems) // max(size, 1)))
+            room = STACK_CELLS // len(shared.classes) ** 2
+            most = min(max(room, FEWEST_SUBJECTS), MOST_SUBJECTS)
+            stacks = -(-len(systems) // max(room // max(self.plan.draws, 16), 1))
+            parts = np.array_split(np.array(systems), stacks)
             self._observers[key] = [Observers(list(part), shared, most) for part in parts]
         return self._observers[key]
 
@@ -147,28 +146,33 @@ class _Matcher:
         totals = both.sum(axis=-1).min(axis=0)
         plain = subsampled(both, totals, self.rng)
         errors = error_counts(plain)
+        fewer = thinned(plain, errors.min(axis=0), self.rng)
         kept, guesses = guessed(plain, errors.max(axis=0), self.rng)
-        ways = np.array([plain, thinned(plain, errors.min(axis=0), self.rng), kept + guesses])
+        ways = {PLAIN: (plain, plain), THINNED: (fewer, fewer), GUESSED: (kept + guesses, kept)}
+        for chosen in [list(WAYS)] if plain.size < 2 * STACK_CELLS else [[way] for way in WAYS]:
+            counts, real = np.array([ways[way] for way in chosen]).transpose(1, 2, 0, 3, 4, 5, 6)
+            rows, systems = defaultdict(list), len(own.names)
+            for side, *matrices in zip((own, reference), counts, real, strict=True):
+                numbers = np.resize(self._numbers(side), systems)
+                for name, sums in self._published(side, *matrices).items():
+                    for place, way in enumerate(chosen):
+                        part = sums[place * systems : (place + 1) * systems]
+                        part = replace(part, per_class=totals.mean(axis=(1, 2)))
+                        rows[name, way].append(self.found[name, way].add(part, numbers))
+            for kind, sides in rows.items():
+                self.found[kind].pairs.append(np.stack(sides, axis=1))
+
+    def _published(self, side: Observers, counts: Floats, real: Floats) -> dict[str, Sums]:
+        """Of counts (ways, systems, draws, K, K), of which the ``real`` ones are no guesses."""
+        # The reference is one system, with a version for each way and each partner.
+        counts = counts.reshape(-1, len(side.names), *counts.shape[2:])
+        values, effects = published_sums(counts)
         # A guess is no trial of the data: its noise is that of the draws.
-        real = np.ones_like(ways)
-        real[GUESSED] = kept / np.maximum(ways[GUESSED], 1e-9)
-        per_class, systems = np.tile(totals.mean(axis=(1, 2)), len(WAYS)), len(own.names)
-        rows = defaultdict(list)
-        for place, side in enumerate((own, reference)):
-            # The reference is one system, with a version for each way and each partner.
-            shape = (-1, len(side.names), draws, size, size)
-            counts = ways[:, place].reshape(shape)
-            values, effects = published_sums(counts)
-            effects *= real[:, place].reshape(shape)
-            measured = {"published": side.summarised(values, effects, self.experiment)}
-            if self.plan.fits and size <= MOST_FITTED_CLASSES:
-                measured["auc"] = self._auc(side, counts)
-            numbers = np.resize(self._numbers(side), systems)
-            for (name, sums), way in product(measured.items(), WAYS):
-                part = replace(sums, per_class=per_class)[way * systems : (way + 1) * systems]
-                rows[name, way].append(self.found[name, way].add(part, numbers))
-        for kind, sides in rows.items():
-            self.found[kind].pairs.append(np.stack(sides, axis=1))
+        effects *= real.reshape(counts.shape) / np.maximum(counts, 1e-9)
+        found = {"published": side.summarised(values, effects, self.experiment)}
+        if self.plan.fits and counts.shape[-1] <= MOST_FITTED_CLASSES:
+            found["auc"] = self._auc(side, counts)
+        return found
 
     def _auc(self, side: Observers, counts: Floats) -> Sums:
         """A fit has no influence function, so its noise is that of a parametric bootstrap."""
@@ -188,10 +192,10 @@ class _Matcher:
         return replace(sums, value=value, own=sums.own + variance, independent=variance, dof=dof)
 
     def _draws(self, *sides: Observers) -> int:
-        """The planned number, in whole rounds of the subjects."""
-        subjects = max(side.subjects.shape[1] for side in sides)
-        most = _most_draws(sides[0].totals.shape[1])
-        return subjects * max(min(self.plan.draws, most) // subjects, 1)
+        """The planned number, or fewer for large matrices, in whole rounds of the subjects."""
+        subjects, classes = max(side.subjects.shape[1] for side in sides), sides[0].totals.shape[1]
+        draws = min(self.plan.draws, max(self.plan.draws * USUAL_CLASSES**2 // classes**2, 2))
+        return subjects * max(draws // subjects, 1)
 
     def _numbers(self, observers: Observers) -> list[int]:
         return [self.plan.order[name] for name in observers.names]

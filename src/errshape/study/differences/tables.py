@@ -16,9 +16,7 @@ from errshape.registry import MEASURES
 from errshape.study.block_measures import NOTABLE_OFF_LIST
 from errshape.study.differences.accuracy import accuracy_rows
 from errshape.study.differences.conditions import (
-    FEWEST_DRAWS,
     MOST_DESIGNS,
-    MOST_DRAWS,
     PLAIN,
     Kind,
     Links,
@@ -42,8 +40,8 @@ COMPARISONS = {
     "trials_per_class": "float",
     **dict.fromkeys(["matched", "method", "note"], "str"),
 }
-DRAWS = 2048
-"""Subsamples for a whole study, shared among its blocks."""
+DRAWS, FEWEST_DRAWS, MOST_DRAWS = 2048, 4, 256
+"""Subsamples for a whole study, and the limits of one block's share of them."""
 MOST_CLASSES = 2000
 """The fewest draws of a larger matrix would take gigabytes."""
 PAIRS_AT_ONCE = 8192
@@ -305,6 +303,9 @@ def _with_q_and_notes(table: pd.DataFrame, study: Study) -> pd.DataFrame:
         )
         for row in table.itertuples()
     ]
+    undefined = table["difference"].isna()
+    table.loc[undefined, ["reference_value", "trials_per_class"]] = np.nan
+    table.loc[undefined, ["matched", "method"]] = ""
     table = table.assign(q=q, note=notes, reference=study.settings.reference)
     return table.reindex(columns=list(COMPARISONS)).astype(COMPARISONS).reset_index(drop=True)
 
