@@ -17,8 +17,8 @@ from errshape.signatures.comparison import Reference
 from errshape.signatures.experiment import experiments
 from errshape.signatures.method import MARGIN, METRICS
 from errshape.signatures.named_systems import two_systems
-from errshape.study.behaviour import compare_behaviour
 from errshape.study.settings import Settings
+from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.step import Study
 from errshape.uncertainty import LEVEL
 from tests.signatures import observers as sim
@@ -205,7 +205,7 @@ def two_samples(rng, *, design, trials, images=10, alike=0.5, convention="author
     trials = Trials(sim.study(reference=reference, few=few, many=many))
     settings = Settings(reference="reference", seed=int(rng.integers(2**31)), convention=convention)
     coded, method = next(experiments(trials)), settings.method
-    ranking = compare_behaviour(Study([], settings, Workers(jobs=1), trials)).tables["ranking"]
+    ranking = compare_signatures(Study([], settings, Workers(jobs=1), trials)).tables["ranking"]
     ranking = ranking.dropna(subset="p_against_best")
     rows = [
         {"metric": row.measure, "rejected": not row.tied_with_best} for row in ranking.itertuples()
@@ -230,7 +230,7 @@ def one_answer_at_the_edge(rng, *, pools):
 def outside(pools, model):
     table = Trials(sim.study(**pools, model=model))
     settings = Settings(reference="humans", zone="monkeys" if "monkeys" in pools else None)
-    tests = compare_behaviour(Study([], settings, Workers(jobs=1), table)).tables["zone_tests"]
+    tests = compare_signatures(Study([], settings, Workers(jobs=1), table)).tables["zone_tests"]
     return [
         {"metric": row.metric, "rejected": row.p < LEVEL}
         for row in tests.dropna(subset="value").itertuples()

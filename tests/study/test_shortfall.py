@@ -16,7 +16,7 @@ from errshape.study.verdicts import level_verdicts
 from errshape.uncertainty import IMAGES, Estimate
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
-from tests.study.test_behaviour import compared
+from tests.study.test_signatures_and_zone import compared
 
 
 def verdicts(tables, topic):

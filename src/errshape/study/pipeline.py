@@ -11,7 +11,6 @@ from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.results import Results
 from errshape.study.auc_refits import auc_intervals
-from errshape.study.behaviour import compare_behaviour
 from errshape.study.block_measures import measure_blocks
 from errshape.study.block_statistics import measure_statistics
 from errshape.study.class_map import merge_classes
@@ -36,6 +35,7 @@ from errshape.study.prior_sensitivity import prior_sensitivity
 from errshape.study.sampling_noise import sampling_noise
 from errshape.study.settings import Settings
 from errshape.study.signal_detection import measure_detection
+from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
 from errshape.study.step import Step, Study
@@ -57,7 +57,7 @@ STEPS: tuple[Step, ...] = (
     measure_ordered_errors,
     auc_intervals,
     compare_systems,
-    compare_behaviour,
+    compare_signatures,
     measure_debiasing,
     trace_curves,
     compare_grains,
@@ -77,7 +77,7 @@ NEED_CLASSES = {
     measure_detection,
     measure_statistics,
     auc_intervals,
-    compare_behaviour,
+    compare_signatures,
     run_paper_tests,
     prior_sensitivity,
 }

@@ -12,7 +12,7 @@ from errshape.data import Block, Floats, Integers
 from errshape.parallel import stream
 from errshape.ratedistortion import Prior
 from errshape.study.auc_refits import fitted_auc
-from errshape.study.differences.matching import Answers, Shared, by_design, shared_by
+from errshape.study.differences.matching import CodedBlock, Shared, by_design, shared_by
 from errshape.study.differences.noise import Sums
 from errshape.study.differences.observers import Observers
 from errshape.study.differences.shape_sums import corrected_sums, information_sums, published_sums
@@ -37,7 +37,7 @@ Kind = tuple[str, int]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class DrawPlan:
     """What is the same in every condition."""
 
     order: dict[str, int]
@@ -66,7 +66,7 @@ class Links:
         return np.column_stack([systems, np.arange(self.rows - len(sums), self.rows)])
 
 
-def measure_condition(blocks: list[Block], plan: Plan) -> tuple[dict[Kind, Links], bool]:
+def measure_condition(blocks: list[Block], plan: DrawPlan) -> tuple[dict[Kind, Links], bool]:
     """The sums of each kind, and whether every two systems were matched."""
     found: dict[Kind, Links] = defaultdict(Links)
     systems = by_design(blocks)
@@ -90,7 +90,9 @@ def measure_condition(blocks: list[Block], plan: Plan) -> tuple[dict[Kind, Links
 class _Matcher:
     """Adds the sums of two designs to what was ``found``."""
 
-    def __init__(self, condition: tuple[str, str], plan: Plan, found: dict[Kind, Links]) -> None:
+    def __init__(
+        self, condition: tuple[str, str], plan: DrawPlan, found: dict[Kind, Links]
+    ) -> None:
         self.plan, self.found = plan, found
         self.experiment = plan.experiments.index(condition[0])
         self.rng = stream(plan.seed, "differences", *condition)
@@ -98,7 +100,7 @@ class _Matcher:
         self._observers: dict[tuple[str, bytes, bytes], list[Observers]] = {}
         self._rows: dict[tuple[Observers, bytes], dict[Kind, Integers]] = {}
 
-    def observers(self, systems: list[Answers], shared: Shared) -> list[Observers]:
+    def observers(self, systems: list[CodedBlock], shared: Shared) -> list[Observers]:
         """The systems, in as many stacks as memory needs."""
         key = systems[0].system, shared.classes.tobytes(), shared.images.tobytes()
         if key not in self._observers:

@@ -14,7 +14,7 @@ OFF_LIST, OTHER = -2, -1
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class CodedBlock:
     """A block's trials, coded by the classes of its condition. Each entry is ``count`` trials."""
 
     system: str
@@ -24,7 +24,7 @@ class Answers:
     image: Integers
     subject: Integers
 
-    def on(self, shared: "Shared") -> "Answers":
+    def on(self, shared: "Shared") -> "CodedBlock":
         """The shared trials, with the shared classes numbered afresh."""
         recode = np.full(max(self.row.max(), self.column.max()) + 3, OTHER)
         recode[shared.classes], recode[OFF_LIST] = np.arange(len(shared.classes)), OFF_LIST
@@ -54,7 +54,7 @@ class Shared:
         return (self.images.take(place, mode="clip") == image) | (image == UNKNOWN)
 
 
-def shared_by(first: Answers, second: Answers) -> Shared | None:
+def shared_by(first: CodedBlock, second: CodedBlock) -> Shared | None:
     """None where the two have fewer than two classes in common."""
     classes = np.intersect1d(first.row, second.row)
     seen = [np.unique(side.image[np.isin(side.row, classes)]) for side in (first, second)]
@@ -67,7 +67,7 @@ def shared_by(first: Answers, second: Answers) -> Shared | None:
     return Shared(classes, images) if len(classes) >= 2 else None
 
 
-def by_design(blocks: list[Block]) -> list[list[Answers]]:
+def by_design(blocks: list[Block]) -> list[list[CodedBlock]]:
     """The systems of one condition, gathered where their subjects were shown the same trials.
 
     Those of one design are matched alike to any other system, and so are measured in one stack.
@@ -87,7 +87,7 @@ def by_design(blocks: list[Block]) -> list[list[Answers]]:
     return list(designs.values())
 
 
-def _coded(block: Block, classes: dict[str, int]) -> Answers:
+def _coded(block: Block, classes: dict[str, int]) -> CodedBlock:
     # The last code is that of an unanswered trial.
     recode = np.array([*(classes.get(label, OTHER) for label in block.labels), OTHER])
     if len(block.labels) > block.classes:
@@ -99,4 +99,4 @@ def _coded(block: Block, classes: dict[str, int]) -> Answers:
     one_image = np.bincount(row[np.unique(image, return_index=True)[1]], minlength=len(classes))
     image[one_image[row] == 1] = UNKNOWN
     column = recode[block.response[kept]]
-    return Answers(block.system, row, column, block.count[kept], image, block.subject[kept])
+    return CodedBlock(block.system, row, column, block.count[kept], image, block.subject[kept])

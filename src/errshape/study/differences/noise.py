@@ -79,7 +79,7 @@ class Sums:
 
 
 @dataclass(frozen=True, eq=False)
-class Gaps:
+class Contrasts:
     """One measure on the two sides of some pairs: each side is `Sums` with one sum a row."""
 
     first: Sums
@@ -89,7 +89,9 @@ class Gaps:
     group_size: Integers | int = 1
 
     @classmethod
-    def of(cls, sides: Sequence[Sums], formula: Callable[..., tuple[Floats, Floats]]) -> "Gaps":
+    def of(
+        cls, sides: Sequence[Sums], formula: Callable[..., tuple[Floats, Floats]]
+    ) -> "Contrasts":
         """A formula of the sums, with their noise carried along by the delta method."""
         measured = []
         for side in sides:
@@ -102,7 +104,7 @@ class Gaps:
     def value(self) -> Floats:
         return (self.first.value - self.second.value)[:, 0]
 
-    def by_group(self, group: Integers, groups: int) -> "Gaps":
+    def by_group(self, group: Integers, groups: int) -> "Contrasts":
         """The mean of each group's differences from one system. Its members count as a sample."""
         known = np.flatnonzero(~np.isnan(self.value))
         group = group[known]
@@ -127,7 +129,7 @@ class Gaps:
         # Members would differ by their sampling noise alone, which is counted already.
         sampling = spread((self.first.images - self.second.images)[:, 0]) + first.own[:, 0, 0]
         members = np.maximum(spread(self.value[:, None]) - sampling, 0)
-        return Gaps(first, second, members, size)
+        return Contrasts(first, second, members, size)
 
     def noise(self) -> tuple[Floats, Floats]:
         """The variance of each difference, and its degrees of freedom."""

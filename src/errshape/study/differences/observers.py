@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from errshape.data import UNKNOWN, Floats, Integers
-from errshape.study.differences.matching import Answers, Shared
+from errshape.study.differences.matching import CodedBlock, Shared
 from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
 from errshape.uncertainty.sample import sums_by
 
@@ -22,7 +22,7 @@ class Observers:
     subjects, K, K + 2). A system without subjects is one subject.
     """
 
-    def __init__(self, systems: Sequence[Answers], shared: Shared, most_subjects: int) -> None:
+    def __init__(self, systems: Sequence[CodedBlock], shared: Shared, most_subjects: int) -> None:
         systems = [each.on(shared) for each in systems]
         self.names, self.items = [each.system for each in systems], len(shared.images)
         size = len(shared.classes)
@@ -152,7 +152,7 @@ class Observers:
         return csr_array((self._count[kept], (fold[kept], (row * columns + column)[kept])), shape)
 
 
-def _subject_places(answers: Answers, classes: int, most: int) -> tuple[Integers, Integers]:
+def _subject_places(answers: CodedBlock, classes: int, most: int) -> tuple[Integers, Integers]:
     """The subjects who are measured, and each entry's place among them; -1 if it is left out."""
     if not np.ptp(answers.subject):
         return answers.subject[:1], np.zeros(len(answers.subject), int)

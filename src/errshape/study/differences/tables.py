@@ -18,12 +18,12 @@ from errshape.study.differences.accuracy import accuracy_rows
 from errshape.study.differences.conditions import (
     MOST_DESIGNS,
     PLAIN,
+    DrawPlan,
     Kind,
     Links,
-    Plan,
     measure_condition,
 )
-from errshape.study.differences.noise import Gaps, Sums
+from errshape.study.differences.noise import Contrasts, Sums
 from errshape.study.differences.shape_sums import FORMULAS, with_even_guesses, with_fewer_errors
 from errshape.study.sampling_noise import UNWEIGHTED
 from errshape.study.step import Findings, Omission, Study, joined
@@ -136,7 +136,9 @@ def shape_difference(study: Study, measure: str, system: str, other: str) -> pd.
     if not len((own := every.where(np.isin(every.systems, pair).all(axis=1))).rows):
         return None
     pairs, sides = own.means()
-    return _tested(Gaps.of(sides[:: 1 if pairs[0, 0] == pair[0] else -1], formula), measure).iloc[0]
+    return _tested(
+        Contrasts.of(sides[:: 1 if pairs[0, 0] == pair[0] else -1], formula), measure
+    ).iloc[0]
 
 
 def why_no_reference(blocks: list[Block], reference: str | None) -> str:
@@ -171,7 +173,7 @@ def _paired(study: Study, systems: list[str]) -> tuple[dict[Kind, Paired], list[
     if not conditions:
         return {}, []
     experiments, names = pd.factorize(np.array([own[0].experiment for own in conditions], object))
-    plan = Plan(
+    plan = DrawPlan(
         order={name: number for number, name in enumerate(systems)},
         reference=settings.reference,
         experiments=list(names),
@@ -183,7 +185,7 @@ def _paired(study: Study, systems: list[str]) -> tuple[dict[Kind, Paired], list[
     if plan.fits:
         prepare()
     measure = partial(measure_condition, plan=plan)
-    measured = study.workers.map(measure, conditions, stage="Comparing systems")
+    measured = study.workers.map(measure, conditions, stage="Matching trials")
     by_kind: dict[Kind, dict[int, Links]] = defaultdict(dict)
     for condition, (found, _) in enumerate(measured):
         for kind, links in found.items():
@@ -212,7 +214,7 @@ def _differences(paired: dict[Kind, Paired], systems: np.ndarray) -> Iterator[pd
         for number in np.unique(batch):
             pairs, sides = every.where(batch == number).means()
             for measure in _measures(kind):
-                table = _tested(Gaps.of(sides, FORMULAS[measure][1]), measure)
+                table = _tested(Contrasts.of(sides, FORMULAS[measure][1]), measure)
                 table = table.assign(system=systems[pairs[:, 0]], other=systems[pairs[:, 1]])
                 table = table.assign(value=table["difference"]).dropna(subset="value")
                 yield from [table[DIFFERENCES]] if len(table) else []
@@ -234,7 +236,7 @@ def _comparisons(
         links = pd.Series(each[0].condition).groupby(names[group[each[0].systems[:, 0]]])
         for measure in _measures(kind):
             gaps = [
-                Gaps.of(sides, FORMULAS[measure][1]).by_group(group[pairs[:, 0]], len(names))
+                Contrasts.of(sides, FORMULAS[measure][1]).by_group(group[pairs[:, 0]], len(names))
                 for pairs, sides in means
             ]
             if measure == "asymmetry":
@@ -250,7 +252,7 @@ def _comparisons(
             yield table.join(counts, on="group", how="inner")
 
 
-def _tested(gaps: Gaps, measure: str, effect: Floats | float = 1.0) -> pd.DataFrame:
+def _tested(gaps: Contrasts, measure: str, effect: Floats | float = 1.0) -> pd.DataFrame:
     """Each difference with its t interval and test, and what was matched for it."""
     variance, dof = gaps.noise()
     error, first, second = np.sqrt(variance * effect), gaps.first, gaps.second

@@ -10,7 +10,7 @@ import pandas as pd
 from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.method import METRICS
 from errshape.signatures.overlap import Overlap
-from errshape.study.behaviour.scores import ranked_scores
+from errshape.study.signatures_and_zone.consistency_rows import ranked_scores
 from errshape.study.step import joined
 from errshape.uncertainty import (
     LEVEL,

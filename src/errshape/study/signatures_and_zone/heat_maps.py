@@ -8,7 +8,7 @@ from errshape.signatures.choices import Mask
 from errshape.signatures.comparison import signature_obstacle
 from errshape.signatures.experiment import Experiment
 from errshape.signatures.method import OBJECT_LEVEL, Method
-from errshape.study.behaviour.rows import Columns, Rows
+from errshape.study.signatures_and_zone.rows import Columns, Rows
 
 MOST_CELLS = 6000
 MOST_IMAGES = 240

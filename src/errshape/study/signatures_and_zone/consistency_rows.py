@@ -6,7 +6,7 @@ from errshape.signatures.comparison import Comparison, Reference, Score
 from errshape.signatures.cue_conflict import measure_shape_bias, textures
 from errshape.signatures.experiment import Experiment
 from errshape.signatures.method import METRICS
-from errshape.study.behaviour.rows import Row, Rows
+from errshape.study.signatures_and_zone.rows import Row, Rows
 
 
 def add_system(

@@ -11,11 +11,11 @@ from errshape.signatures.comparison import Reference, signature_obstacle
 from errshape.signatures.experiment import Experiment, experiments, on_one_evidence
 from errshape.signatures.method import METRICS, Method
 from errshape.signatures.overlap import overlap
-from errshape.study.behaviour import image_attributes, maps, scores
-from errshape.study.behaviour.common_ground import Scores, on_common_ground, rankings
-from errshape.study.behaviour.rows import NAMES, Rows
-from errshape.study.behaviour.zone_tests import Gaps, add_verdicts, add_zones
 from errshape.study.settings import Settings
+from errshape.study.signatures_and_zone import consistency_rows, heat_maps, image_attributes
+from errshape.study.signatures_and_zone.ranking import Scores, on_common_ground, rankings
+from errshape.study.signatures_and_zone.rows import NAMES, Rows
+from errshape.study.signatures_and_zone.zone_tests import Gaps, add_verdicts, add_zones
 from errshape.study.step import Findings, Omission, Study
 
 
@@ -30,7 +30,7 @@ class _Part:
     attribute_reasons: list[str] = field(default_factory=list)
 
 
-def compare_behaviour(study: Study) -> Findings:
+def compare_signatures(study: Study) -> Findings:
     """Signatures, consistency with the reference, its zone, and a ranking on each metric."""
     trials, settings, workers = study.trials, study.settings, study.workers
     assert trials is not None
@@ -43,7 +43,7 @@ def compare_behaviour(study: Study) -> Findings:
     work = partial(
         _compare, name=settings.reference, lower=lower, method=settings.method, tables=described
     )
-    parts = workers.map(work, coded, stage="Behaviour")
+    parts = workers.map(work, coded, stage="Signatures")
 
     verdicts = Rows()
     gaps = {each.name: part.gaps for each, part in zip(coded, parts, strict=True)}
@@ -76,7 +76,7 @@ def _compare(
     if name is not None:
         for system in experiment.groups:
             if system != name and not (system in decisions and name in decisions):
-                scores.add_refused(part.rows, experiment, system, name)
+                consistency_rows.add_refused(part.rows, experiment, system, name)
     if name in decisions and len(decisions) > 1:
         reference = Reference(experiment, name, method)
         _against(part, reference, lower, tables[experiment.name])
@@ -85,8 +85,8 @@ def _compare(
             # With nothing to compare, a plain matrix says all that its signatures would.
             if choices.design == "two-choice" or choices.seen.any():
                 shown = choices.seen if name in (None, system) else None
-                maps.add_signatures(part.rows, experiment, system, shown, method)
-    scores.add_shape_bias(part.rows, experiment, name)
+                heat_maps.add_signatures(part.rows, experiment, system, shown, method)
+    consistency_rows.add_shape_bias(part.rows, experiment, name)
     return part
 
 
@@ -104,14 +104,14 @@ def _against(
     # The reference's images are drawn only beside a system that has a d' for them too.
     if all(signature_obstacle("I1c", experiment.choices(s), reference.method) for s in overlaps):
         usual = None
-    maps.add_signatures(rows, experiment, reference.name, usual, reference.method)
+    heat_maps.add_signatures(rows, experiment, reference.name, usual, reference.method)
     own, compared = {}, {}
     for system, common in overlaps.items():
         found = reference.compare(system, METRICS)
-        own[system] = scores.add_system(rows, reference, system, found)
+        own[system] = consistency_rows.add_system(rows, reference, system, found)
         compared[system] = replace(found, halves={})
         shown = usual if common.shared else None
-        maps.add_signatures(rows, experiment, system, shown, reference.method)
+        heat_maps.add_signatures(rows, experiment, system, shown, reference.method)
         if described:
             reasons = image_attributes.add_attributes(rows, reference, system, found, described)
             part.attribute_reasons.extend(reasons)

@@ -10,7 +10,7 @@ from errshape.signatures.method import METRICS
 from errshape.signatures.pools import pool_curves
 from errshape.signatures.shortfall import Gap, family, gaps_to, judged
 from errshape.signatures.zones import find_zones
-from errshape.study.behaviour.rows import Rows
+from errshape.study.signatures_and_zone.rows import Rows
 from errshape.uncertainty import best_shared
 
 Gaps = dict[tuple[str, str, str], Gap]

@@ -1,4 +1,4 @@
-"""The tables that the comparison of behaviour gives, and their columns."""
+"""The tables that the comparison of signatures gives, and their columns."""
 
 import math
 from collections.abc import Mapping, Sequence

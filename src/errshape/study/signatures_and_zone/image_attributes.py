@@ -10,9 +10,9 @@ from errshape.signatures import image_attributes
 from errshape.signatures.attributes import by_image, effects, of_items
 from errshape.signatures.comparison import Comparison, Reference
 from errshape.signatures.method import CENTRED, SHARE_RIGHT
-from errshape.study.behaviour.rows import Rows
 from errshape.study.image_files import find_file, index_files
 from errshape.study.settings import Settings
+from errshape.study.signatures_and_zone.rows import Rows
 from errshape.study.step import Omission
 
 ANALYSIS = "image attributes"

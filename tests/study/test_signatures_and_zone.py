@@ -14,8 +14,8 @@ from errshape.data import Trials
 from errshape.errors import InputError
 from errshape.parallel import Workers
 from errshape.reading import read_trials
-from errshape.study.behaviour import compare_behaviour
 from errshape.study.settings import Settings
+from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.step import Study
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
@@ -23,7 +23,7 @@ from tests.signatures.observers import Observer
 
 def compared(trials, jobs=1, **settings):
     trials = trials if isinstance(trials, Trials) else Trials(trials)
-    return compare_behaviour(Study([], Settings(**settings), Workers(jobs=jobs), trials))
+    return compare_signatures(Study([], Settings(**settings), Workers(jobs=jobs), trials))
 
 
 def reasons(findings):
@@ -231,7 +231,7 @@ def test_any_trials_give_values_or_reasons(seed, convention):
     systems = Trials(trials).systems
     settings = Settings(reference=systems[0], convention=convention, splits=2)
     settings = replace(settings, zone=systems[-1] if seed % 2 else None)
-    tables = compare_behaviour(Study([], settings, Workers(jobs=1), Trials(trials))).tables
+    tables = compare_signatures(Study([], settings, Workers(jobs=1), Trials(trials))).tables
     for name, value in (("consistency", "value"), ("zones", "low"), ("zone_tests", "p")):
         table = tables[name]
         assert (np.isfinite(table[value]) | (table["note"] != "")).all()
