@@ -69,6 +69,7 @@ nav:
       - concepts.md
       - glossary.md
   - Methods:
+      - methods/profile.md
       - methods/confusions.md
       - methods/sampling-noise.md
       - methods/bias.md
