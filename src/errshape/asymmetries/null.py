@@ -31,7 +31,7 @@ def symmetric_null(cells: Cells, draws: int, rngs: Sequence[np.random.Generator]
     forward, backward = counts / totals
     same = cells.by_block(forward**2 + backward**2)
     observed = index_of_squares(same, 2 * cells.by_block(forward * backward))
-    for block in np.flatnonzero(same):
+    for block in np.flatnonzero(same).tolist():
         own = slice(*cells.pair_starts[block : block + 2])
         width = own.stop - own.start
         if sample.repeats_by_block[block]:

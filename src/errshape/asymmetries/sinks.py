@@ -113,7 +113,7 @@ def _collecting_p(cells: Cells) -> Floats:
         for end in (cells.column, cells.row)
     )
     terms = even_guessing(gained, sample.over_labels(lost)[block] - lost, sample.sizes[block])
-    effect = np.ones(cells.classes)
+    effect: Floats = np.ones(cells.classes)
     if sample.repeats:
         wrong = sample.subset(sample.row != sample.column)
         unit = np.where(wrong.image == UNKNOWN, UNKNOWN, wrong.unit)

@@ -53,7 +53,7 @@ def benjamini_bogomolov(p: ArrayLike, family: Integers) -> Floats:
     least = np.full(family.max(initial=0) + 1, np.nan)
     np.fmin.at(least, family, within)
     between = benjamini_hochberg(least)
-    factor = np.count_nonzero(~np.isnan(between)) / max(np.count_nonzero(between < LEVEL), 1)
+    factor = np.count_nonzero(~np.isnan(between)) / max(int(np.sum(between < LEVEL)), 1)
     return np.minimum(np.maximum(within * factor, between[family]), 1)
 
 
