@@ -26,7 +26,7 @@ AT_A_GLANCE = "at-a-glance"
 MOST_FOCUSED = 2
 ANSWERS = {
     "options": "Answers are chosen among each {noun}'s own options.",
-    "text": "Answers are free text.",
+    "text": "Answers are compared as text, with no list of classes.",
     "marks": "Answers are marked right or wrong.",
 }
 # Stands for a system within a sentence, until the sentence has been escaped.
@@ -48,6 +48,9 @@ def what_was_compared(view: View) -> str:
     """How many systems, against whom, and on what. The reference is never counted among them."""
     blocks, named = view.blocks, len(view.others) <= MOST_FOCUSED
     who = view.names(view.others) if named else f"{len(view.others):,} systems"
+    if not named and (focused := _focused(view)):
+        rest = counted(len(view.others) - len(focused), "other system")
+        who = joined([*map(view.name, focused), rest])
     verb = "is" if len(view.others) == 1 else "are"
     if len(view.systems) == 1:
         start = say("These are the answers of {}", view.name(view.systems[0]))

@@ -64,8 +64,8 @@ def cautions(view: View) -> list[str]:
     parts += _unlike_designs(view)
     if len(flagged := _flagged(view).drop_duplicates(["system", "subject", "flag"])):
         counts = flagged["flag"].value_counts().sort_index().items()
-        kinds = joined(f"{counted(count, 'subject')} {FLAGS[str(flag)]}" for flag, count in counts)
-        parts.append(say("Flagged in accuracy, and kept in every analysis: {}.", kinds))
+        kinds = joined(f"{FLAGS[str(flag)]} for {counted(n, 'subject')}" for flag, n in counts)
+        parts.append(say("Accuracy is {}, but nobody was left out.", kinds))
     if view.has_classes and view.failed_blocks:
         lost = counted(view.failed_blocks, "block")
         parts.append(f"No cost fit or no frontier came out for {lost}.")

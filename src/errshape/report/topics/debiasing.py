@@ -5,31 +5,32 @@ from collections.abc import Iterator
 import pandas as pd
 
 from errshape.report.document import Item, Table
-from errshape.report.terms import title
 from errshape.report.topics import Answers, Topic
 from errshape.report.view import View
-from errshape.report.wording import estimate, fixed, joined, paragraph, percent, say
+from errshape.report.wording import counted, estimate, fixed, joined, paragraph, percent, say
 from errshape.study.debiasing import FOLDS, SUFFIX
 
 WORDS = {"higher": "rises", "lower": "falls", "not_shown": "is not shown to change"}
 MOST_NAMED = 2
+ALWAYS_NAMED, OF_ONE_SYSTEM = ("accuracy", "error_consistency"), ("accuracy", "sink_strength")
 
 
 def debiased(view: View) -> Answers:
+    """What is shown to change. Of the rest, only accuracy and error consistency are named."""
     if (table := view.table("debiasing")) is None:
         return
-    parts = []
-    for measure in table["measure"].unique():
-        rows = table[table["measure"] == measure].set_index("system")
-        if len(rows):
-            rows["code"] = view.verdicts(f"debiased_{measure}").set_index("system")["code"]
-            against = f" with {view.reference_label}" * (
-                measure not in ("accuracy", "sink_strength")
-            )
-            several = table["system"].nunique() > 1
-            ways = (_way(view, measure, str(c), own, several) for c, own in rows.groupby("code"))
-            parts.append(say("{}{} {}.", title(measure), against, joined(ways)))
-    yield "With the bias taken out", paragraph(*parts)
+    parts, several, unnamed = [], table["system"].nunique() > 1, 0
+    for measure, own in table.groupby("measure", sort=False):
+        rows = own.set_index("system")
+        rows["code"] = view.verdicts(f"debiased_{measure}").set_index("system")["code"]
+        if measure not in ALWAYS_NAMED and (rows["code"] == "not_shown").all():
+            unnamed += 1
+            continue
+        against = f" with {view.reference_label}" * (measure not in OF_ONE_SYSTEM)
+        ways = (_way(view, str(measure), str(c), each, several) for c, each in rows.groupby("code"))
+        parts.append(say("{}{} {}.", view.title(str(measure)), against, joined(ways)))
+    rest = f"No change is shown in {counted(unnamed, 'other measure')}." * (unnamed > 0)
+    yield "With the bias taken out", paragraph(*parts, rest)
 
 
 def _way(view: View, measure: str, code: str, rows: pd.DataFrame, several: bool) -> str:
@@ -45,7 +46,7 @@ def _items(view: View) -> Iterator[Item]:
         return
     columns = {
         "System": map(view.name, table["system"]),
-        "Measure": map(title, table["measure"]),
+        "Measure": map(view.title, table["measure"]),
         "Before": map(fixed, table["before"]),
         "Debiased": map(fixed, table["after"]),
         "Change": map(estimate, table["difference"], table["low"], table["high"]),
