@@ -40,8 +40,8 @@ CLASSIFIERS: dict[str, Callable[[int], Any]] = {
 }
 INSTANCES = 10
 ABOUT = (
-    "Six kinds of classifier name handwritten digits, made noisy or blurred. Each kind was "
-    f"trained {INSTANCES} times, and those are its subjects."
+    "Each system is a kind of classifier, which names noisy or blurred handwritten digits. Its "
+    f"subjects are {INSTANCES} copies that were trained separately."
 )
 LEVELS = {"noise": (0.25, 0.4, 0.55), "blur": (0.8, 1.0, 1.2)}
 

@@ -136,7 +136,8 @@ def stored_long_ago(view: View) -> str:
     text = (
         f"These results were stored by errshape {view.run['version']}. The report shows their "
         "numbers and repeats none of their verdicts, since some of that release's tests were "
-        "faulty. Analyse the trials again for today's answers."
+        "faulty. Its other files are left as they were. Analyse the trials again for today's "
+        "answers."
     )
     return "" if view.current else text
 
@@ -165,11 +166,14 @@ def at_a_glance(view: View) -> Iterator[Plot]:
             figure = partial(profile_by_system, table, view.looks, view.ranked, view.highlight)
             yield plot(partial(figure, view.noun), "The error profile", caption)
             return
+        data = None
         if table.duplicated("measure").any():
+            likenesses = table[table["measure"] != "accuracy"].groupby("measure", sort=False)
+            data = likenesses["value"].describe().reset_index() if len(likenesses) else None
             caption = "Below, a line spans all pairs, a band their middle half, a dot the median."
         accuracy = view.means("accuracy")
         figure = partial(profile_of_pairs, table, accuracy, view.looks, view.highlight, view.noun)
-        yield plot(figure, "The error profile", caption)
+        yield plot(figure, "The error profile", caption, data)
     elif len(view.systems) == 1 and (found := mean_matrices(view)):
         means, labels, scope = found
         errors = replace(confusion_maps(means, labels)[0], title="", short=view.classes)

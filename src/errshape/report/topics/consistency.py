@@ -12,7 +12,7 @@ from errshape.report.document import Item, Plot, Table
 from errshape.report.figures.estimates import ranking
 from errshape.report.figures.ladder import ladder, ladder_by_experiment, ladder_in_rows
 from errshape.report.style import key_of
-from errshape.report.terms import title
+from errshape.report.terms import REASONS, title
 from errshape.report.topics import PAPERS, Answers, Topic
 from errshape.report.view import View
 from errshape.report.wording import (
@@ -32,7 +32,6 @@ KAPPA = "error_consistency"
 TABULATED = [KAPPA, "capa"]
 RANKED = ["item_likeness", "similarity_likeness", "bias_likeness", KAPPA]
 UNDECIDED = {
-    "cannot_tell": "we cannot tell",
     "at_chance": "accuracy is too near chance",
     "no_errors": "there are no errors",
 }
@@ -74,6 +73,10 @@ def _on_a_rung(view: View, rows: pd.DataFrame) -> str:
         verb = "falls" if len(own) == 1 else "fall"
         text = "{} {} short of {} in {}, by {}"
         clauses.append(say(text, view.some(own["name"]), verb, edge, name, size))
+    clauses += [
+        say("for {} we cannot tell: {}", view.some(own["name"]), view.worded(REASONS[str(reason)]))
+        for reason, own in rows[rows["verdict"] == "cannot_tell"].groupby("reason")
+    ]
     clauses += [
         say("for {} {}", view.some(own["name"]), words)
         for code, words in UNDECIDED.items()

@@ -37,7 +37,7 @@ DRAWN = [
     "bias_share",
     "error_consistency",
 ]
-MOST_SERIES, MOST_CURVES = 12, 12
+MOST_SERIES = 12
 SERIES = ["experiment", "series"]
 NO_THRESHOLD = {
     "few_levels": "under three levels",
@@ -117,7 +117,7 @@ def _trends(view: View, several: bool) -> str:
 def _items(view: View) -> Iterator[Item]:
     if (table := view.table("curves", "value")) is None:
         return
-    systems, left_out = view.few(view.in_order(table["system"]), MOST_CURVES)
+    systems, left_out = view.few(view.in_order(table["system"]))
     table = table[table["system"].isin(systems)]
     table = table[table["measure"].isin(DRAWN)].assign(unordered=lambda rows: rows["level"].isna())
     keys = [*SERIES, "unordered"]

@@ -44,8 +44,9 @@ def _way(view: View, measure: str, code: str, rows: pd.DataFrame, several: bool)
 def _items(view: View) -> Iterator[Item]:
     if (table := view.table("debiasing")) is None:
         return
+    whose = {"System": map(view.name, table["system"])} if table["system"].nunique() > 1 else {}
     columns = {
-        "System": map(view.name, table["system"]),
+        **whose,
         "Measure": map(view.title, table["measure"]),
         "Before": map(fixed, table["before"]),
         "Debiased": map(fixed, table["after"]),
@@ -55,7 +56,8 @@ def _items(view: View) -> Iterator[Item]:
         "What taking the bias out changes, with 95% intervals, paired by image. The offsets were "
         "fitted with the labels of other images, which the other systems were not given."
     )
-    yield Table(columns, caption)
+    corrected = "The sentences are corrected for the number of tests, and the intervals are not."
+    yield Table(columns, paragraph(caption, corrected * view.current))
 
 
 def _methods(view: View) -> Iterator[str]:

@@ -121,7 +121,14 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
             columns[heading] = [fixed(count, 0) for count in cells]
         elif cells.max() > 1:
             sizes.append(f"{cells.max():,.0f} {heading.lower()}")
-    return Table(columns, paragraph(f"On {' in '.join(sizes)}." * bool(sizes), left_out))
+    misses_zero = (rows["verdict"] == "unclear") & (rows["low"] * rows["high"] > 0)
+    caption = paragraph(
+        f"On {' in '.join(sizes)}." * bool(sizes),
+        "Verdicts are corrected for the number of tests, and intervals are not."
+        * bool(misses_zero.any()),
+        left_out,
+    )
+    return Table(columns, caption)
 
 
 def _systems(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
