@@ -17,6 +17,7 @@ NAMES = [
     "growth",
     "reading",
     "diff",
+    "many_models",
     "signatures",
     "reproduce",
     "classify",

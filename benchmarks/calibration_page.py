@@ -18,6 +18,7 @@ from benchmarks import (
     calibration_agreement,
     calibration_choice,
     calibration_designs,
+    calibration_profile,
     calibration_rivals,
     calibration_signatures,
 )
@@ -101,8 +102,43 @@ def verdicts(runs):
     return by_design(found, lambda x: f"{100 * x.rejected:.0f}{out_of(x.tested, runs)}")
 
 
+def sentences(runs):
+    """A row for each claim and a column for each world."""
+    found = calibration_profile.rival_causes(runs // 2)
+    found["claim"] = found["measure"] + ": " + found["claim"]
+    cells = found.groupby(["claim", "world"], sort=False).agg({"rate": "mean", "cause": "max"})
+    marks = cells["cause"].map({"absent": "", "strong": "**", "weak": "*"})
+    rates = (100 * cells["rate"]).map("{:.0f}".format)
+    texts = (marks + rates + marks).replace("0", "")
+    return texts.unstack(sort=False).rename_axis(columns=None).reset_index()
+
+
 # The name, the tables, their multiple of RUNS, the heading and the text.
 SECTIONS = {
+    "sentences": (
+        sentences,
+        3,
+        "The profile's sentences",
+        """How often each claim that can reach the first screen is made. A column is a world of
+12 classes of 250 items, in which two systems share only what its name says. Half of its runs have
+observers who err where a normal variable passes a threshold, and half a race of Gaussian evidence.
+Every observer answers each item once. Where the cause is **strong**, the claim should be made in at
+least 80% of runs; in *italics* it is true but weak; elsewhere it is false, and should be made in at
+most 8%. A blank is 0. `tests/profile_worlds.py` defines the observers.""",
+    ),
+    "recovery": (
+        calibration_profile.recovery,
+        1,
+        "Each likeness under each ingredient",
+        """Two observers, 60% and 88% right on 12 classes of 150 items, share one ingredient. With
+shared hard items, the true `item_likeness` is 0.64.""",
+    ),
+    "profile": (
+        calibration_profile.coverage,
+        3,
+        "The profile's intervals",
+        "Coverage of each measure's mean over the runs, with new items and new subjects in each.",
+    ),
     "level": (
         calibration.level,
         10,
@@ -228,7 +264,7 @@ system falls short of a zone though it lies on the edge, or is one of the lower 
         partial(calibration_designs.calibration, "pairs"),
         4,
         "All pairs",
-        """Coverage of error consistency (kappa), of the same wrong answer, and of people's
+        """Coverage of error consistency (kappa), the likenesses of items, and people's
 agreement among themselves less that with a network. There are 8 classes. People differ in skill and
 in noise, and the unrelated network shares another's bias. A cell is empty where most runs had too
 few joint errors for a value.""",
