@@ -182,4 +182,4 @@ def _study(
     for role, name in {"experiment": experiment, "condition": condition}.items():
         trials = trials if name is None else select(trials, role, name)
     settings = Settings(reference=reference_of(trials, reference))
-    return Study([], settings, Workers(jobs=1), binned(trials))
+    return Study([], settings, Workers(), binned(trials))

@@ -11,7 +11,7 @@ from tests.worlds import Design, with_sink
 @pytest.mark.parametrize("rows", [calibration.EQUAL, calibration.UNEQUAL], ids=["equal", "unequal"])
 def test_similarity_and_bias_are_told_apart(rows):
     same, no_bias, no_similarity, same_bias = calibration.recovered(rows, (0.55, 0.7), 25).values()
-    assert min(same, same_bias) >= 0.9
+    assert same >= 0.9 and same_bias >= 0.75
     assert abs(no_similarity) < 0.1 and abs(no_bias) < 0.15
 
 

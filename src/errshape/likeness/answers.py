@@ -1,5 +1,6 @@
 """The trials as integer codes, made once for every comparison of two systems."""
 
+import math
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -189,23 +190,21 @@ class Coded:
         labels = classes.append(responses.difference(classes))
         system = _recoded(table["system"], pd.Index(systems))
         observer, subjects = _observers(system, table["subject"].array.codes, len(systems))
+        image, truth = table["image"].array.codes, table["truth"].array.codes
+        stimulus, stimuli = _refined(image, truth)
         columns = {
             "system": system,
             "observer": observer,
+            "stimulus": stimulus,
             "response": _recoded(table["response"], labels),
             "count": table["count"].to_numpy(),
             "options": table["options"].to_numpy(),
             **{n: table[n].array.codes for n in ("condition", "truth", "image", "distractor")},
         }
-        code = np.where(columns["count"] > 0, table["experiment"].array.codes, UNKNOWN)
-        names = table["experiment"].cat.categories
-        order = np.lexsort((system.astype(np.min_scalar_type(len(systems))), code))
-        runs = np.split(order, np.searchsorted(code[order], np.arange(len(names))))[1:]
-        folds = _Folds()
+        folds = _Folds(len(stimuli))
         experiments = tuple(
             _experiment(name, {k: v[rows] for k, v in columns.items()}, trials, len(systems), folds)
-            for name, rows in sorted(zip(names, runs, strict=True), key=lambda e: label_order(e[0]))
-            if len(rows)
+            for name, rows in _by_experiment(table, system)
         )
         proportions = np.bincount(system[table["unweighted"].to_numpy()], minlength=len(systems))
         unnamed = np.array([own.tolist() == [UNKNOWN] for own in subjects])
@@ -229,63 +228,86 @@ class _Folds:
     same trials get the same interval under every seed.
     """
 
-    def __init__(self) -> None:
-        self.dealt = pd.Index([], dtype=np.int64)
+    def __init__(self, stimuli: int) -> None:
+        self.fold = np.full(stimuli, UNKNOWN, np.int8)
+        self.dealt = 0
         self.recurring = False
 
-    def deal(self, stimulus: Integers, group: Integers) -> Integers:
-        shuffled = np.argsort(group + stream(0, "folds").random(len(group)))
-        new = pd.unique(stimulus[shuffled])
-        new = new[self.dealt.get_indexer(new) == UNKNOWN]
+    def deal(self, stimulus: Integers, stratum: Integers) -> Integers:
+        """The fold of each item."""
+        order = stream(0, "folds").permutation(np.arange(len(stimulus), dtype=np.int32))
+        order = order[np.argsort(_narrow(stratum)[order], kind="stable")]
+        new = stimulus[order]
+        new = new[self.fold[new] == UNKNOWN]
+        if len(new) and np.bincount(new).max() > 1:
+            new = pd.unique(new)
+        self.fold[new] = np.resize(np.roll(np.arange(FOLDS, dtype=np.int8), -self.dealt), len(new))
+        self.dealt += len(new)
         self.recurring |= len(new) < len(stimulus)
-        self.dealt = self.dealt.append(pd.Index(new))
-        return self.dealt.get_indexer(stimulus) % FOLDS
+        return self.fold[stimulus]
+
+
+def _by_experiment(table: pd.DataFrame, system: Integers) -> list[tuple[str, Integers | slice]]:
+    """Each experiment's rows that hold trials, in the order of the systems."""
+    names = table["experiment"].cat.categories
+    code = np.where(
+        table["count"].to_numpy() > 0, table["experiment"].array.codes, np.int8(UNKNOWN)
+    )
+    if len(code) and code.min() == code.max() != UNKNOWN and (system[1:] >= system[:-1]).all():
+        return [(names[code[0]], slice(None))]
+    order = np.lexsort((system, code))
+    runs = np.split(order, np.searchsorted(code[order], np.arange(len(names))))[1:]
+    found: list[tuple[str, Integers | slice]] = [
+        (name, rows) for name, rows in zip(names, runs, strict=True) if len(rows)
+    ]
+    return sorted(found, key=lambda each: label_order(each[0]))
 
 
 def _experiment(
     name: str, rows: dict[str, np.ndarray], trials: Trials, systems: int, folds: _Folds
 ) -> Answers:
-    table = trials.table
+    narrowed = rows["distractor"] != UNKNOWN
     # With two classes, a distractor says nothing new.
-    narrowed = (rows["distractor"] != UNKNOWN) & (np.count_nonzero(np.bincount(rows["truth"])) > 2)
-    distractor = np.where(narrowed, rows["distractor"], UNKNOWN)
-    # Choices between two classes and among all have different chance levels, and so never meet.
-    condition, conditions = dense_codes(rows["condition"].astype(np.int32) * 2 + narrowed)
-    item, first = _distinct(condition, rows["truth"], rows["image"], distractor)
-    condition, distractor = condition[first], distractor[first]
+    if narrowed.any() and np.count_nonzero(np.bincount(rows["truth"])) <= 2:
+        narrowed[:] = False
+    distractor = np.where(narrowed, rows["distractor"], np.int8(UNKNOWN))
+    item, first = _refined(rows["stimulus"], rows["condition"], distractor)
     truth, image, options = (rows[key][first] for key in ("truth", "image", "options"))
+    # Choices between two classes and among all have different chance levels, and so never meet.
+    condition, conditions = dense_codes(rows["condition"][first] * np.int32(2) + narrowed[first])
+    condition, distractor = _narrow(condition), distractor[first]
 
-    named = image != UNKNOWN
     kind = truth
     if trials.answers == "text":
         kind = np.where(np.bincount(truth)[truth] >= RECURRING, truth, UNKNOWN)
     stratum = _distinct(condition, kind, options, distractor)[0]
     group = _distinct(condition, truth)[0] if trials.answers == "classes" else stratum
-    fold = np.full(len(first), UNKNOWN)
-    stimulus = image.astype(np.int64) * len(table["truth"].cat.categories) + truth
-    fold[named] = folds.deal(stimulus[named], stratum[named])
+    named, fold = image != UNKNOWN, np.full(len(first), UNKNOWN, np.int8)
+    fold[named] = folds.deal(rows["stimulus"][first[named]], stratum[named])
 
     shared = named & (np.bincount(item, rows["count"]) > 1)
     entry, entry_fold, count = _with_folds(fold[item], item, rows)
-    item, lone = item[entry], ~shared[item[entry]]
+    item = item[entry]
+    lone = ~shared[item]
     # Trials that nothing can be paired with are merged, so that they cost next to nothing.
-    merged, example = _distinct(group[item[lone]], truth[item[lone]], entry_fold[lone])
-    kept = np.append(np.flatnonzero(shared), item[lone][example])
+    alone, alone_fold = item[lone], entry_fold[lone]
+    merged, example = _distinct(group[alone], truth[alone], alone_fold)
+    kept = np.append(np.flatnonzero(shared), alone[example])
     item = (np.cumsum(shared, dtype=np.int32) - 1)[item]
     item[lone] = shared.sum() + merged
     return Answers(
         name=name,
-        conditions=tuple(table["condition"].cat.categories[conditions // 2]),
+        conditions=tuple(trials.table["condition"].cat.categories[conditions // 2]),
         two_choice=conditions % 2 == 1,
         items=Items(
             shared=int(shared.sum()),
-            condition=condition[kept].astype(np.intp),
+            condition=condition[kept].astype(np.int32),
             truth=truth[kept].astype(np.int32),
             image=image[kept],
             options=np.where(distractor == UNKNOWN, options, 2)[kept],
-            fold=np.append(fold[shared], entry_fold[lone][example]),
+            fold=np.append(fold[shared], alone_fold[example]).astype(np.int32),
             group=group[kept],
-            mix=(group if trials.answers == "classes" else condition)[kept].astype(np.intp),
+            mix=(group if trials.answers == "classes" else condition)[kept].astype(np.int32),
             stratum=stratum[kept],
         ),
         start=np.searchsorted(rows["system"][entry], np.arange(systems + 1)),
@@ -310,7 +332,7 @@ def _with_folds(
     for own in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(system[example])) + 1):
         # A system's counts name their own stream, so neither the order of the rows nor the other
         # systems change the deal.
-        content = zlib.crc32(counts[own].tobytes() + response[example[own]].tobytes())
+        content = zlib.crc32(counts[own].tobytes() + response[example[own]].astype(int).tobytes())
         whole = np.ceil(np.minimum(counts[own], 1e15)).astype(np.int64)
         shares = stream(0, "trials", content).multinomial(whole, np.full(FOLDS, 1 / FOLDS))
         row, dealt = np.nonzero(shares)
@@ -324,21 +346,41 @@ def _with_folds(
 
 def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
     """A code for each distinct row of the columns, in their order, and a row that has each code."""
-    key = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        if (span := int(column.max(initial=0)) + 2) > 2 or column.any():
-            key *= span
-            key += column
-            key += 1
-    code, keys = dense_codes(key)
-    example = np.empty(len(keys), np.intp)
-    example[code] = np.arange(len(code))
+    spans = [(column, int(column.max(initial=UNKNOWN)) + 2) for column in columns]
+    spans = [(column, span) for column, span in spans if len(column) and column.min() < span - 2]
+    small = math.prod(span for _, span in spans) < 2**31
+    key = np.zeros(len(columns[0]), np.int32 if small else np.int64)
+    for column, span in spans:
+        key *= span
+        key += column
+        key += 1
+    if len(key) and key.max() < 2 * len(key) + 2**16:
+        met = np.zeros(key.max() + 1, bool)
+        met[key] = True
+        code = (np.cumsum(met, dtype=np.int32) - 1)[key]
+    else:
+        code = pd.factorize(key, sort=True)[0].astype(np.int32)
+    example = np.empty(code.max(initial=UNKNOWN) + 1, np.int32)
+    example[code] = np.arange(len(code), dtype=np.int32)
     return code, example
 
 
+def _refined(codes: Integers, *others: Integers) -> tuple[Integers, Integers]:
+    """`_distinct`, made quick for the usual case that the first column decides the others."""
+    code, example = _distinct(codes)
+    for column in others:
+        if len(column) and column.min() < column.max() and (column[example][code] != column).any():
+            code, example = _distinct(column, code)
+    return code, example
+
+
+def _narrow(codes: Integers) -> Integers:
+    """In the smallest type that holds them, which NumPy sorts by radix."""
+    return codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 1))
+
+
 def _recoded(column: pd.Series, names: pd.Index) -> Integers:
-    codes = np.append(names.get_indexer(column.cat.categories), UNKNOWN).astype(np.int32)
-    return codes[column.array.codes]
+    return _narrow(np.append(names.get_indexer(column.cat.categories), UNKNOWN))[column.array.codes]
 
 
 def _observers(

@@ -1,7 +1,7 @@
 """The one path from coded trials to a value, an interval and a p for every pair of systems."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
@@ -19,8 +19,7 @@ from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN
 
 # The cells of a side's largest table, and of a batch's sums. They bound the memory.
-TABLE_CELLS, SUM_CELLS = 4 * 10**7, 10**7
-STAGE = "Comparing systems"
+TABLE_CELLS, SUM_CELLS = 3 * 10**7, 6 * 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +95,12 @@ class Comparison:
         return ""
 
     def p_against(self, mark: Floats) -> Floats:
-        """Two-sided p values against other values than zero."""
+        """Two-sided p values against other values than zero, on the scale of Fisher's z."""
         p = np.full(self.value.shape, np.nan)
         for part in self.parts:
             at, own = np.ix_(part.first, part.second), part.compared.estimates
-            p[at] = tested(Compared(own - mark[at])).p
+            r, rho = (np.clip(each, -0.999, 0.999) for each in (own.value, mark[at]))
+            p[at] = tested(Compared(own.at((np.arctanh(r) - np.arctanh(rho)) * (1 - r**2)))).p
         return np.where(np.isfinite(self.value), np.fmax(p, p.T), np.nan)
 
     def rows(self, first: Integers, second: Integers) -> pd.DataFrame:
@@ -173,21 +173,21 @@ def compare(
 
     ``among`` leaves out the other systems.
     """
-    found: dict[str, list[_Part]] = {name: [] for name in likenesses}
-    waiting = batches(coded, reference=reference, among=among)
-    report, total = (workers or Workers()).report, len(waiting) * len(likenesses)
-    while waiting:
-        # A batch keeps its tables, so each is let go when it is done.
-        batch = waiting.pop(0)
+
+    def work(planned: Batch) -> dict[str, _Part]:
+        # A batch keeps its tables, so a copy takes them, and lets them go when it is done.
+        batch, parts = replace(planned, memory={}), {}
         for name, likeness in likenesses.items():
-            report(STAGE, sum(map(len, found.values())), total)
-            if likeness.needs == "classes" and coded.answers != "classes":
-                compared = Compared.undefined(batch, "no_classes")
-            else:
-                compared = likeness.compare(batch)
-            found[name].append(_Part(batch.first, batch.second, compared))
-    report(STAGE, total, total)
-    return {name: Comparison(coded, likenesses[name], parts) for name, parts in found.items()}
+            usable = likeness.needs != "classes" or coded.answers == "classes"
+            found = likeness.compare(batch) if usable else Compared.undefined(batch, "no_classes")
+            parts[name] = _Part(batch.first, batch.second, found)
+        return parts
+
+    planned = batches(coded, reference=reference, among=among)
+    done = (workers or Workers(jobs=1)).local().map(work, planned, stage="Comparing systems")
+    return {
+        n: Comparison(coded, each, [parts[n] for parts in done]) for n, each in likenesses.items()
+    }
 
 
 def batches(

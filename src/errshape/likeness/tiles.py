@@ -49,14 +49,18 @@ class Tiles:
     def _key_by_key(self, left: Floats, right: Floats) -> Floats:
         found = np.empty((self.size, left.shape[1], right.shape[1]), np.result_type(left, right))
         for key, rows in enumerate(self._rows):
-            own = left[rows]
+            own = left.take(rows, axis=0)
             # NumPy does half the work for a table times itself.
-            np.matmul(own.T, own if right is left else right[rows], out=found[key])
+            np.matmul(own.T, own if right is left else right.take(rows, axis=0), out=found[key])
         return found
 
     @cached_property
+    def _order(self) -> Integers:
+        return np.argsort(self.key.astype(np.min_scalar_type(self.size)), kind="stable")
+
+    @cached_property
     def _rows(self) -> list[Integers]:
-        return np.split(np.argsort(self.key, kind="stable"), np.cumsum(self.counts)[:-1])
+        return np.split(self._order, np.cumsum(self.counts)[:-1])
 
     @cached_property
     def counts(self) -> Integers:
@@ -73,7 +77,7 @@ class Tiles:
         # A key with far more rows than most gets several runs, lest all be padded to its length.
         length = max(min(counts.max(), 2 * len(self.key) // max(self.size, 1) + 1), 1)
         runs = np.maximum(-(-counts // length), 1)
-        order = np.argsort(self.key, kind="stable")
+        order = self._order
         shift = (np.cumsum(runs) - runs) * length - (np.cumsum(counts) - counts)
         rows = np.full(runs.sum() * length, -1)
         rows[np.arange(len(order)) + shift[self.key[order]]] = order

@@ -142,7 +142,7 @@ def squared_accuracy_difference(cells: Cells) -> Terms:
 def over_experiments(
     statistic: Callable[[Cells], Terms], batch: Batch, *, published: bool = False
 ) -> Compared:
-    """One of `STATISTICS`. ``left_out`` is the share of the cells that have no value."""
+    """One of `STATISTICS`. Both saw the ``items``, and a share of the cells is ``left_out``."""
     shared = sum((pairs.shared_items for pairs in batch.experiments), np.zeros(batch.shape))
     if not batch.paired_experiments:
         return replace(Compared.undefined(batch, "no_shared_items"), columns={"items": shared})
