@@ -11,7 +11,7 @@ from benchmarks.calibration_signatures import SUBJECT_VARIANCE, population
 from errshape import consistency, read_trials, signature, zone_test
 from errshape.errors import InputError
 from errshape.signatures.method import LEVELS
-from errshape.signatures.shortfall import Gap, judged
+from errshape.signatures.shortfall import Gap, judge_gaps
 from errshape.study.verdicts import level_verdicts
 from errshape.uncertainty import IMAGES, Estimate
 from tests.signatures import observers as sim
@@ -195,7 +195,7 @@ def test_one_low_p_among_many_tests_is_no_shortfall():
         estimate = Estimate.from_replicates(value, {IMAGES: np.tile([-0.01, 0.01], 50)})
         return Gap(estimate, estimate, least=Gap(estimate).short_of(1))
 
-    alone, among = (judged([gap(0.8)] + [gap(1)] * n, ["O2"] * (n + 1), 0.1)[0] for n in (0, 7))
+    alone, among = (judge_gaps([gap(0.8)] + [gap(1)] * n, ["O2"] * (n + 1), 0.1)[0] for n in (0, 7))
     assert alone[0].p == among[0].p < 0.05 < among[1]
     assert (alone[0].verdict, among[0].verdict) == ("falls_short", "cannot_tell")
 

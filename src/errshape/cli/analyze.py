@@ -24,7 +24,7 @@ class Analysis(Defaults):
     draws
         Draws from each block's symmetric null.
     by_subject
-        Compare single subjects instead of each system's pool.
+        Add the table subjects, with every measure of a block for each subject.
     debias
         Add NAME+debiased, with its response bias taken out, for each system with probabilities.
     leaderboard

@@ -126,7 +126,9 @@ class Reference:
         common = overlap(experiment.decisions[system], experiment.decisions[self.name])
         whole = self.sides(system)
         sides = [side.on(common.kept) for side in whole]
-        reasons = {metric: obstacle(metric, sides, common, self.method) for metric in metrics}
+        reasons = {
+            metric: comparison_obstacle(metric, sides, common, self.method) for metric in metrics
+        }
         if one_answer and common.reason:
             reasons = dict.fromkeys(metrics, common.reason)
         scores = {metric: Score(note=reason) for metric, reason in reasons.items()}
@@ -164,7 +166,9 @@ class Reference:
         return halve(choices, metrics, self.method, scheme, jackknife=self._jackknife, given=given)
 
 
-def obstacle(metric: str, sides: Sequence[Choices], common: Overlap, method: Method) -> str:
+def comparison_obstacle(
+    metric: str, sides: Sequence[Choices], common: Overlap, method: Method
+) -> str:
     """Why a metric cannot be computed for two systems; empty where it can."""
     if not common.kept.any() or (common.reason and metric not in OBJECT_LEVEL):
         return common.reason

@@ -13,7 +13,7 @@ from errshape.data import Floats, Integers, read_only
 from errshape.parallel import stream
 from errshape.signatures import splitting
 from errshape.signatures.choices import Choices
-from errshape.signatures.comparison import Reference, Score, obstacle, score, unreliable
+from errshape.signatures.comparison import Reference, Score, comparison_obstacle, score, unreliable
 from errshape.signatures.dprime import cell_count
 from errshape.signatures.extrapolation import Form, PoolCurve, extrapolate
 from errshape.signatures.method import IMAGE_LEVEL, Method
@@ -45,7 +45,7 @@ class OwnPool:
     """Whether ``single`` is of one decision an image, and so still holds their noise."""
 
 
-def pool_curves(
+def curves_of_pools(
     reference: Reference, systems: Sequence[str], metrics: Sequence[str], form: Form = "variance"
 ) -> dict[str, PoolCurve]:
     """Pools of one system's subjects, or of several systems as subjects, against the reference."""
@@ -141,7 +141,11 @@ def one_of_the_crowd(reference: Reference, metrics: Sequence[str]) -> dict[str, 
         rest = replace(crowd, count=crowd.count - drawn)
         one, rest = one.take(one.count > 0), rest.take(rest.count > 0)
         common = overlap(one, rest)
-        if not (metrics := [m for m in metrics if not obstacle(m, [one, rest], common, method)]):
+        if not (
+            metrics := [
+                m for m in metrics if not comparison_obstacle(m, [one, rest], common, method)
+            ]
+        ):
             return {}
         scheme = scheme_for(rest, method, shared=True, is_reference=True)
         halves = halve(one, metrics, method, "whole"), halve(rest, metrics, method, scheme)
@@ -189,7 +193,9 @@ def _measured(
 ) -> tuple[dict[str, Found], dict[str, str]]:
     """The correlations of each pool with the target, and why a metric has none."""
     pool, target = pool.on(common.kept), target.on(common.kept)
-    reasons = {metric: obstacle(metric, [pool, target], common, method) for metric in metrics}
+    reasons = {
+        metric: comparison_obstacle(metric, [pool, target], common, method) for metric in metrics
+    }
     # Subjects who answer each image once have no reliability of their own, so pools of every
     # size are taken as they are. Their noise then shrinks with the size, as their differences do.
     once = common.shared and _answer_once(pool, np.concatenate(pools[1]))

@@ -118,6 +118,8 @@ class Gap:
     """Whether there are subjects to set the edge, who cannot be measured."""
     measured: float = 1.0
     """The share of the signature's cells that rest on enough errors."""
+    rescored: bool = False
+    """Whether the value is that of single answers, and so not the system's plain consistency."""
 
     @classmethod
     def mean(cls, gaps: Sequence["Gap"]) -> "Gap":
@@ -133,7 +135,8 @@ class Gap:
         )
         no_zone = any(gap.no_zone for gap in known)
         edge, measured = mean_of(edges) if edges else None, min(gap.measured for gap in known)
-        return cls(value, with_luck, edge, least, no_zone=no_zone, measured=measured)
+        rescored = any(gap.rescored for gap in known)
+        return cls(value, with_luck, edge, least, "", no_zone, measured, rescored)
 
     def beyond(self, margin: float) -> Estimate:
         """How far the shortfall passes the margin: below zero is a match.
@@ -201,7 +204,7 @@ def zone_test(
     found = {name: target.compare(name, [metric]) for name in systems}
     zones, _ = find_zones(target, lower, [metric], list(found.values()))
     gaps = gaps_to(zones, target, found)[metric]
-    return judged([family(list(gaps.values()))], [metric], margin)[0][0]
+    return judge_gaps([family(list(gaps.values()))], [metric], margin)[0][0]
 
 
 def check_margin(margin: float) -> None:
@@ -244,7 +247,7 @@ def gaps_to(
             measurable = pools and reference.method.convention == "author"
             if measurable and gap.edge is None and metric in IMAGE_LEVEL and not gap.reason:
                 gap = replace(gap, least=_UNKNOWN, no_zone=True)
-            gaps[metric][system] = gap
+            gaps[metric][system] = replace(gap, rescored=True) if metric in again else gap
     return gaps
 
 
@@ -281,7 +284,7 @@ def family(members: Sequence[Gap]) -> Gap:
     )
 
 
-def judged(
+def judge_gaps(
     gaps: Sequence[Gap], metrics: Sequence[str], margin: float
 ) -> list[tuple[ZoneTest, float, float]]:
     """Tests that share a false-discovery rate, each with the q of its ``p`` and ``p_match``."""

@@ -21,7 +21,13 @@ from errshape.signatures.method import (
 )
 from errshape.signatures.named_systems import named_systems
 from errshape.signatures.overlap import Overlap
-from errshape.signatures.pools import OwnPool, is_crowd, one_of_the_crowd, own_pools, pool_curves
+from errshape.signatures.pools import (
+    OwnPool,
+    curves_of_pools,
+    is_crowd,
+    one_of_the_crowd,
+    own_pools,
+)
 from errshape.uncertainty import Estimate
 
 
@@ -103,7 +109,7 @@ def pool_curve(
     )
     if systems == [target.name]:
         return own_pools(target, [metric], form=form)[metric].curve
-    return pool_curves(target, systems, [metric], form)[metric]
+    return curves_of_pools(target, systems, [metric], form)[metric]
 
 
 def reference_zone(
@@ -177,7 +183,7 @@ def find_zones(
             for metric, edge in one_of_the_crowd(reference, unmeasured).items():
                 own[metric] = OwnPool(own[metric].curve, edge, Score(edge), True)
         return {metric: _of_one(metric, reference, own[metric]) for metric in metrics}, curves
-    curves[lower] = pool_curves(reference, [lower], metrics)
+    curves[lower] = curves_of_pools(reference, [lower], metrics)
     whole = reference.compare(lower, metrics).scores
     zones = {
         metric: _of_two(metric, reference, own[metric], lower, curves[lower][metric], whole[metric])

@@ -30,7 +30,7 @@ class Settings(Defaults):
     draws
         Draws from the symmetric null of each block.
     by_subject
-        Compare each system's subjects one by one instead of their pool.
+        Add the table ``subjects``, with every measure of a block for each subject.
     debias
         Add ``NAME+debiased`` beside each system that has probabilities; see `debias`.
     leaderboard

@@ -58,12 +58,14 @@ def shared_by(first: CodedBlock, second: CodedBlock) -> Shared | None:
     """None where the two have fewer than two classes in common."""
     classes = np.intersect1d(first.row, second.row)
     seen = [np.unique(side.image[np.isin(side.row, classes)]) for side in (first, second)]
-    images = np.setdiff1d(np.intersect1d(*seen, assume_unique=True), UNKNOWN, assume_unique=True)
+    images = np.setdiff1d(
+        np.intersect1d(seen[0], seen[1], assume_unique=True), UNKNOWN, assume_unique=True
+    )
     if len(images) < MIN_SHARE * min(map(len, seen)):
         images = images[:0]
     if len(images):
         has = Shared(classes, images).has
-        classes = np.intersect1d(*(side.row[has(side.image)] for side in (first, second)))
+        classes = np.intersect1d(first.row[has(first.image)], second.row[has(second.image)])
     return Shared(classes, images) if len(classes) >= 2 else None
 
 

@@ -98,7 +98,7 @@ class Contrasts:
             value, gradient = formula(side.value, side.covariance)
             linear = side.mapped(np.nan_to_num(gradient)[:, None])
             measured.append(replace(linear, value=value[:, None]))
-        return cls(*measured)
+        return cls(measured[0], measured[1])
 
     @property
     def value(self) -> Floats:

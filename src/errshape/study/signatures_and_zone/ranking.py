@@ -106,9 +106,10 @@ def rankings(
                         own[experiment] = scores[metric]
         if any(found.values()):
             table, gaps = _ranking(found, metric, reference, len(by_experiment))
-            differences.append(gaps)
             if metric in narrowed:
                 table["note"] = [joined(note, NARROWED) for note in table["note"]]
+                table["matched"] = gaps["matched"] = "conditions"
+            differences.append(gaps)
             table.loc[table["value"].isna(), "note"] = UNRANKED
             tables.append(table)
     if not tables:
@@ -131,7 +132,8 @@ def _ranking(
     every = dict.fromkeys(found, Estimate()) | means
     table = rank_systems(every, measure=metric, reference=reference, with_luck=lucky)
 
-    for row in table.index[table["p_against_best"] < LEVEL]:
+    alike = all(score.single for own in scores.values() for score in own)
+    for row in [] if alike else table.index[table["p_against_best"] < LEVEL]:
         system = table.loc[row, "system"]
         rivals = {name: _lead_on_one_answer(own, scores[system]) for name, own in scores.items()}
         if level := {name: mean for name, mean in rivals.items() if mean}:
@@ -140,19 +142,19 @@ def _ranking(
             table.loc[row, "p_against_best"] = max(p, table["p_against_best"][row])
             if p >= LEVEL:
                 table.loc[row, ["tied_with_best", "note"]] = True, UNEQUAL
+    matched = "experiments" if any(own.keys() - common for own in found.values()) else ""
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
         table["note"] = [joined(note, scope) for note in table["note"]]
-    return table, _differences(scores, means, metric)
+    gaps = paired_differences(means, measure=metric)
+    gaps = gaps if alike else _spanning_one_answer(gaps, scores, means)
+    return table.assign(matched=matched), gaps.assign(matched=matched)
 
 
-def _differences(
-    scores: dict[str, list[Score]], means: dict[str, Estimate], metric: str
+def _spanning_one_answer(
+    table: pd.DataFrame, scores: dict[str, list[Score]], means: dict[str, Estimate]
 ) -> pd.DataFrame:
-    """Where one side's noise could not be taken out, the interval spans the fairer lead too."""
-    table = paired_differences(means, measure=metric)
-    if all(score.single for own in scores.values() for score in own):
-        return table
+    """Widens each difference to include the one with one response per image on both sides."""
     for row, (first, second) in enumerate(zip(table["system"], table["other"], strict=True)):
         sign = 1 if means[first].value > means[second].value else -1
         ahead, behind = (first, second)[::sign]

@@ -12,7 +12,7 @@ Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 _TEST = (
     "verdict value low high zone_low shortfall shortfall_low shortfall_high margin p q p_match "
-    "q_match reaches reason note"
+    "q_match reaches matched reason note"
 )
 _LAYOUTS = {
     "consistency": (
@@ -31,7 +31,7 @@ _LAYOUTS = {
 _KINDS: dict[Any, str] = {
     "str": (
         "experiment system reference metric note lower_pool upper_pool pool name kind condition "
-        "truth row column attribute evidence verdict reason"
+        "truth row column attribute evidence verdict matched reason"
     ),
     int: "shared_images images reference_images subjects bin experiments",
     bool: "reaches common single_answers",

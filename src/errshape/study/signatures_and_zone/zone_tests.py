@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from errshape.signatures.comparison import Comparison, Reference
 from errshape.signatures.extrapolation import PoolCurve
 from errshape.signatures.method import METRICS
-from errshape.signatures.pools import pool_curves
-from errshape.signatures.shortfall import Gap, family, gaps_to, judged
+from errshape.signatures.pools import curves_of_pools
+from errshape.signatures.shortfall import Gap, family, gaps_to, judge_gaps
 from errshape.signatures.zones import find_zones
 from errshape.study.signatures_and_zone.rows import Rows
 from errshape.uncertainty import best_shared
@@ -40,7 +40,7 @@ def add_zones(
     for name, members in (families | pools).items():
         # Model instances are pooled only on shared images, where pooling averages their answers.
         if name not in curves and all(found[member].overlap.shared for member in members):
-            curves[name] = pool_curves(reference, members, metrics)
+            curves[name] = curves_of_pools(reference, members, metrics)
 
     gaps: Gaps = {}
     for metric, own in gaps_to(zones, reference, tested).items():
@@ -61,22 +61,30 @@ def add_verdicts(rows: Rows, by_experiment: Mapping[str, Gaps], margin: float) -
     for experiment, gaps in by_experiment.items():
         for (kind, metric, name), gap in gaps.items():
             each[kind, metric][name][experiment] = gap
-            tests.append(({"experiment": experiment, "kind": kind, "name": name}, metric, gap))
+            labels = {"experiment": experiment, "kind": kind, "name": name}
+            tests.append((labels | _matched(gap), metric, gap))
     for (kind, metric), named in each.items():
         own = {name: _comparable(gaps) for name, gaps in named.items()}
         common = best_shared(sets) if (sets := [seen for seen in own.values() if seen]) else set()
         for name, found in named.items():
             used = common if common <= own[name] else own[name]
             keys = {"kind": kind, "name": name, "experiments": len(used), "common": used == common}
-            means.append((keys, metric, Gap.mean([found[key] for key in sorted(used) or found])))
+            gap = Gap.mean([found[key] for key in sorted(used) or found])
+            means.append((keys | _matched(gap, 0 < len(used) < len(found)), metric, gap))
     for table, entries in (("zone_tests", tests), ("ladder", means)):
         for kind in ("system", "group"):
             if chosen := [entry for entry in entries if entry[0]["kind"] == kind]:
-                labels, metrics, gaps_ = zip(*chosen, strict=True)
+                names, metrics, gaps_ = zip(*chosen, strict=True)
                 for keys, (test, q, q_match) in zip(
-                    labels, judged(gaps_, metrics, margin), strict=True
+                    names, judge_gaps(gaps_, metrics, margin), strict=True
                 ):
                     rows.add(table, **keys, **test.to_dict(), q=q, q_match=q_match)
+
+
+def _matched(gap: Gap, fewer_experiments: bool = False) -> dict[str, str]:
+    """Why a value is not the one in ``consistency`` or ``ranking``."""
+    ways = {"single answers": gap.rescored, "testable experiments": fewer_experiments}
+    return {"matched": ", ".join(way for way, holds in ways.items() if holds)}
 
 
 def _comparable(gaps: Mapping[str, Gap]) -> frozenset[str]:
