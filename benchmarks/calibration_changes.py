@@ -40,7 +40,11 @@ WORLDS = {
 
 
 def at_the_limit(runs):
-    rows = {name: world.statuses(runs) for name, world in WORLDS.items()}
+    """The designs with 1,000 classes get two fifths of the runs."""
+    rows = {
+        name: world.statuses(runs * 2 // 5 if world.classes == 1000 else runs)
+        for name, world in WORLDS.items()
+    }
     table = 100 * pd.DataFrame(rows).T.rename(columns="status {}".format)
     return table.rename_axis("design").reset_index()
 
@@ -75,8 +79,6 @@ def false_alarms(runs):
 
 
 if __name__ == "__main__":
-    for study in (at_the_limit, power, false_alarms):
-        print(
-            study(int(sys.argv[1]) if sys.argv[1:] else 1000).round(1).to_string(index=False),
-            flush=True,
-        )
+    runs = int(sys.argv[1]) if sys.argv[1:] else 500
+    for study, fifths in ((at_the_limit, 5), (power, 4), (false_alarms, 2)):
+        print(study(runs * fifths // 5).round(1).to_string(index=False), flush=True)

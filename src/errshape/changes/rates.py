@@ -139,8 +139,8 @@ class PairedChange(Change):
     def item_limits(self, tail: float) -> Limits:
         """The change is (discordant share) x (gains less losses among those).
 
-        Each factor gets Clopper-Pearson limits, and the two margins add in squares (the MOVER of
-        Zou and Donner 2008). So the interval excludes 0 just where McNemar's test rejects.
+        Each factor gets Clopper-Pearson limits, and the two margins add in squares (MOVER, the
+        method of variance estimates recovery). So it excludes 0 just where McNemar's test rejects.
         """
         share = self.discordant / self.items
         least, most = clopper_pearson(share, self.units, tail)
@@ -155,7 +155,7 @@ class PairedChange(Change):
     def _coin(self) -> tuple[Floats, Floats]:
         """The share of gains among the discordant items, and their effective number.
 
-        That number is divided by the design effect, squares / discordant (Durkalski et al. 2003).
+        That number is divided by the design effect, squares / discordant.
         """
         discordant = np.maximum(self.discordant, TINY)
         gains = np.clip((1 + (self.new - self.old) / discordant) / 2, 0, 1)
