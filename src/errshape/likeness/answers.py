@@ -15,7 +15,7 @@ from errshape.data import UNKNOWN, Floats, Integers, Trials, label_order
 from errshape.likeness.probabilities import with_two_way_answers
 from errshape.likeness.tiles import Tiles
 from errshape.parallel import stream
-from errshape.signatures.choices import dense_codes
+from errshape.signatures.choices import dense_codes, totals
 
 Mask = NDArray[np.bool_]
 
@@ -115,14 +115,14 @@ class Answers:
     @cached_property
     def item_sizes(self) -> Floats:
         """How many items each row of `Items` stands for, over all systems."""
-        trials = np.bincount(self.item, self.count, len(self.items))
+        trials = totals(self.item, self.count, len(self.items))
         trials[: self.items.shared] = np.sign(trials[: self.items.shared])
         return trials
 
     @cached_property
     def group_sizes(self) -> Floats:
         """How many items each group holds, which is its weight in a mean."""
-        return np.bincount(self.items.group, self.item_sizes)
+        return totals(self.items.group, self.item_sizes)
 
     @cached_property
     def blank(self) -> Mask:
@@ -349,7 +349,7 @@ def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
     spans = [(column, int(column.max(initial=UNKNOWN)) + 2) for column in columns]
     spans = [(column, span) for column, span in spans if len(column) and column.min() < span - 2]
     small = math.prod(span for _, span in spans) < 2**31
-    key = np.zeros(len(columns[0]), np.int32 if small else np.int64)
+    key: np.ndarray = np.zeros(len(columns[0]), np.int32 if small else np.int64)
     for column, span in spans:
         key *= span
         key += column
@@ -401,5 +401,5 @@ def _repeats(experiments: tuple[Answers, ...], system: int) -> bool:
     for each in experiments:
         own = each.entries(system)
         trials = np.bincount(each.item[own], each.count[own])[: each.items.shared]
-        once, again = once + np.sum(trials == 1), again + np.sum(trials > 1)
+        once, again = once + int(np.sum(trials == 1)), again + int(np.sum(trials > 1))
     return bool(again > once)

@@ -21,8 +21,9 @@ def capa(batch: Batch) -> Compared:
     kappas, items = zip(*map(_kappa, batch.paired_experiments), strict=True)
     used = np.isfinite([kappa.value for kappa in kappas])
     columns = {"items": (used * np.array(items)).sum(axis=0).round(), "experiments": used.sum(0)}
-    reasons = {"no_shared_items": ~batch.paired, "few_errors": True}
-    return Compared(average(kappas), reasons, columns)
+    return Compared(
+        average(kappas), {"no_shared_items": ~batch.paired, "few_errors": True}, columns
+    )
 
 
 def _kappa(pairs: Pairs) -> tuple[Estimates, np.ndarray]:

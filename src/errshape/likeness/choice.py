@@ -83,7 +83,8 @@ def choice_likeness(
             "The two sides need counts of free choices in a condition that both saw. Proportions "
             "need `trials_per_class=`, and two-choice trials go to errshape.consistency."
         )
-    values, notes = {}, []
+    values: dict[str, float] = {}
+    notes = []
     for name, found in compare(coded, MEASURES, reference=other, among=[system]).items():
         ends = {"": "value", "_low": "low", "_high": "high"}
         values |= {name + end: float(found.numbers[column][at]) for end, column in ends.items()}

@@ -141,9 +141,9 @@ def similarity_likeness(batch: Batch) -> Compared:
             where, again = np.ix_(rows, columns), correlations(first, second)
             mantel[where], found.value[where] = pair_mantel_variance(first, second), again.value
             for source, moves in found.deviations.items():
-                moves[:, *where] = 0
+                moves[:, where[0], where[1]] = 0
                 if (new := again.deviations.get(source)) is not None:
-                    moves[: len(new), *where] = new[: len(moves)]
+                    moves[: len(new), where[0], where[1]] = new[: len(moves)]
     enough = np.isfinite(mantel)
     return _compared(found.where(enough), mantel, sides, enough)
 
@@ -224,7 +224,7 @@ def _compared(
     experiments = sum(one[:, names == n] @ other[:, names == n].T for n in dict.fromkeys(names))
     few, their_few = (np.array([each.stack.count.sum() < 10 for each in side]) for side in sides)
     reasons = {
-        "two_choice": ~one.any(axis=1)[:, None] | ~other.any(axis=1),
+        "two_choice": ~one.any(axis=1, keepdims=True) | ~other.any(axis=1),
         "no_shared_conditions": np.equal(experiments, 0),
         "few_errors": few[:, None] | their_few,
         "few_classes": ~enough,
@@ -233,7 +233,9 @@ def _compared(
     # A system's pattern with itself says nothing of its subjects.
     itself = np.array([[own is theirs for theirs in sides[1]] for own in sides[0]])
     defined = np.greater(experiments, 0) & ~itself
-    return Compared(found.where(defined), reasons, {"experiments": experiments}, mantel=mantel)
+    return Compared(
+        found.where(defined), reasons, {"experiments": np.asarray(experiments)}, mantel=mantel
+    )
 
 
 def pool_yardsticks(measure: str, coded: Coded, system: int) -> Yardsticks:

@@ -14,6 +14,7 @@ from errshape.likeness.inference import degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.wrong_answers import wrong_answers
 from errshape.parallel import Workers
+from errshape.signatures.choices import totals
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Source, benjamini_hochberg
 from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN
@@ -48,7 +49,8 @@ class Comparison:
     @cached_property
     def numbers(self) -> dict[str, Floats]:
         """``value``, ``low``, ``high``, ``p`` and the measure's further columns."""
-        size, found = len(self.coded.systems), {}
+        size = len(self.coded.systems)
+        found: dict[str, Floats] = {}
         for part in self.parts:
             columns = vars(tested(part.compared)) | dict(part.compared.columns)
             turned = _turned(columns) if self.likeness.signed else columns
@@ -280,5 +282,5 @@ class _Noise:
         if self.unseen:
             pairs, values = map(np.concatenate, zip(*self.unseen, strict=True))
             pairs, which = np.unique(pairs, return_inverse=True)
-            found[UNSEEN] = Deviations(pairs, np.bincount(which, values), np.inf)
+            found[UNSEEN] = Deviations(pairs, totals(which, values), np.inf)
         return found

@@ -97,8 +97,9 @@ def sentences(
 
 def as_text(said: Sequence[Sentence], width: int = 100) -> str:
     """Each question with its answer, wrapped for a terminal."""
+    wrap = textwrap.TextWrapper(width, subsequent_indent="  ", break_on_hyphens=False).fill
     lines = (f"{each.question} {each.text}" for each in said)
-    return "\n".join(textwrap.fill(line, width, subsequent_indent="  ") for line in lines)
+    return "\n".join(wrap(line) for line in lines)
 
 
 def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
@@ -114,7 +115,7 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
         ground = f" on {row['items']:,.0f} shared {noun}s"
         if not row["items"]:
             ground = ", each on its own trials"
-        value, low, high = (f"{100 * row[end]:+z.1f}" for end in ("value", "low", "high"))
+        value, low, high = (_number(100 * row[end], "+z.1f") for end in ("value", "low", "high"))
         both = f"{row['accuracy_system']:.1%} against {row['accuracy_other']:.1%}"
         return f"{start}, {both}{ground} ({value} points, 95% interval {low} to {high}).", kinds
     names = pd.concat([rows["system"], rows["other"]], ignore_index=True)
@@ -164,11 +165,10 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
         )
     if depending := int((rows["reason"] == DEPENDS).sum()):
         kinds.append("misleading")
-        parts.append(
-            f"{'This rests' if len(rows) == 1 else f'For {depending:,}, this rests'} on the "
-            f"{rows['misleading'].max():,.0f} {noun}s to which most give one wrong answer: check "
-            "their labels."
-        )
+        start = "This rests" if len(rows) == 1 else f"For {depending:,}, this rests"
+        number = int(rows["misleading"].max())
+        items = f"{number:,} {noun}s" if number > 1 else f"one {noun}"
+        parts.append(f"{start} on the {items} to which most give one wrong answer.")
     return " ".join(filter(None, parts)), kinds
 
 
@@ -191,7 +191,7 @@ def _yardsticks(rows: pd.DataFrame, name: Name) -> Claims:
     if row["system"] == row["other"]:
         return f"No system can expect more than {row['ceiling']:.2f}." * bool(row["low"] > 0), []
     if np.isfinite(row["one_subject"]):
-        part = f"one subject of {name(row['other'])} scores {row['one_subject']:z.2f}"
+        part = f"one subject of {name(row['other'])} scores {_number(row['one_subject'])}"
         if below := int((rows["versus_subject"] == "below").sum()):
             kinds.append("below_subject")
             whom = "all of them" if below == len(rows) else f"{below:,} of them"
@@ -199,7 +199,7 @@ def _yardsticks(rows: pd.DataFrame, name: Name) -> Claims:
         parts.append(part)
     if np.isfinite(row["coarse_groups"]):
         parts.append(
-            f"three coarse groups of classes alone would score {row['coarse_groups']:z.2f}"
+            f"three coarse groups of classes alone would score {_number(row['coarse_groups'])}"
         )
     text = "; ".join(parts)
     return f"{text[:1].upper()}{text[1:]}." * bool(text), kinds
@@ -222,7 +222,11 @@ def _one_other(rows: pd.DataFrame) -> bool:
 
 
 def _score(row: pd.Series) -> str:
-    return f"{row['value']:z.2f} (95% interval {row['low']:z.2f} to {row['high']:z.2f})"
+    return "{} (95% interval {} to {})".format(*map(_number, row[["value", "low", "high"]]))
+
+
+def _number(value: float, form: str = "z.2f") -> str:
+    return format(value, form).replace("-", "\N{MINUS SIGN}")
 
 
 def _are(count: int) -> str:

@@ -50,7 +50,12 @@ def tally(answers: Answers) -> Tally:
     commonest, most = np.full(size, UNKNOWN), np.zeros(size)
     commonest[item[order]], most[item[order]] = response[order], counts[order]
     given = np.bincount(answers.item, answers.count * ~answers.blank, size)
-    columns = given, np.bincount(item, counts, size), commonest, ratio(most, given)
+    columns: tuple[np.ndarray, ...] = (
+        given,
+        np.bincount(item, counts, size),
+        commonest,
+        ratio(most, given),
+    )
     return Tally(*(each[: answers.items.shared] for each in columns))
 
 

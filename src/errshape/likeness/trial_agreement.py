@@ -30,6 +30,7 @@ class Cells:
     """Counts of shape (means, conditions of a mean, folds, observers, observers)."""
 
     pairs: Pairs
+    published: bool
     trials: Floats
     first: Floats
     second: Floats
@@ -37,7 +38,6 @@ class Cells:
     """The trials that the first got right, that the second did, and that both did."""
     constant: Mask
     """The cells with an observer who had many trials there, and got all right or all wrong."""
-    published: bool
 
     @classmethod
     def of(cls, pairs: Pairs, *, published: bool = False, by_condition: bool = False) -> "Cells":
@@ -50,7 +50,7 @@ class Cells:
         sums = [[pairs.items.by_condition.sums(table) for table in own] for own in (one, other)]
         first, second = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
         arrays = [*counts, first[:, None, :, None] | second[:, None, None, :]]
-        return cls(pairs, *(np.expand_dims(each, int(by_condition)) for each in arrays), published)
+        return cls(pairs, published, *(np.expand_dims(each, int(by_condition)) for each in arrays))
 
     @cached_property
     def size(self) -> Floats:

@@ -110,7 +110,7 @@ def _by_experiment(
         found = compare(coded.on([answers]), measures, reference=reference, among=among)
         for name, each in found.items():
             rows = each.rows(present, np.full(len(present), place))
-            notes = [each.note(at, place) for at in present]
+            notes = [each.note(at, place) for at in present.tolist()]
             yield answers.name, name, each, rows.assign(reference=reference, note=notes)
 
 
