@@ -14,6 +14,7 @@ NAMES = [
     "analysis",
     "page",
     "scale",
+    "workers",
     "growth",
     "reading",
     "diff",
