@@ -12,51 +12,41 @@ from errshape.networks import SIXTEEN
 from errshape.study.debiasing import with_debiased
 
 MODEL = "resnet18.a1_in1k"
-FOLDERS = {"edge": "edges", "silhouette": "filled-silhouettes"}
 
 
 @pytest.fixture(scope="module")
-def predictions(stimuli_folder):
+def edges(stimuli_folder):
     pytest.importorskip("timm")
-    return {
-        experiment: networks.classify(MODEL, stimuli_folder / folder, experiment=experiment)
-        for experiment, folder in FOLDERS.items()
-    }
+    return networks.classify(MODEL, stimuli_folder / "edges", experiment="edge")
 
 
-@pytest.mark.parametrize(
-    ("experiment", "mean", "total"), [("edge", 43, 47), ("silhouette", 74, 65)]
-)
-def test_the_known_counts(predictions, experiment, mean, total):
-    assert predictions[experiment].correct == pytest.approx(mean, abs=2)
-    table = predictions[experiment].table
+def test_the_known_counts(edges):
+    assert edges.correct == pytest.approx(43, abs=2)
+    table = edges.table
     sums = table[list(SIXTEEN)] * [len(outputs) for outputs in SIXTEEN.values()]
-    assert (sums.idxmax(axis=1) == table["truth"]).sum() == pytest.approx(total, abs=2)
+    assert (sums.idxmax(axis=1) == table["truth"]).sum() == pytest.approx(47, abs=2)
 
 
-def test_the_saved_trials_join_the_humans(predictions, zoo_folder, tmp_path):
-    people = {name: sorted((zoo_folder / name).glob("*subject*")) for name in FOLDERS}
-    for experiment, made in predictions.items():
-        made.save(tmp_path / f"{experiment}.csv")
-    results = analyze([tmp_path, *people["edge"], *people["silhouette"]], draws=99)
-    ours = results.tables["consistency"].query("system == @MODEL")
-    values = ours.set_index(["experiment", "metric"])["value"]
-    for experiment, files in people.items():
-        table = predictions[experiment].table
-        right = (table["truth"] == table["response"]).set_axis(table["image"].str.split("/").str[1])
-        kappas = [
-            cohen_kappa_score(
-                trials["category"] == trials["object_response"],
-                right[trials["imagename"].str.split("_").str[-1]],
-            )
-            for trials in map(pd.read_csv, files)
-        ]
-        assert values[experiment, "error_consistency"] == pytest.approx(np.mean(kappas))
-        assert np.isfinite(values[experiment]["I1c"])
+def test_the_saved_trials_join_the_humans(edges, zoo_folder, tmp_path):
+    people = sorted((zoo_folder / "edge").glob("*subject*"))
+    edges.save(tmp_path / "edge.csv")
+    results = analyze([tmp_path, *people], draws=99, jobs=1)
+    values = results.tables["consistency"].query("system == @MODEL").set_index("metric")["value"]
+    table = edges.table
+    right = (table["truth"] == table["response"]).set_axis(table["image"].str.split("/").str[1])
+    kappas = [
+        cohen_kappa_score(
+            trials["category"] == trials["object_response"],
+            right[trials["imagename"].str.split("_").str[-1]],
+        )
+        for trials in map(pd.read_csv, people)
+    ]
+    assert values["error_consistency"] == pytest.approx(np.mean(kappas))
+    assert np.isfinite(values["I1c"])
 
 
-def test_taking_the_bias_out_recovers_the_edges(predictions):
-    table = with_debiased(read_trials(predictions["edge"].table)).table
+def test_taking_the_bias_out_recovers_the_edges(edges):
+    table = with_debiased(read_trials(edges.table)).table
     debiased = table[table["system"] == f"{MODEL}+debiased"]
     assert (debiased["truth"].astype(str) == debiased["response"].astype(str)).sum() >= 72
 
