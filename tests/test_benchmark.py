@@ -100,7 +100,7 @@ def test_the_command_writes_a_stored_analysis(edges, errshape_cli, tmp_path, mon
         *("--jobs", 1),
     )
     assert status == 0, printed
-    assert "mine.py:Echo has an error consistency of" in printed
+    assert "mine.py:Echo: error consistency" in printed
     results = errshape.load("out")
     assert results.run["options"]["highlight"] == ["mine.py:Echo"]
     board = pd.read_csv("out/leaderboard.csv").set_index("system")

@@ -180,7 +180,7 @@ class Stimuli:
             try:
                 content = Path(file.path).read_bytes()
             except OSError as error:
-                raise UnreadableImageError(error.strerror) from error
+                raise UnreadableImageError(str(error.strerror)) from error
             digest = hashlib.blake2b(content, digest_size=12).hexdigest()
             return digest, work(file, open_image(io.BytesIO(content)))
 
