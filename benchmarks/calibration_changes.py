@@ -34,6 +34,7 @@ WORLDS = {
     "clusters, each class at the limit": World(6000, 0.05, 0.03, CLASS, 3, cluster=(15,)),
     "clusters, share of changed answers": World(2000, 0.05, 0.02, "max_changed", cluster=(10,)),
     "3 seeds a side": World(2000, 0.01, 0.01, seeds=(3, 3), seed_spread=0.1),
+    "3 seeds a side that vary little": World(2000, 0.01, 0.002, seeds=(3, 3), seed_spread=0.015),
     "10 seeds a side": World(2000, 0.01, 0.01, seeds=(10, 10), seed_spread=0.04),
     "5 old seeds and one new run": World(2000, 0.01, 0.01, seeds=(5, 1), seed_spread=0.1),
 }

@@ -177,3 +177,8 @@ def test_two_inputs_side_by_side_keep_what_each_says_of_itself():
     both = side_by_side(log, marks, None)
     assert both.answers == "marks"
     assert both.table["response"].tolist() == ["right", "wrong", "wrong", "right"]
+
+
+def test_pairs_with_logits_are_paired_by_their_answers():
+    logits = read_trials({"a": (TRUTH, np.eye(3)[GIVEN] * 7 - 2), "b": (TRUTH, OTHER)})
+    assert logits.table.equals(read_trials({"a": (TRUTH, GIVEN), "b": (TRUTH, OTHER)}).table)

@@ -15,7 +15,7 @@ from errshape.changes.comparison import compare_versions
 from errshape.changes.gate import Limits
 from errshape.changes.result import TABLES, Diff
 from errshape.data import Trials, TrialsLike, listed
-from errshape.data.pairs import label_column
+from errshape.data.pairs import has_scores, is_pair, label_column, label_pair
 from errshape.data.plain_labels import marked_trials, plain_trials
 from errshape.data.roles import name_key
 from errshape.data.trials import LABEL_COLUMNS, OWN
@@ -139,13 +139,20 @@ def _read_two(
         if any(len(side.systems) > 1 for side in sides):
             raise InputError(SEVERAL_SYSTEMS)
         return side_by_side(sides[0], sides[1], None), ("system", "reference")
-    both = {"old": old, "new": new}
+    both = {"old": _decisions(old), "new": _decisions(new)}
     if not reading and not named and (plain := plain_trials(both, numbered=True)) is not None:
         return plain, ("old", "new")
     trials = _read(both, named, reading)
     if missing := [side for side in both if side not in trials.systems]:
         raise InputError(f"No trial of the {missing[0]} version is left to compare.")
     return trials, ("old", "new")
+
+
+def _decisions(side: TrialsLike) -> TrialsLike:
+    """A pair with its scores reduced to answers, since reading a column a class is slow."""
+    if is_pair(side) and has_scores(side[1]):
+        return side[0], label_pair(*side)["response"]
+    return side
 
 
 def _is_vector(side: object) -> bool:

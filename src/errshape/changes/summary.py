@@ -195,15 +195,15 @@ def _interval(change: float, low: float, high: float) -> str:
 
 
 def _rates(row: dict[str, Any]) -> str:
-    return f"{row['old']:.1%} to {row['new']:.1%}, {_chance('q', row['q'], 2)}"
+    return f"{row['old']:.1%} to {row['new']:.1%}, {_chance('q', row['q'])}"
 
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{share:.4%}"
 
 
-def _chance(symbol: str, value: float, digits: int = 3) -> str:
-    return f"{symbol} = {value:.{digits}g}" if value >= 1e-4 else f"{symbol} < 0.0001"
+def _chance(symbol: str, value: float) -> str:
+    return f"{symbol} = {value:.3g}" if value >= 1e-4 else f"{symbol} < 0.0001"
 
 
 def _name(row: dict[str, Any]) -> str:

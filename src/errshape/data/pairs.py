@@ -148,6 +148,14 @@ def _is_binary(array: np.ndarray) -> bool:
     return array.dtype.kind in "iufb" and bool(np.isin(array, (0, 1)).all())
 
 
+def has_probabilities(y_pred: ArrayLike) -> bool:
+    """As opposed to logits or other scores, of which only the highest is used."""
+    if not has_scores(y_pred):
+        return False
+    scores = as_array(y_pred, "y_pred")
+    return bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=0.01))
+
+
 def with_scores(pair: pd.DataFrame, y_true: ArrayLike, y_pred: ArrayLike) -> pd.DataFrame:
     """A `label_pair` with a column for each class in place of the response, if it had scores."""
     if not has_scores(y_pred):

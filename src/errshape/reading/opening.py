@@ -10,7 +10,7 @@ import pandas as pd
 
 from errshape.data import MAX_CLASSES, Confusion, Trials
 from errshape.data.arrays import as_array
-from errshape.data.pairs import is_pair, label_pair, with_scores
+from errshape.data.pairs import has_probabilities, is_pair, label_pair, with_scores
 from errshape.errors import InputError
 from errshape.hashing import file_hash
 from errshape.reading import formats
@@ -138,7 +138,7 @@ def _open_object(origin: Origin, options: Options) -> Contents:
         y_true, y_pred = value
         value, kind = label_pair(y_true, y_pred), "pair of label arrays"
         if origin.items is not None:
-            value = with_scores(value, y_true, y_pred)
+            value = with_scores(value, y_true, y_pred) if has_probabilities(y_pred) else value
             value, kind = value.assign(image=origin.items), f"{kind}, paired by position"
     elif isinstance(value, Trials):
         if value.probabilities or value.table["unweighted"].any():
