@@ -25,9 +25,9 @@ def test_a_matrix_gives_every_output(errshape_cli):
     assert status == 0
     assert "true classes in its rows" in printed
     assert "60 trials: all used." in printed
-    assert "Are errors one-way beyond noise? Not shown." in printed
+    assert "How often is it right? In 72% of trials" in printed
     names = {path.name for path in Path("out").iterdir()}
-    tables = {f"{name}.csv" for name in ["blocks", "pairs", "consistency", "comparisons"]}
+    tables = {f"{name}.csv" for name in ["blocks", "pairs"]}
     assert names >= {"report.html", "figures", "run.json", *tables}
     assert {path.suffix for path in Path("out/figures").iterdir()} == {".svg", ".pdf", ".csv"}
 

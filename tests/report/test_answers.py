@@ -86,6 +86,22 @@ def test_a_lone_system_is_told_its_accuracy_first_and_its_asymmetry_later(lone):
     assert "true classes in its rows" in said["Bear in mind"]
 
 
+def test_a_lone_pool_is_told_its_accuracy_and_then_how_alike_its_subjects_are():
+    people = simulated_trials(subjects=4, conditions=["one"]).query("system == 'humans'")
+    results = analyze(people, draws=19, splits=2)
+    first, *rest = first_answers(results).items()
+    assert first[0] == "How often is it right?"
+    assert (
+        dict(rest)
+        == {each.question: each.text for each in results.sentences() if each.tested}
+        != {}
+    )
+    assert [each.title for each in first_screen.at_a_glance(View(results))] == [
+        "What is taken for what"
+    ]
+    assert sections(View(results))
+
+
 def test_a_high_asymmetry_from_a_few_trials_is_not_called_real():
     said = answers(analyze({"net": np.array([[8, 2, 0], [0, 9, 1], [1, 0, 9]])}, draws=99))
     assert re.match("Asymmetry is 1.41 .* not shown to be beyond", said["Asymmetry"])

@@ -26,7 +26,7 @@ from tests.report.studies import (
 )
 
 ON_THE_PAGE = {
-    *["at-a-glance", "curves", "hard-classes", "favoured-answers", "similarities", "all-pairs"],
+    *["at-a-glance", "curves", "hard-classes", "collected-errors", "similarities", "all-pairs"],
     *["ladder", "attribute-bins", "prior-sensitivity"],
 }
 COUNTS = np.array([[40, 9, 1], [2, 45, 3], [0, 12, 38]])

@@ -89,14 +89,13 @@ def _task(view: View) -> str:
 
 def findings(view: View) -> list[tuple[str, str]]:
     """Each question with its answer. A highlighted system gets sentences of its own."""
-    if len(view.systems) == 1:
-        return [("How often is it right?", text)] if (text := _lone_accuracy(view)) else []
-    if view.profile is None:
-        return []
     names = list(view.looks)
     places = {name: f"\ue000{place}\ue001" for place, name in enumerate(names)}
-    said = defaultdict(list)
-    for focus in _focused(view) or [None]:
+    said: dict[str, list[str]] = defaultdict(list)
+    if len(view.systems) == 1 and (accuracy := _lone_accuracy(view)):
+        said["How often is it right?"].append(accuracy)
+    foci: list[str | None] = [*_focused(view)]
+    for focus in foci or [None]:
         for each in view.results.sentences(name=places.__getitem__, focus=focus):
             if not each.tested:
                 continue
@@ -159,7 +158,8 @@ def opening(view: View) -> list[Item]:
 def at_a_glance(view: View) -> Iterator[Plot]:
     """The profile, or the errors of a lone system."""
     plot = partial(Plot, AT_A_GLANCE, width=NARROW)
-    if (table := view.profile) is not None and len(table := table.dropna(subset="value")):
+    found = mean_matrices(view) if len(view.systems) == 1 else None
+    if not found and (table := view.table("profile", "value")) is not None:
         caption = "Bars are 95% intervals."
         if view.reference is not None and len(view.others) > 1:
             caption = f"The gap is in percentage points, and the rest are likenesses. {caption}"
@@ -174,10 +174,10 @@ def at_a_glance(view: View) -> Iterator[Plot]:
         accuracy = view.means("accuracy")
         figure = partial(profile_of_pairs, table, accuracy, view.looks, view.highlight, view.noun)
         yield plot(figure, "The error profile", caption, data)
-    elif len(view.systems) == 1 and (found := mean_matrices(view)):
+    elif found:
         means, labels, scope = found
         errors = replace(confusion_maps(means, labels)[0], title="", short=view.classes)
-        errors = replace(errors, matrices={"": errors.matrices.get(view.groups[0])})
+        errors = replace(errors, matrices={"": next(iter(errors.matrices.values()))})
         excerpt = f"These are the {len(errors.rows)} classes of the largest errors."
         caption = paragraph(
             "Darker errors are commoner. Right answers, in grey, are left out.",

@@ -80,7 +80,8 @@ def with_definitions(source: str) -> str:
 def _character(character: str) -> str:
     if character in _ESCAPES or character.isascii() or character in _IN_EVERY_ENGINE:
         return _ESCAPES.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, marks = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and marks in _ACCENTS:
+        return f"\\{_ACCENTS[marks]}{{{letter}}}"
     return rf"\glyph{{{character}}}{{{ord(character):04X}}}"

@@ -39,7 +39,7 @@ CLASS_WORDS = {
 ALIKE_IN = {
     "accuracy": "Accuracy gap",
     "class_likeness": "Hard classes",
-    "bias_likeness": "Favoured answers",
+    "bias_likeness": "Where errors go",
     "similarity_likeness": "Confused pairs",
     "item_likeness": "Hard {noun}s",
     "same_wrong_answer": "Wrong answers",

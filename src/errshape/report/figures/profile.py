@@ -139,7 +139,7 @@ def _likeness_scale(ax: Axes, values: pd.Series) -> None:
 
 
 def _yardstick_key(figure: AnyFigure, entries: Iterable[tuple[str, dict[str, Any]]]) -> float:
-    handles = [Line2D([], [], label=label, **({"lw": 0.7} | style)) for label, style in entries]
+    handles = [Line2D([], [], linewidth=0.7, label=label, **style) for label, style in entries]
     if handles:
         figure.legend(handles=handles, loc="outside lower center", ncols=2, handlelength=1.8)
     return 0.15 * -(-len(handles) // 2) + 0.1

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from errshape.report.document import Item
 from errshape.report.view import View
 
-ACCURACY, HARD_CLASSES, FAVOURED = "Accuracy", "Hard classes", "Favoured answers"
+ACCURACY, HARD_CLASSES, COLLECTING = "Accuracy", "Hard classes", "Where errors go"
 CONFUSED, HARD_ITEMS, SAME_WRONG = "Confused pairs", "Hard items", "Same wrong answer"
 ALL_PAIRS, PAPERS = "All pairs", "The papers' measures"
 

@@ -1,4 +1,4 @@
-"""Under the three questions about classes: which are hard, favoured and confused."""
+"""Under the three questions about classes: which are hard, collect errors or are confused."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from errshape.report.document import Item, Plot
 from errshape.report.figures.choice import biases, dendrograms, likeness_plane, similarity_maps
 from errshape.report.figures.heat import SEQUENTIAL, Maps, Scale, heat_maps, reach
 from errshape.report.style import NARROW, WIDTH
-from errshape.report.topics import CONFUSED, FAVOURED, HARD_CLASSES, Topic
+from errshape.report.topics import COLLECTING, CONFUSED, HARD_CLASSES, Topic
 from errshape.report.view import View
 from errshape.report.wording import counted, paragraph, say
 
@@ -79,13 +79,13 @@ def _hard(view: View) -> Iterator[Item]:
         yield from _by_class(view, values, scale, "hard-classes", heading, scope)
 
 
-def _favoured(view: View) -> Iterator[Item]:
+def _collecting(view: View) -> Iterator[Item]:
     if (table := view.table("biases", "collects")) is not None:
         values = table.pivot(index="system", columns="response", values="collects")
         scale = Scale("Errors collected, in even shares", 0, 1, SEQUENTIAL, root=True, decimals=1)
         heading = "Which answers collect the errors"
         reading = "At 2, an answer collects twice what it would if errors fell evenly."
-        yield from _by_class(view, values, scale, "favoured-answers", heading, reading)
+        yield from _by_class(view, values, scale, "collected-errors", heading, reading)
     table = view.table("biases", "excess", "low")
     if table is not None and table["excess"].any() and table["response"].nunique() > 2:
         table = table[table["system"].isin(systems := view.featured(table["system"], MOST_STRIPS))]
@@ -112,7 +112,7 @@ def _similarities(view: View, table: pd.DataFrame) -> Iterator[Item]:
     table = table.set_index("system").loc[systems].reset_index()
     labels = set(table.loc[table["system"] == systems[0], ["first", "second"]].to_numpy().flat)
     caption = paragraph(
-        "Red pairs are confused more than their classes' difficulty and the favoured answers "
+        "Red pairs are confused more than their classes' difficulty and the errors they collect "
         "would give, and blue pairs less. Pairs with few errors are drawn towards white.",
         f"These are the {len(labels)} classes with the most errors."
         * bool(len(labels) < view.blocks["classes"].max()),
@@ -129,6 +129,6 @@ def _similarities(view: View, table: pd.DataFrame) -> Iterator[Item]:
 
 TOPICS = [
     Topic(section=HARD_CLASSES, items=_hard),
-    Topic(section=FAVOURED, items=_favoured),
+    Topic(section=COLLECTING, items=_collecting),
     Topic(section=CONFUSED, items=_confused),
 ]

@@ -47,7 +47,9 @@ def _suspects(view: View) -> Iterator[Item]:
     )
     # Beside a reference they are a check, and without one a finding.
     heading, listing = f"Suspect {view.noun}s", Table(columns, caption)
-    yield from [Details(heading, [listing])] if view.reference else [Heading(heading), listing]
+    if view.reference is None:
+        yield Heading(heading)
+    yield listing if view.reference is None else Details(heading, [listing])
 
 
 def _categories(view: View) -> Iterator[Item]:

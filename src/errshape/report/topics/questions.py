@@ -23,7 +23,7 @@ from errshape.report.wording import (
 SECTIONS = {
     "accuracy": topics.ACCURACY,
     "class_likeness": topics.HARD_CLASSES,
-    "bias_likeness": topics.FAVOURED,
+    "bias_likeness": topics.COLLECTING,
     "similarity_likeness": topics.CONFUSED,
     "item_likeness": topics.HARD_ITEMS,
     "same_wrong_answer": topics.SAME_WRONG,
@@ -97,7 +97,9 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
     if measure == "accuracy":
         columns["Accuracy"] = list(map(percent, rows["accuracy_system"]))
         columns["The reference's"] = list(map(percent, rows["accuracy_other"]))
-        columns["Difference, in points"] = [estimate(*each, decimals=1) for each in 100 * ends]
+        columns["Difference, in points"] = [
+            estimate(gap, low, high, 1) for gap, low, high in 100 * ends
+        ]
     else:
         columns[view.title(measure)] = [estimate(*each) for each in ends]
     words = {
