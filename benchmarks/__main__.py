@@ -12,6 +12,7 @@ NAMES = [
     "solver",
     "choice",
     "analysis",
+    "functions",
     "page",
     "scale",
     "workers",

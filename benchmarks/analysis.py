@@ -1,4 +1,4 @@
-"""Whole commands, from start-up to the report, beside the first release."""
+"""Whole commands, from start-up to the report, beside release 0.2.0."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ import errshape
 from benchmarks.harness import ERRSHAPE, Measurement, Usage, run_process
 from tests.reference_data import DATA, ROOT, unpacked
 
-RELEASE = "c857567"
+RELEASE = "e6be670"
 PREPARE = "from errshape.cli.terminal import prepare_solver; prepare_solver()"
 
 
@@ -35,18 +35,19 @@ def run() -> Iterator[Measurement]:
             return run_process(*command, **cache, **versions[version])
 
         studies = {
-            "one 16-class matrix": (DATA / "matrices" / "Grey.csv", 5),
-            "model zoo": (unpacked("model-vs-human") / "raw-data", 2),
-            "GEN": (unpacked("gen") / "raw-data", 2),
+            "one 16-class matrix": (DATA / "matrices" / "Grey.csv", 5, 0.6),
+            "model zoo": (unpacked("model-vs-human") / "raw-data", 2, 1 / 3),
+            "GEN": (unpacked("gen") / "raw-data", 2, 1 / 3),
         }
-        for name, (inputs, rounds) in studies.items():
+        for name, (inputs, rounds, share) in studies.items():
             # The two take turns, so that load affects both alike.
             runs = [[analyze(inputs, version=each) for each in versions] for _ in range(rounds)]
             now, released = (min(each.seconds for each in own) for own in zip(*runs, strict=True))
+            memory, before = (each.gigabytes for each in runs[-1])
             yield Measurement(name, now, "s")
-            yield Measurement(f"{name}, peak memory", runs[-1][0].gigabytes, "GB", at_most=1.5)
+            yield Measurement(f"{name}, peak memory", memory, "GB", at_most=round(before, 2))
             yield Measurement(f"{name}, with {RELEASE}", released, "s")
-            yield Measurement(f"{name}, over that", now / released, "x", at_most=0.7)
+            yield Measurement(f"{name}, over that", now / released, "x", at_most=round(share, 2))
         if errshape.load(Path(scratch, "now")).blocks["auc"].count() != 1490:
             raise RuntimeError("the GEN analysis did not fit its 1,490 blocks")
 

@@ -25,6 +25,8 @@ class Design:
     """The share of the images that each person sees."""
     unequal: bool = False
     """Classes run from a tenth to nearly twice ``images``."""
+    lacking: int | None = None
+    """If given, the conditions are experiments, of which each network lacks so many."""
 
     def trials(self) -> pd.DataFrame:
         rng = np.random.default_rng(0)
@@ -44,12 +46,19 @@ class Design:
             columns = {"condition": condition, "truth": truth, "response": response}
             names = {"system": "humans" if person else f"net-{number}", "subject": number}
             table = pd.DataFrame(names | columns).rename_axis("image").reset_index()
-            parts.append(table[luck[2] < (self.seen if person else 1)])
+            missed = (
+                rng.choice(self.conditions, self.lacking, replace=False) if self.lacking else []
+            )
+            seen = luck[2] < self.seen if person else ~np.isin(condition, missed)
+            parts.append(table[seen])
         table = pd.concat(parts)
+        if self.lacking is not None:
+            table = table.rename(columns={"condition": "experiment"})
         return table.assign(image="image-" + table["image"].astype(str) + ".png")
 
 
 MANY = Design(networks=99, images=100, conditions=1)
+EXPERIMENTS = Design(networks=60, subjects=1, conditions=57)
 BASES = {"even": Design(), "thin and unequal": Design(seen=0.3, unequal=True)}
 # Ten times the classes are a hundred times the cells of every matrix.
 LIMITS = {"networks": 10, "subjects": 10, "images": 10, "conditions": 10, "classes": 100}
@@ -72,6 +81,14 @@ def run() -> Iterator[Measurement]:
             what = f"{name}, ten times the {side}"
             yield Measurement(f"{what}: time", grown.cpu_seconds / base.cpu_seconds, "x", most)
             yield Measurement(f"{what}: memory", grown.gigabytes / base.gigabytes, "x", most)
+
+    crowd = analyzed(Design(subjects=2500, images=500, conditions=1, seen=0.04), "--jobs", 1)
+    yield Measurement("2,500 people with 200 trials each", crowd.cpu_seconds, "CPU s", 10)
+    runs = analyzed(Design(networks=20, subjects=1, images=80, conditions=200), "--jobs", 1)
+    yield Measurement("20 runs over 200 checkpoints of 800 images", runs.cpu_seconds, "CPU s", 15)
+    whole, gaps = (analyzed(replace(EXPERIMENTS, lacking=n), "--jobs", 1) for n in (0, 3))
+    yield Measurement("60 systems in 57 experiments", whole.cpu_seconds, "CPU s")
+    yield Measurement("each lacking 3", gaps.cpu_seconds / whole.cpu_seconds, "x", 1.5)
 
     many = analyzed(MANY)
     yield Measurement("100 systems on 1,000 images", many.seconds, "s", at_most=30)

@@ -54,29 +54,21 @@ def unpack(name, folder):
     return folder
 
 
-@pytest.mark.parametrize("name", ["1", "1-awkward"])
-def test_migration_changes_nothing_that_was_stored(name, tmp_path):
+@pytest.mark.parametrize("name", ["1", "1-awkward", "2"])
+def test_loading_changes_nothing_that_was_stored(name, tmp_path):
     before = file_hashes(unpack(name, tmp_path))
     results = load(tmp_path)
     for file in set(tmp_path.glob("data/*.parquet")) - {tmp_path / "data" / "arrays.parquet"}:
         stored = pd.read_parquet(file)
-        pd.testing.assert_frame_equal(results.tables[file.stem][stored.columns], stored)
+        pd.testing.assert_frame_equal(results.tables[file.stem], stored)
     assert file_hashes(tmp_path) == before
 
 
-def test_format_1_gets_the_verdicts_that_its_own_page_gave(tmp_path):
-    verdicts = load(unpack("1", tmp_path)).verdicts.set_index(["topic", "system"])
-    assert verdicts.loc[("sink", "sinking"), ["code", "response"]].tolist() == ["shown", "=1+1"]
-    assert verdicts.loc[("image_level", "stranger"), "code"] == "falls_short"
-    undecided = verdicts.loc[("image_level", "twin"), ["code", "reason"]]
-    assert undecided.tolist() == ["cannot_tell", "format_1"]
-
-
-def test_the_notes_of_format_1_become_codes(tmp_path, errshape_cli):
-    results = load(unpack("1-awkward", tmp_path))
-    reasons = {"forced": "two_choice", "shares": "proportions", "constant": "one_class"}
-    untested = results.verdicts.query("topic == 'one_way' and code == 'untested'")
-    assert untested.set_index("system")["reason"].to_dict() == reasons
-    assert set(results.comparisons.query("unequal_pools")["group"]) == {"sinking"}
-    assert errshape_cli("report", tmp_path)[0] == 0
-    assert "offer two choices" in (tmp_path / "report.html").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["1", "1-awkward", "2"])
+def test_an_earlier_format_has_no_profile_and_its_report_says_so(name, tmp_path, errshape_cli):
+    results = load(unpack(name, tmp_path))
+    assert results.format < 3 and results.profile.empty and results.sentences() == []
+    assert "Results of" in str(results)
+    status, printed = errshape_cli("report", tmp_path)
+    assert status == 0
+    assert "again" in printed and "again" in (tmp_path / "report.html").read_text(encoding="utf-8")

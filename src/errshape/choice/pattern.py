@@ -165,7 +165,7 @@ def mantel_variance(
         gram, at = values @ values.swapaxes(1, 2), np.arange(values.shape[1])
         gram[:, at, at] -= noise
         grams.append(gram.astype(float))
-    met = classes >= 2
+    met = classes > 1.001
     conditions = np.maximum(met.sum(axis=0), 1)
     traces = np.einsum("acc,cab->ab", grams[0], met) * np.einsum("bcc,cab->ab", grams[1], met)
     overlap = np.tensordot(grams[0], grams[1], ([1, 2], [1, 2])) / np.maximum(traces, 1e-24)

@@ -50,6 +50,8 @@ class ClassTerms:
     theirs: Estimates
     groups: Floats
     """How many classes both sides have, by condition."""
+    effective: Floats
+    """As many classes of one size would tell as much (Kish's effective number)."""
 
 
 def class_likeness(batch: Batch) -> Compared:
@@ -76,7 +78,7 @@ def class_likeness(batch: Batch) -> Compared:
         (cross / (own * theirs).sqrt()).where(enough & clear[0] & clear[1]),
         reasons,
         {"experiments": np.sum(used, axis=0)},
-        mantel=_mantel(batch, groups),
+        mantel=_mantel(batch, np.concatenate([each.effective for each in terms])),
     )
 
 
@@ -116,6 +118,10 @@ def class_terms(pairs: Pairs) -> ClassTerms:
         own=tetrachoric(pairs, own, Rates(shares, p, p, n), trials),
         theirs=tetrachoric(pairs, theirs, Rates(shares, q, q, m), trials),
         groups=conditions.products(*has),
+        effective=ratio(
+            conditions.products(size * has[0], has[1]).astype(float) ** 2,
+            conditions.products(size.astype(float) ** 2 * has[0], has[1]),
+        ),
     )
 
 
@@ -180,5 +186,6 @@ def _mantel(batch: Batch, groups: Floats) -> Floats:
 def _by_condition(side: Side, place: Integers, classes: int) -> tuple[Floats, Floats]:
     hardness, conditions = _hardness(side), side.answers.items.groups_by_condition
     values = np.zeros((len(side.systems), conditions.size, classes), np.float32)
-    values[:, conditions.key, place] = side.pooled(hardness.share * hardness.excess).T
-    return values, conditions.sums(side.pooled(hardness.share**2 * hardness.noise)).T
+    weight = (side.answers.group_sizes / side.answers.group_sizes.sum())[:, None]
+    values[:, conditions.key, place] = side.pooled(hardness.share * hardness.excess * weight**0.5).T
+    return values, conditions.sums(side.pooled(hardness.share**2 * hardness.noise * weight)).T

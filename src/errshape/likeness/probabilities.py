@@ -17,7 +17,7 @@ def with_two_way_answers(trials: Trials) -> Trials:
     table = trials.table
     if not trials.probabilities or (offered := table.dropna(subset="distractor")).empty:
         return trials
-    parts = {}
+    parts: dict[Probabilities, pd.DataFrame] = {}
     for each in trials.probabilities:
         tasks = offered[offered["experiment"] == each.experiment]
         if len(tasks) and not (tasks["system"] == each.system).any():
@@ -28,7 +28,7 @@ def with_two_way_answers(trials: Trials) -> Trials:
 
 def as_shares_of_answers(trials: Trials) -> Trials:
     """Each row of probabilities as one trial that is shared out among the classes."""
-    parts = {}
+    parts: dict[Probabilities, pd.DataFrame] = {}
     for each in trials.probabilities:
         row, label = np.nonzero(each.values)
         responses = pd.Categorical.from_codes(label, pd.Index(each.labels, dtype=str))
