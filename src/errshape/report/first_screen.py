@@ -166,7 +166,7 @@ def at_a_glance(view: View) -> Iterator[Plot]:
             figure = partial(profile_by_system, table, view.looks, view.ranked, view.highlight)
             yield plot(partial(figure, view.noun), "The error profile", caption)
             return
-        data = None
+        data, caption = None, caption * bool(scale(view))
         if table.duplicated("measure").any():
             likenesses = table[table["measure"] != "accuracy"].groupby("measure", sort=False)
             data = likenesses["value"].describe().reset_index() if len(likenesses) else None

@@ -22,7 +22,7 @@ ROW = 0.125
 """Inches."""
 YARDSTICKS: dict[str, tuple[str, dict[str, Any]]] = {
     "chance": ("Chance", {"color": PALE, "linestyle": "-"}),
-    "one_subject": ("One subject of the reference", {"color": INK, "linestyle": "--"}),
+    "one_subject": ("One subject", {"color": INK, "linestyle": "--"}),
     "ceiling": ("Ceiling", {"color": INK, "linestyle": "-"}),
     "coarse_groups": ("Coarse groups alone", {"color": GREY, "linestyle": ":"}),
 }

@@ -62,7 +62,7 @@ def _group(view: View, name: str) -> str:
 def _items(view: View) -> Iterator[Item]:
     if (table := view.table("pairwise", "value")) is not None:
         yield from _maps(view, table)
-    if (groups := view.table("group_agreement", "q")) is not None:
+    if len(view.systems) > 2 and (groups := view.table("group_agreement", "q")) is not None:
         rows = groups.head(MOST_LISTED).to_dict("records")
         columns = {
             "Measure": [view.title(row["measure"]) for row in rows],
