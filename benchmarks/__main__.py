@@ -20,6 +20,7 @@ NAMES = [
     "reading",
     "diff",
     "many_models",
+    "large_designs",
     "signatures",
     "reproduce",
     "classify",

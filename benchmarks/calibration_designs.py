@@ -15,8 +15,9 @@ from errshape.likeness.path import compare
 from errshape.parallel import Workers, stream
 from errshape.registry import LIKENESSES
 from errshape.study.differences import compare_systems
+from errshape.study.likenesses import compare_pairs
 from errshape.study.settings import Settings
-from errshape.study.step import Study
+from errshape.study.step import Findings, Study
 from errshape.uncertainty import Sample
 from tests.laboratory import Laboratory
 
@@ -72,8 +73,10 @@ def thresholds(trials):
 
 
 def differences(trials):
-    study = Study(split_blocks(trials), Settings(draws=19), Workers(jobs=1))
-    table = study.run(compare_systems).tables["differences"]
+    study = Study(split_blocks(trials), Settings(draws=19), Workers(jobs=1), trials)
+    accuracy = compare(study.coded, {"accuracy": LIKENESSES["accuracy"]})
+    study = replace(study, found=Findings(comparisons=accuracy))
+    table = study.run(compare_pairs, compare_systems).tables["differences"]
     rows = table[(table["system"] == "a") & table["other"].isin(["b", "humans"])]
     return {
         f"{row.measure}, a less {row.other}": (row.value, row.low, row.high)
