@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 import errshape
+from benchmarks.functions import FUNCTIONS
 from errshape.ratedistortion.channel import Problem
 from tests.reference_data import ROOT
 
@@ -71,3 +72,8 @@ def test_faults_are_found():
         "is typed with Any",
         "returns a Problem, which errshape does not export",
     ]
+
+
+def test_every_public_function_is_timed():
+    functions = {name for name in errshape.__all__ if inspect.isfunction(getattr(errshape, name))}
+    assert functions == {*FUNCTIONS, "benchmark"}
