@@ -15,7 +15,7 @@ from errshape.study.auc_refits import fitted_auc
 from errshape.study.differences.matching import CodedBlock, Shared, by_design, shared_by
 from errshape.study.differences.noise import Sums
 from errshape.study.differences.observers import Observers
-from errshape.study.differences.shape_sums import corrected_sums, information_sums, published_sums
+from errshape.study.differences.shape_sums import OF_ALL_PAIRS, published_sums
 
 FEWEST_SUBJECTS, MOST_SUBJECTS = 4, 256
 """How many of a crowd are measured: the fewer, the larger their matrices."""
@@ -27,8 +27,6 @@ MOST_DESIGNS = 24
 """Each two designs are matched afresh. With more, each is matched with the reference alone."""
 MOST_FITTED_CLASSES = 128
 """A cost fit's time grows with about the cube of the classes."""
-
-SUMS = {"information": information_sums, "corrected": corrected_sums}
 
 PLAIN, THINNED, GUESSED = WAYS = range(3)
 """As they are; with errors made right, down to the lower rate; with guesses, up to the higher."""
@@ -134,7 +132,7 @@ class _Matcher:
         if (key := (own, totals.tobytes())) not in self._rows:
             counts = subsampled(own.drawn(len(totals), self.rng), totals, self.rng)[None]
             self._rows[key] = {}
-            for name, measure in SUMS.items():
+            for name, measure in OF_ALL_PAIRS.items():
                 sums = own.summarised(*measure(counts), self.experiment)
                 sums = replace(sums, per_class=np.full(len(sums), totals.mean()))
                 self._rows[key][name, PLAIN] = self.found[name, PLAIN].add(sums, self._numbers(own))

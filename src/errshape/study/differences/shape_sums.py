@@ -6,31 +6,38 @@ first axis, and their *effects*: for each cell, its trials times what one of the
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import i0e
 
 from errshape.asymmetries.corrected import ROUNDING
 from errshape.data import Floats
-from errshape.ratedistortion.information import information, information_left_out
-from errshape.study.differences.matching import OFF_LIST, OTHER
+from errshape.registry import MEASURES, STATISTICS, Measure
+from errshape.study.differences.matching import OFF_LIST
 from errshape.study.differences.noise import Sums
+from errshape.uncertainty.leave_one_out import each_left_out
 
 Measured = tuple[Floats, Floats]
 Formula = Callable[[Floats, Floats], Measured]
 """From sums (rows, m) and their covariances (rows, m, m) to a measure and its gradient."""
 
 
-def information_sums(counts: Floats) -> Measured:
-    """Information, with every answer that names no class in one last column."""
-    answers = counts[..., :OTHER].copy()
-    answers[..., -1] += counts[..., OTHER]
-    values = information(answers)
-    without = information_left_out(answers.reshape(-1, *answers.shape[-2:])).reshape(answers.shape)
-    added = np.nan_to_num(values[..., None, None] - without)
-    totals = counts.sum(axis=-1, keepdims=True)
-    effects = counts * np.concatenate([added, added[..., -1:]], axis=-1) * (1 - 1 / totals.clip(1))
-    # A subject without two trials of any class takes the mean of the others.
+def statistic_sums(measure: Measure, counts: Floats) -> Measured:
+    """A registered statistic. Answers that name no class share one more column, as in a block."""
+    assert measure.statistic is not None
+    size = counts.shape[-2]
+    refused = counts[..., size:].sum(axis=-1, keepdims=True)
+    width = size + int(refused.any())
+    answers = np.zeros((*counts.shape[:-2], width, width))
+    answers[..., :size, :size], answers[..., :size, size:] = counts[..., :size], refused
+    values = measure.statistic(answers)
+    left_out = measure.left_out or partial(each_left_out, measure.statistic)
+    without = left_out(answers.reshape(-1, width, width)).reshape(answers.shape)
+    added = np.nan_to_num(values[..., None, None] - without[..., :size, :])
+    totals = np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    effects = counts * added.take(range(size + 2), axis=-1, mode="clip") * (1 - 1 / totals)
+    # A subject with too few trials for a value takes the mean of the others.
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         mean = np.nansum(values, axis=-1, keepdims=True) / known.sum(axis=-1, keepdims=True)
@@ -164,8 +171,14 @@ def _asymmetry(same: int, opposite: int) -> Formula:
     return formula
 
 
+_COMPARED = [name for name in STATISTICS if MEASURES[name].family]
+OF_ALL_PAIRS: dict[str, Callable[[Floats], Measured]] = {
+    **{name: partial(statistic_sums, MEASURES[name]) for name in _COMPARED},
+    "corrected": corrected_sums,
+}
+"""The sums that are taken for every two systems, and not only against the reference."""
 FORMULAS: dict[str, tuple[str, Formula]] = {
-    "information": ("information", _plain(0)),
+    **{name: (name, _plain(0)) for name in _COMPARED},
     "asymmetry": ("published", _asymmetry(0, 1)),
     "breadth": ("published", _plain(2)),
     "strength": ("published", lambda sums, _: _ratio(sums, 3, 2)),

@@ -24,7 +24,12 @@ from errshape.study.differences.conditions import (
     measure_condition,
 )
 from errshape.study.differences.noise import Contrasts, Sums
-from errshape.study.differences.shape_sums import FORMULAS, with_even_guesses, with_fewer_errors
+from errshape.study.differences.shape_sums import (
+    FORMULAS,
+    OF_ALL_PAIRS,
+    with_even_guesses,
+    with_fewer_errors,
+)
 from errshape.study.sampling_noise import UNWEIGHTED
 from errshape.study.step import Findings, Omission, Study, joined
 from errshape.uncertainty import LEVEL, benjamini_hochberg
@@ -207,7 +212,7 @@ def _measures(kind: str) -> list[str]:
 
 
 def _differences(paired: dict[Kind, Paired], systems: np.ndarray) -> Iterator[pd.DataFrame]:
-    for kind in ("information", "corrected"):
+    for kind in OF_ALL_PAIRS:
         if (every := paired.get((kind, PLAIN))) is None:
             continue
         batch = every.systems[:, 0] // max(PAIRS_AT_ONCE // len(systems), 1)
