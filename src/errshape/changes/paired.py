@@ -188,7 +188,8 @@ class Paired:
                 scale = side.seeds / (side.seeds - 1) * (1 + lone * side.seeds) / items**2
                 noise["subjects", name] = scale * between, side.seeds - 1
                 overlap += scale * within
-        return noise | {(OVERLAP, "subjects"): (overlap, np.inf)}
+        # The overlap is itself estimated, so `combined` must not trust few seeds more for it.
+        return noise | {(OVERLAP, "subjects"): (overlap, self.size)}
 
 
 def _shares(outcome: Flags | Floats, answers: Integers) -> Floats:
