@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from errshape import read_trials
+from errshape import analyze, read_trials
 from errshape.cli import main
 from tests.reference_data import DATA, unpacked
 
@@ -39,6 +39,11 @@ def gen_trials(gen_folder):
 @pytest.fixture(scope="session")
 def zoo_trials(zoo_folder):
     return read_trials(zoo_folder)
+
+
+@pytest.fixture(scope="session")
+def zoo_results(zoo_trials):
+    return analyze(zoo_trials, draws=19, splits=2, jobs=1)
 
 
 @pytest.fixture

@@ -173,12 +173,6 @@ SCHRIMPF = Citation(
     "(2020). Integrative benchmarking to advance neurally mechanistic models of human "
     "intelligence. Neuron, 108(3), 413-423.",
 )
-SIMES = Citation(
-    "Simes, 1986",
-    "Simes, R. J. (1986). An improved Bonferroni procedure for multiple tests of significance. "
-    "Biometrika, 73(3), 751-754.",
-    "Simes'",
-)
 SIMS = Citation(
     "Sims, 2018",
     "Sims, C. R. (2018). Efficient coding explains the universal law of generalization in human "

@@ -44,8 +44,8 @@ def check(results):
 
 
 @pytest.mark.slow
-def test_on_the_zoo(zoo_trials):
-    results = analyze(zoo_trials, draws=19, splits=2, jobs=1)
+def test_on_the_zoo(zoo_trials, zoo_results):
+    results = zoo_results
     check(results)
     pd.testing.assert_frame_equal(profile(zoo_trials).table, results.profile, atol=1e-5)
 

@@ -351,8 +351,8 @@ def test_printing_loses_nothing(reader, report):
 
 
 @pytest.fixture(scope="module")
-def zoo_page(zoo_trials, tmp_path_factory):
-    return write_report(analyze(zoo_trials, draws=99, splits=2), tmp_path_factory.mktemp("zoo"))
+def zoo_page(zoo_results, tmp_path_factory):
+    return write_report(zoo_results, tmp_path_factory.mktemp("zoo"))
 
 
 def test_the_zoos_page_is_short_on_screen_and_on_paper(reader, zoo_page):

@@ -6,6 +6,7 @@ import pytest
 from errshape.report.document import Table
 from errshape.report.latex import latex_table
 from errshape.reproduce.claims import effect, near, ordering, to_the_digit
+from errshape.reproduce.conclusions import outcome
 
 
 def ranks(sign, q):
@@ -57,3 +58,17 @@ def test_latex_keeps_text_as_text():
         r"\textbackslash{}input\{x\} \$1 \& \#\textasciitilde{}\textasciicircum{} & $-$0.500 \\",
         r"{[}x{]}{*}-{}-\textbackslash{}n & \textendash{} \\",
     ]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        (["reproduced", "not tested"], "Holds"),
+        (["reproduced", "same direction"], "Holds in direction, not in size"),
+        (["reproduced", "not reproduced"], "Holds in part"),
+        (["not reproduced", "not tested"], "Does not hold"),
+        (["not tested"], "Not tested"),
+    ],
+)
+def test_a_conclusion_holds_as_far_as_its_claims_do(verdicts, expected):
+    assert outcome(pd.Series(verdicts)) == expected

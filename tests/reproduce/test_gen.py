@@ -66,6 +66,13 @@ def test_what_does_not_reproduce_says_so_with_its_cause(found):
     assert ((claims["cause"] == "") == (claims["verdict"] == "reproduced")).all()
 
 
+def test_the_conclusions_say_which_one_rests_on_the_pooled_blocks(found):
+    conclusions = found.conclusions()
+    assert list(conclusions["outcome"][:4]) == ["Holds"] * 4
+    (resting,) = conclusions["conclusion"][conclusions["evidence"].str.contains("does not hold")]
+    assert "distortion-trained" in resting
+
+
 def test_the_claims_are_judged_under_both_response_columns(found):
     claims = found.claims.set_index("claim")
     verdicts = claims[["verdict", "verdict_summed"]]
