@@ -65,7 +65,7 @@ function unpacked(node) {
     const isChosen = (node) => names.has(node.title || node.textContent);
     sheet.textContent = !places.length ? "" : `
       .holds [data-s]:not(text, ${marks([...places, ...steady])}) { fill-opacity: 0.6 !important; stroke-opacity: 0.6 !important; }
-      .holds text${marks(places)} { font-weight: 700 !important; stroke: #ffe9a8; stroke-width: 4px; paint-order: stroke; }
+      .holds text${marks(places)} { stroke: #ffe9a8; stroke-width: 5px; paint-order: stroke; }
       .holds .curve${marks(places)} { stroke-width: 1.8px !important; }`;
     for (const svg of all(".picture > svg")) {
       svg.classList.toggle("holds", places.length > 0 && svg.querySelector(marks(places)) !== null);
@@ -112,7 +112,7 @@ function unpacked(node) {
     const drawn = all(".picture > svg [data-s]", figure);
     all("[data-s]", svg).forEach((mark, index) => {
       const style = getComputedStyle(drawn[index]);
-      for (const key of ["fillOpacity", "strokeOpacity", "strokeWidth", "fontWeight"]) mark.style[key] = style[key];
+      for (const key of ["fillOpacity", "strokeOpacity", "stroke", "strokeWidth", "paintOrder"]) mark.style[key] = style[key];
     });
     for (const use of all("use", svg)) use.setAttributeNS("http://www.w3.org/1999/xlink", "xlink:href", use.getAttribute("href"));
     return save(name, new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" }));
