@@ -11,8 +11,8 @@ from errshape.asymmetries.across_blocks import AcrossBlocks
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.stack import Stack
 from errshape.choice.beyond_bias import beyond_bias as bias_alone
-from errshape.likeness.answers import Coded
 from errshape.likeness.choice import MEASURES as LIKENESSES
+from errshape.likeness.coded import Coded
 from errshape.likeness.path import compare
 from errshape.parallel import stream
 from errshape.uncertainty import Sample, benjamini_hochberg

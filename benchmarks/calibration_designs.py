@@ -9,7 +9,7 @@ from errshape import compare_groups, compare_phases
 from errshape.asymmetries.accuracy import block_accuracies
 from errshape.data import Trials, split_blocks
 from errshape.designs.thresholds import threshold, trend
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.families import within_and_between
 from errshape.likeness.path import compare
 from errshape.parallel import Workers, stream

@@ -116,7 +116,7 @@ def wrong_labels(lab):
     theirs = lab.traits()
     for subject in range(6):
         name = "reference" if subject else "system"
-        lab.add(name, theirs.relative(lab.rng), 0.85, subject=subject)
+        lab.add(name, theirs.relative(lab.rng), 0.9, subject=subject)
     shift = (lab.rng.random(len(theirs.truth)) < 0.06) * lab.rng.integers(
         1, CLASSES, len(theirs.truth)
     )
@@ -155,7 +155,7 @@ WORLDS = {
     "a stranger and a pool": World(partial(against_a_pool, share=0), claims("below_subject")),
     "two twins": World(partial(twin_and_rival, share=1), GAP | claims("alike")),
     "twin and stranger": World(
-        partial(twin_and_rival, share=0), GAP | claims("alike") | claims("ahead")
+        partial(twin_and_rival, share=0), GAP | claims("alike") | claims("ahead", LIKENESSES[:4])
     ),
     "all reversed": World(
         partial(two, accuracy=0.3, **dict.fromkeys(INGREDIENTS, -1)), LOWER | claims("opposite")

@@ -11,7 +11,8 @@ from scipy.special import ndtri
 
 from errshape.choice.pattern import mantel_variance
 from errshape.data import Floats, Integers
-from errshape.likeness.answers import FOLDS, MOST_OBSERVERS, Coded
+from errshape.likeness.answers import FOLDS
+from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.measure import Batch, Compared, Yardsticks, root_ceiling
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.likeness.tetrachoric import Rates, tetrachoric

@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from errshape.data import Floats, Integers
-from errshape.likeness.answers import Coded, Mask
+from errshape.likeness.answers import Mask
+from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import Pairs, Side
 from errshape.uncertainty import Deviations, Estimate
 from errshape.uncertainty.estimate import OVERLAP
@@ -177,6 +178,6 @@ REASONS = {
     "few_joint_errors": "too few items were answered wrongly by both",
     "one_wrong_answer": "there is only one way to be wrong",
     "no_pattern": "one side shows no pattern beyond sampling noise",
-    "no_options": "the number of options is unknown",
+    "no_options": "it needs the number of options of each item, from `options=`",
 }
 """Why a question cannot be answered, by code."""

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Floats, Integers
-from errshape.likeness.answers import FOLDS, MOST_OBSERVERS, Coded, Mask
+from errshape.likeness.answers import FOLDS, Mask
+from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.inference import degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.wrong_answers import wrong_answers

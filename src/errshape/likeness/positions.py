@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from errshape.data import Floats
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import ratio
 from errshape.uncertainty import benjamini_hochberg
 

@@ -33,7 +33,9 @@ LIKENESS_KINDS = ("alike", "opposite", "ahead", "below_subject")
 KINDS = {
     "accuracy": ("higher", "lower"),
     **dict.fromkeys(list(QUESTIONS)[1:4], LIKENESS_KINDS),
-    **dict.fromkeys(BY_ITEM, (*LIKENESS_KINDS, "misleading")),
+    "item_likeness": (*LIKENESS_KINDS, "misleading"),
+    # In a race of evidence it moves a little with accuracy, so no system is said to be ahead.
+    "same_wrong_answer": ("alike", "opposite", "below_subject", "misleading"),
     "positions": ("prefers",),
 }
 """By measure, every claim that a sentence can make."""
@@ -131,7 +133,7 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     else:
         start = f"A difference is shown in {higher + lower:,} of {len(rows):,} pairs"
     ends = [f"{each[system]:.1%} ({name(system)})" for system in (each.idxmin(), each.idxmax())]
-    return f"{start}. They range from {ends[0]} to {ends[1]}.", kinds
+    return f"{start}. Accuracies range from {ends[0]} to {ends[1]}.", kinds
 
 
 def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
@@ -140,14 +142,14 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     kinds = ["alike"] * bool(alike) + ["opposite"] * bool(opposite)
     if len(rows) == 1:
         row = rows.iloc[0]
-        start = "Yes" if alike else "No, the reverse" if opposite else "Not shown"
+        start = "Yes, beyond chance" if alike else "No, the reverse" if opposite else "Not shown"
         both = f"{name(row['system'])} and {name(row['other'])}"
         if row["system"] == row["other"]:
             both = f"two subjects of {name(row['other'])}"
         parts = [f"{start}: {both} score {_score(row)}."]
     else:
         what = "systems" if _one_other(rows) else "pairs"
-        start = f"Yes, for {alike:,} of {len(rows):,} {what}"
+        start = f"Yes, beyond chance, for {alike:,} of {len(rows):,} {what}"
         if not alike:
             start = f"Not shown for any of the {len(rows):,} {what}"
         parts = [start + f", and the reverse for {opposite:,}" * bool(opposite) + "."]
@@ -160,7 +162,7 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     if rows["guessing"].notna().all() and alike:
         observed, expected, even = rows[["observed", "expected", "guessing"]].mean()
         parts.append(
-            f"They agree on {observed:.0%} of their joint errors, where even guessing would give "
+            f"{'They' if len(rows) == 1 else 'On average, two'} agree on {observed:.0%} of their joint errors, where even guessing would give "
             f"{even:.0%} and their preferences for positions {expected:.0%}."
         )
     if depending := int((rows["reason"] == DEPENDS).sum()):
@@ -176,9 +178,12 @@ def _highest(rows: pd.DataFrame, one_other: bool, name: Name) -> Claims:
     if not one_other:
         top = rows.head(MOST_NAMED)[["system", "other", "value"]].to_numpy()
         return f"Highest: {'; '.join(f'{name(a)} with {name(b)}, {v:.2f}' for a, b, v in top)}.", []
+    if "ahead" not in KINDS[rows["measure"].iloc[0]]:
+        return f"Their scores reach {_score(rows.iloc[0])}.", []
     leaders = rows[rows["standing"].isin(["ahead", "tied"])]
     row = (leaders if len(leaders) else rows).iloc[0]
-    start = f"{name(row['system'])} scores {_score(row)}"
+    top = " highest," * (row["system"] == rows["system"].iloc[0])
+    start = f"{name(row['system'])} scores{top} {_score(row)}"
     if row["standing"] == "ahead":
         return f"{start}, ahead of all others.", ["ahead"]
     tied = list(map(name, leaders["system"].iloc[1:]))

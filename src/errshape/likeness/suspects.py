@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers
-from errshape.likeness.answers import Answers, Coded, Mask
+from errshape.likeness.answers import Answers, Mask
+from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import once, ratio
 from errshape.signatures.choices import dense_codes
 

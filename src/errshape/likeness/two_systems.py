@@ -5,7 +5,7 @@ from errshape.data.bins import binned
 from errshape.data.spelling import find_name
 from errshape.errors import InputError
 from errshape.inputs import as_trials, select, side_by_side
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 
 
 def coded_pair(

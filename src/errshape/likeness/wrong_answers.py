@@ -9,6 +9,7 @@ the list counts like any other.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtr
 
 from errshape.data import Floats, Integers
 from errshape.likeness.answers import FOLDS, Answers, Mask
@@ -43,6 +44,8 @@ class WrongAnswers:
 def same_wrong_answer(batch: Batch) -> Compared:
     if not batch.paired_experiments:
         return Compared.undefined(batch, "no_shared_items")
+    if batch.coded.answers == "options" and any(map(_options_vary, batch.paired_experiments)):
+        return Compared.undefined(batch, "no_options")
     terms = [_terms(pairs) for pairs in batch.paired_experiments]
     beyond, same, both = map(average, zip(*(each for each, _ in terms), strict=True))
     used = np.isfinite([each[0].value for each, _ in terms])
@@ -70,6 +73,17 @@ def same_by_fold(pairs: Pairs) -> Floats:
     if not len(rows.item):
         return np.zeros_like(pairs.by_fold(pairs.first.wrong, pairs.second.wrong))
     return rows.by_fold.products(_given(pairs.first), _given(pairs.second))
+
+
+def _options_vary(pairs: Pairs) -> bool:
+    """Whether items with an unknown number of options seem to differ in it.
+
+    Guesses agree more on those with few. The sign of it is that the last position is seldom the key.
+    """
+    items = pairs.items
+    keys = np.bincount(items.truth[: items.shared][items.options[: items.shared] == 0], minlength=1)
+    keys = keys[keys > 0.01 * keys.sum()]
+    return len(keys) > 2 and bool(bdtr(keys[-1], keys.sum(), 1 / len(keys)) < 0.01)
 
 
 def _terms(pairs: Pairs) -> tuple[list[Estimates], Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Trials
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.measure import Likeness
 from errshape.likeness.path import compare
 from errshape.likeness.trial_agreement import STATISTICS, over_experiments

@@ -9,7 +9,7 @@ import pandas as pd
 
 from errshape.data import UNKNOWN, Block, Integers, Trials, split_blocks
 from errshape.designs.components import Components, Size
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.path import compare
 from errshape.registry import LIKENESSES
 from errshape.study.groups_and_phases import scores

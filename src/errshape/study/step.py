@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from errshape.data import Block, Trials
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.path import Comparison
 from errshape.parallel import Workers
 from errshape.results import BlockResult

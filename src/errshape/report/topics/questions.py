@@ -113,9 +113,7 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
         if cells.fillna("").astype(bool).any()
     }
     if rows["without_misleading"].notna().any():
-        columns[f"Without {view.noun}s that mislead most"] = list(
-            map(fixed, rows["without_misleading"])
-        )
+        columns[f"Without misleading {view.noun}s"] = list(map(fixed, rows["without_misleading"]))
     counts = {f"Shared {view.noun}s": rows["items"], "Experiments": rows["experiments"]}
     sizes = []
     for heading, cells in counts.items():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Floats, Trials
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.families import UNGROUPED, clusters, families, within_and_between
 from errshape.likeness.path import Comparison, batches
 from errshape.likeness.trial_agreement import observer_kappas

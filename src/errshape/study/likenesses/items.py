@@ -5,7 +5,7 @@ import pandas as pd
 
 from errshape.data import Trials
 from errshape.data.trials import OWN
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.confusions import errors_of, obstacle
 from errshape.likeness.pairs import ratio
 from errshape.likeness.suspects import FEWEST_ANSWERS, tally

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Trials
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.confusions import pool_yardsticks
 from errshape.likeness.inference import tested
 from errshape.likeness.measure import Compared, Likeness

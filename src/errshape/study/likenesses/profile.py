@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Integers
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.path import Comparison, compare
 from errshape.likeness.sentences import BY_ITEM, DEPENDS, PROFILE_COLUMNS, QUESTIONS
 from errshape.likeness.suspects import count_misleading, without_misleading

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Integers
-from errshape.likeness.answers import Answers, Coded, Mask
+from errshape.likeness.answers import Answers, Mask
+from errshape.likeness.coded import Coded
 from errshape.likeness.measure import REASONS
 from errshape.likeness.path import Comparison, compare
 from errshape.uncertainty import Estimate, best_shared, paired_differences, rank_systems

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from errshape.likeness.answers import Coded
+from errshape.likeness.coded import Coded
 from errshape.likeness.measure import REASONS
 from errshape.likeness.path import Comparison, compare
 from errshape.likeness.positions import position_preferences
