@@ -10,6 +10,7 @@ from markupsafe import escape
 from matplotlib.axis import Axis
 from matplotlib.text import Text
 
+from errshape.data import BLOCK_KEYS
 from errshape.report import first_screen
 from errshape.report.document import Paragraph, unfolded
 from errshape.report.figures.export import laid_out
@@ -133,5 +134,7 @@ def outside(drawing, width=WIDTH):
 def with_tables(results, **tables):
     """The results with other tables, and the verdicts that follow from those."""
     kept = {name: table for name, table in (results.tables | tables).items() if name != "verdicts"}
+    # Results drop the tables without rows, which the steps of an analysis still hand on.
+    kept = {"beyond_bias": pd.DataFrame(columns=[*BLOCK_KEYS, "truth", "response", "p"])} | kept
     study = Study([], Settings(reference=results.reference), found=Findings(kept))
     return replace(results, tables=study.run(draw_verdicts).tables)

@@ -161,8 +161,9 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
         parts, kinds = [*parts, text], kinds + against
     if rows["guessing"].notna().all() and alike:
         observed, expected, even = rows[["observed", "expected", "guessing"]].mean()
+        who = "They" if len(rows) == 1 else "On average, two"
         parts.append(
-            f"{'They' if len(rows) == 1 else 'On average, two'} agree on {observed:.0%} of their joint errors, where even guessing would give "
+            f"{who} agree on {observed:.0%} of their joint errors, where even guessing would give "
             f"{even:.0%} and their preferences for positions {expected:.0%}."
         )
     if depending := int((rows["reason"] == DEPENDS).sum()):

@@ -78,7 +78,7 @@ def same_by_fold(pairs: Pairs) -> Floats:
 def _options_vary(pairs: Pairs) -> bool:
     """Whether items with an unknown number of options seem to differ in it.
 
-    Guesses agree more on those with few. The sign of it is that the last position is seldom the key.
+    Guesses agree more on those with few. The sign is a last position that is seldom the key.
     """
     items = pairs.items
     keys = np.bincount(items.truth[: items.shared][items.options[: items.shared] == 0], minlength=1)
