@@ -156,10 +156,10 @@ def _ratio(sums: Floats, top: int, bottom: int) -> Measured:
 
 
 def _root(square: Floats, gradient: Floats, covariance: Floats) -> Measured:
-    """The delta method with a secant over one standard error, since the tangent at 0 is upright."""
+    """The delta method with a secant over ± one standard error: the tangent at 0 is upright."""
     square = np.maximum(square, 0)
     error = np.sqrt(np.abs(np.einsum("ra,rab,rb->r", gradient, covariance, gradient)))
-    run = np.maximum(np.sqrt(square) + np.sqrt(square + error), ROUNDING)
+    run = np.maximum(np.sqrt(np.maximum(square - error, 0)) + np.sqrt(square + error), ROUNDING)
     return np.sqrt(square), gradient / run[:, None]
 
 
