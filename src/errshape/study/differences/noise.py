@@ -94,10 +94,18 @@ class Contrasts:
     ) -> "Contrasts":
         """A formula of the sums, with their noise carried along by the delta method."""
         measured = []
-        for side in sides:
-            value, gradient = formula(side.value, side.covariance)
-            linear = side.mapped(np.nan_to_num(gradient)[:, None])
-            measured.append(replace(linear, value=value[:, None]))
+        for side, other in (sides, sides[::-1]):
+            # A small sample misses its own rare outcomes. If the two are one system, the larger
+            # has them, so the smaller borrows its covariance, as a score test does.
+            ratio = (np.maximum(other.trials, 1) / np.maximum(side.trials, 1))[:, None, None]
+            lacking = np.maximum((ratio - 1) / (ratio + 1), 0) * (
+                ratio * other.independent - side.independent
+            )
+            value, gradient = formula(side.value, side.covariance + lacking)
+            slope = np.nan_to_num(gradient)[:, None]
+            linear = side.mapped(slope)
+            own = linear.own + np.maximum(slope @ lacking @ slope.swapaxes(1, 2), 0)
+            measured.append(replace(linear, value=value[:, None], own=own))
         return cls(measured[0], measured[1])
 
     @property
@@ -140,10 +148,6 @@ class Contrasts:
         )
         trials = np.maximum([side.trials for side in sides], 1)
         variance = np.square(self.first.images - self.second.images).sum(axis=(1, 2)) + own.sum(0)
-        # A small sample misses its own rare outcomes. If the two are one system, the larger has
-        # them, so the variance is at least the pooled one of a score test.
-        pooled = (independent * trials**2).sum(axis=0) / trials.prod(axis=0)
-        variance += np.maximum(pooled - independent.sum(axis=0), 0)
         # Trials that all agree show no spread, though a few of them could have been otherwise.
         variance = np.maximum(variance, 4 * self.first.classes / trials.min(axis=0) ** 2)
 
