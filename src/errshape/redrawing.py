@@ -10,12 +10,14 @@ from errshape.report import write_report
 from errshape.report.diff_page import diff_document
 from errshape.report.plan_page import plan_document
 from errshape.report.writing import write_document
+from errshape.results import Results
 from errshape.results.folder import Location, amending
 
 
 def redraw(
     folder: Location, highlight: Iterable[str] | None = None, workers: Workers | None = None
-) -> None:
+) -> Results:
+    """Returns the results that were drawn."""
     results = load(folder)
     if highlight is not None:
         results.require_analysis()
@@ -32,3 +34,4 @@ def redraw(
             if results.command not in REOPEN:
                 raise InputError(f"The results of 'errshape {results.command}' have no report.")
             REOPEN[results.command](results.tables, results.run).draw(staging)
+    return results

@@ -201,7 +201,7 @@ def test_refusals(call, message):
 
 def test_one_matrix_does_not_load_scipy_stats():
     code = (
-        "import sys, errshape.asymmetries as a, errshape.study.likeness;"
+        "import sys, errshape.asymmetries as a, errshape.study.likenesses;"
         "a.asymmetry_test([[5, 3], [1, 7]]).pairs; sys.exit('scipy.stats' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -134,7 +134,9 @@ def test_what_inspect_promises_is_what_analyze_gives(without):
     scored = set(tables["consistency"].dropna(subset="value").query("system != 'humans'")["metric"])
     given = {
         "accuracy against other systems": len(tables["comparisons"]) > 0,
-        "likeness of classes and answers": "bias_likeness" in {*tables["ranking"]["measure"]},
+        "likeness of classes and answers": not tables["profile"]
+        .query("measure == 'bias_likeness' and reason in ['', 'no_pattern']")
+        .empty,
         "object-level consistency": "O2" in scored,
         "likeness image by image": "error_consistency" in scored,
     }

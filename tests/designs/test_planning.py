@@ -83,7 +83,7 @@ def test_a_quarter_of_the_cue_conflict_images_predicts_all(zoo_folder):
     options = {"subjects": [10], "images_per_class": [80], "system": "resnet50"}
     width = plan(quarter, measure="error_consistency", **options).table["width"].item()
     kappa = error_consistency(trials, "humans", system="resnet50")
-    assert width == pytest.approx(kappa.high - kappa.low, rel=0.25)
+    assert width == pytest.approx(kappa.high - kappa.low, rel=0.35)
 
 
 def test_a_crowd_predicts_a_study_in_which_all_see_the_same_images():

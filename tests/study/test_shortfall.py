@@ -127,7 +127,10 @@ def test_probabilities_are_not_set_against_a_subjects_single_answers(graded):
     scores = with_["consistency"].query("metric == 'O2'")
     assert set(scores["evidence"]) == {"probabilities"}
     assert (scores["value"] != without["consistency"].query("metric == 'O2'")["value"]).all()
-    pd.testing.assert_frame_equal(with_["ladder"], without["ladder"])
+    pd.testing.assert_frame_equal(
+        *(each["ladder"].drop(columns="matched") for each in (with_, without))
+    )
+    assert set(with_["ladder"]["matched"]) == {"single answers"}
 
 
 @pytest.mark.parametrize(("people", "trials"), [(30, 300), (1000, 20)])

@@ -35,7 +35,8 @@ def test_what_was_planted_is_found(planted):
     closest = by_system(planted, "closest_by_image")
     assert closest["code"][["humans", "stranger"]].tolist() == ["reference", "behind"]
     assert closest.loc["twin", "rank"] == 1
-    assert by_system(planted, "image_level").loc["stranger", "code"] == "falls_short"
+    items = planted.profile.query("measure == 'item_likeness'").set_index("system")
+    assert items["versus_subject"]["stranger"] == "below"
     for topic in ("sink", "one_way_pair"):
         row = by_system(planted, topic).loc["sinking"]
         assert (row["code"], row["response"], row["tested"]) == ("shown", "cat", 2)
@@ -66,9 +67,11 @@ def test_whether_the_area_only_follows_accuracy(planted, order, q, code):
     blocks = pd.concat([planted.blocks] * 2, ignore_index=True)
     blocks = blocks.assign(accuracy=blocks.index / 20, auc=order * blocks.index)
     rows = planted.comparisons.replace({"measure": {"breadth": "auc"}}).assign(q=q)
-    results = with_tables(planted, blocks=blocks, comparisons=rows)
+    results = with_tables(
+        replace(planted, arrays=2 * planted.arrays), blocks=blocks, comparisons=rows
+    )
     assert by_system(results, "auc")["code"]["twin"] == code
-    assert ("Frontier area" in answers(results)) == (code == "follows_accuracy")
+    assert ("Frontier area" in answers(results)) == (code != "not_shown")
 
 
 def test_each_untested_system_has_the_code_of_its_reason():

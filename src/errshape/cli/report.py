@@ -20,5 +20,7 @@ def report(folder: Path, /, *, highlight: Repeated = ()) -> None:
     with working() as workers:
         from errshape.redrawing import redraw
 
-        redraw(folder, list(filter(None, highlight)) if highlight else None, workers)
+        results = redraw(folder, list(filter(None, highlight)) if highlight else None, workers)
+    if results.command == "analyze" and results.format < 3:
+        say("An earlier release stored these, so the page has no verdicts. Analyse them again.")
     say(f"Report: {folder / 'report.html'}")

@@ -86,9 +86,9 @@ class Results:
     Examples
     --------
     >>> from errshape import analyze
-    >>> results = analyze(Confusion([[30, 20], [2, 48]], ["cat", "dog"]))
-    >>> results.verdicts.query("topic == 'sink'")[["code", "response"]].to_numpy().tolist()
-    [['shown', 'dog']]
+    >>> results = analyze({"humans": [[45, 5], [5, 45]], "net": [[30, 20], [10, 40]]})
+    >>> results.profile.loc[0, ["measure", "system", "verdict"]].tolist()
+    ['accuracy', 'net', 'lower']
     """
 
     tables: Mapping[str, pd.DataFrame]
