@@ -11,7 +11,7 @@ from errshape.data import Record, TrialsLike
 from errshape.errors import InputError
 from errshape.signatures.choices import Choices, Mask
 from errshape.signatures.comparison import Comparison, Reference, Score
-from errshape.signatures.dprime import saturation
+from errshape.signatures.dprime import Tally
 from errshape.signatures.experiment import on_one_evidence
 from errshape.signatures.method import (
     IMAGE_LEVEL,
@@ -117,7 +117,7 @@ class Gap:
     no_zone: bool = False
     """Whether there are subjects to set the edge, who cannot be measured."""
     measured: float = 1.0
-    """The share of the signature's cells that rest on enough errors."""
+    """The share of a true disagreement that the signature's cells have enough errors to show."""
     rescored: bool = False
     """Whether the value is that of single answers, and so not the system's plain consistency."""
 
@@ -142,8 +142,8 @@ class Gap:
         """How far the shortfall passes the margin: below zero is a match.
 
         Cells without errors look alike on both sides, whatever their true rates. A zone's edge
-        gains from that as much as the system does, but an edge of 1 cannot. There such cells are
-        taken to hide as much disagreement as the measured ones show.
+        gains from that as much as the system does, but an edge of 1 cannot. There the shortfall is
+        scaled up by what such cells hide.
         """
         if self.edge is None:
             return self.shortfall / self.measured - margin
@@ -252,8 +252,17 @@ def gaps_to(
 
 
 def _measured_pairs(sides: Sequence[Choices], kept: Mask) -> float:
-    """The share of class pairs with an error each way in half of the emptier side's trials."""
-    return max(1 - max(saturation(side.on(kept), "O2") for side in sides), 0.01) ** 2
+    """The share of a true disagreement in O2 that the emptier side's cells can show.
+
+    A half's d' follows log(k / 2 + 0.5) for k errors, whose slope in log k is k / (k + 1). A
+    disagreement is a variance, and so shrinks by the square of the mean slope.
+    """
+    slopes = [1.0]
+    for side in (each.on(kept) for each in sides if each.design != "probabilities"):
+        right, wrong = Tally(side, side.count[:, None] * 1.0).object_pairs()
+        rarer = np.minimum(right, wrong)[right + wrong > 0]
+        slopes.append(float(np.sum(rarer / (rarer + 1)) / max(len(rarer), 1)))
+    return max(min(slopes), 0.01) ** 2
 
 
 def _gap(score: Score, zone: Zone, reason: str, noisy_reference: bool) -> Gap:
