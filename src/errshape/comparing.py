@@ -168,10 +168,9 @@ def pairwise(
     study = _study(trials, None, experiment, condition)
     found = study.run(partial(compute_likenesses, measures=likenesses), compare_pairs)
     if "pairwise" not in found.tables:
-        raise InputError(
-            "No pair can be compared: that takes two systems which saw the same items, or the "
-            "same three classes."
-        )
+        reasons = dict.fromkeys(each.reason for each in found.omitted)
+        why = "; or ".join(reasons) or "these trials hold only one system"
+        raise InputError(f"No pair can be compared: {why}.")
     return Pairwise(found.tables["pairwise"], found.tables["group_agreement"])
 
 

@@ -86,7 +86,8 @@ def sentences(
             text, kinds = _positions(own, name)
             found.append(Sentence("positions", "Do they prefer some positions?", text, (*kinds,)))
         elif tested.empty:
-            reason = REASONS[rows["reason"].mode()[0]].replace(" item", f" {noun}")
+            codes = rows["reason"].value_counts().index
+            reason = "; or ".join(REASONS[code] for code in codes).replace(" item", f" {noun}")
             found.append(Sentence(measure, question, f"Not tested: {reason}.", tested=False))
         else:
             say = _accuracy if measure == "accuracy" else _likeness
@@ -125,7 +126,10 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     each = own.groupby(names).median()
     if _one_other(rows):
         other = rows["other"].iloc[0]
-        against = f"{name(other)} ({each.pop(other):.1%})"
+        each = each.drop(other)
+        least, most = (f"{end:.1%}" for end in rows["accuracy_other"].agg(["min", "max"]))
+        theirs = least if least == most else f"{least} to {most}, on what each has in common"
+        against = f"{name(other)} ({theirs})"
         start = f"Of {len(rows):,} systems, {_are(higher)} more accurate than {against}"
         start += f" and {_are(lower)} less"
         if not kinds:
@@ -154,7 +158,7 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
             start = f"Not shown for any of the {len(rows):,} {what}"
         parts = [start + f", and the reverse for {opposite:,}" * bool(opposite) + "."]
         if alike:
-            text, ahead = _highest(rows[rows["verdict"] == "alike"], _one_other(rows), name)
+            text, ahead = _highest(rows, name)
             parts, kinds = [*parts, text], kinds + ahead
     if _one_other(rows):
         text, against = _yardsticks(rows, name)
@@ -175,19 +179,24 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     return " ".join(filter(None, parts)), kinds
 
 
-def _highest(rows: pd.DataFrame, one_other: bool, name: Name) -> Claims:
-    if not one_other:
+def _highest(tested: pd.DataFrame, name: Name) -> Claims:
+    """Of the rows that are alike beyond chance. ``tested`` has the highest value first."""
+    rows = tested[tested["verdict"] == "alike"]
+    if not _one_other(tested):
         top = rows.head(MOST_NAMED)[["system", "other", "value"]].to_numpy()
         return f"Highest: {'; '.join(f'{name(a)} with {name(b)}, {v:.2f}' for a, b, v in top)}.", []
     if "ahead" not in KINDS[rows["measure"].iloc[0]]:
         return f"Their scores reach {_score(rows.iloc[0])}.", []
-    leaders = rows[rows["standing"].isin(["ahead", "tied"])]
-    row = (leaders if len(leaders) else rows).iloc[0]
-    top = " highest," * (row["system"] == rows["system"].iloc[0])
+    leaders = tested[tested["standing"].isin(["ahead", "tied"])]
+    shown = leaders[leaders["verdict"] == "alike"]
+    row = (shown if len(shown) else rows).iloc[0]
+    top = " highest," * (row["system"] == tested["system"].iloc[0])
     start = f"{name(row['system'])} scores{top} {_score(row)}"
     if row["standing"] == "ahead":
-        return f"{start}, ahead of all others.", ["ahead"]
-    tied = list(map(name, leaders["system"].iloc[1:]))
+        # A system that lacks some of the conditions is not ranked.
+        ranked = " that saw the same conditions" * bool((tested["standing"] == "").any())
+        return f"{start}, ahead of all others{ranked}.", ["ahead"]
+    tied = [name(each) for each in leaders["system"] if len(shown) and each != row["system"]]
     rivals = _joined(tied) if len(tied) < MOST_NAMED else f"{len(tied):,} others"
     return f"{start}{f', tied with {rivals}' * bool(tied)}.", []
 
