@@ -52,9 +52,8 @@ nav:
       - curves.md
       - all-pairs.md
       - language-logs.md
-      - single-images.md
       - compare-groups.md
-      - Bias or similarity: bias.md
+      - Finding a bias: bias.md
       - subjects.md
       - grains.md
       - planning.md
@@ -63,18 +62,15 @@ nav:
       - Your own network: own-network.md
       - perturbations.md
       - decoders.md
-      - further-training.md
       - reproductions.md
   - Concepts:
       - concepts.md
-      - glossary.md
   - Methods:
       - methods/profile.md
       - methods/confusions.md
       - methods/sampling-noise.md
       - methods/bias.md
       - methods/signatures.md
-      - methods/designs.md
       - methods/simulation.md
       - methods/solver.md
       - calibration.md
