@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from errshape import InputError, pairwise
+from errshape import InputError, pairwise, profile
 from errshape.likeness.sentences import PROFILE_COLUMNS, sentences
 
 
@@ -38,3 +38,15 @@ def test_pairwise_says_why_no_pair_can_be_compared():
     perfect = ([0, 1, 2] * 20,) * 2
     with pytest.raises(InputError, match="too few errors"):
         pairwise({"a": perfect, "b": perfect})
+
+
+def test_systems_of_one_accuracy_have_no_range():
+    text = said("accuracy", verdict="higher", accuracy_system=0.9, accuracy_other=0.5)
+    assert text.endswith("Each is right in 90.0% of trials.")
+
+
+def test_an_image_with_several_distractors_is_not_counted_as_several_images():
+    rows = [(image, image % 3, (image + step) % 3) for image in range(30) for step in (1, 2)]
+    shown = pd.DataFrame(rows, columns=["image", "truth", "distractor"])
+    found = profile({name: shown.assign(response=shown["truth"]) for name in "ab"})
+    assert "60 shared image\N{EN DASH}distractor pairs" in found.sentences[0].text

@@ -76,3 +76,11 @@ def test_shape_bias_keeps_an_interval_where_every_response_follows_the_texture()
     table = pd.DataFrame({"image": names, "truth": list("a" * 5 + "b" * 5)})
     found = shape_bias(table.assign(response=list("b" * 5 + "a" * 5)))
     assert (found.low, found.high) == pytest.approx(binomtest(0, 10).proportion_ci())
+
+
+def test_there_is_no_leaderboard_without_a_condition_that_every_system_saw():
+    seen = [("humans", "a"), ("humans", "b"), ("one", "a"), ("other", "b")]
+    parts = [simulated(system, experiment, ["0"]) for system, experiment in seen]
+    results = analyze(pd.concat(parts), leaderboard=True, jobs=1)
+    assert "leaderboard" not in results.tables
+    assert "a condition that every system saw" in str(results.run["omitted"])

@@ -90,12 +90,21 @@ def sentences(
             reason = "; or ".join(REASONS[code] for code in codes).replace(" item", f" {noun}")
             found.append(Sentence(measure, question, f"Not tested: {reason}.", tested=False))
         else:
-            say = _accuracy if measure == "accuracy" else _likeness
-            text, kinds = say(tested, noun, name)
+            if measure == "accuracy":
+                text, kinds = _accuracy(tested, what_is_counted(profile, noun), name)
+            else:
+                text, kinds = _likeness(tested, noun, name)
             if untested := len(rows) - len(tested):
                 text += f" {untested:,} more could not be tested."
             found.append(Sentence(measure, question, text, tuple(kinds)))
     return found
+
+
+def what_is_counted(profile: pd.DataFrame, noun: str) -> str:
+    """The noun for the column ``items``. In two-choice trials each distractor makes an item."""
+    reasons = profile.loc[profile["measure"] == "bias_likeness", "reason"]
+    two_choice = len(reasons) and (reasons == "two_choice").all()
+    return f"{noun}\N{EN DASH}distractor pair" if two_choice else noun
 
 
 def as_text(said: Sequence[Sentence], width: int = 100) -> str:
@@ -136,6 +145,8 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
             start = f"None of the {len(rows):,} systems is shown to differ from {against}"
     else:
         start = f"A difference is shown in {higher + lower:,} of {len(rows):,} pairs"
+    if f"{each.min():.1%}" == f"{each.max():.1%}":
+        return f"{start}. Each is right in {each.min():.1%} of trials.", kinds
     ends = [f"{each[system]:.1%} ({name(system)})" for system in (each.idxmin(), each.idxmax())]
     return f"{start}. Accuracies range from {ends[0]} to {ends[1]}.", kinds
 

@@ -12,6 +12,7 @@ from functools import partial
 
 from markupsafe import Markup, escape
 
+from errshape.likeness.sentences import what_is_counted
 from errshape.report.document import Item, Paragraph, Plot, Statements
 from errshape.report.figures.confusions import confusion_maps
 from errshape.report.figures.heat import heat_maps
@@ -70,8 +71,9 @@ def _amount(view: View) -> Iterator[str]:
     shared = (
         view.profile.query("measure == 'accuracy'")["items"] if view.profile is not None else ()
     )
-    if len(shared) and min(shared) > 0:
-        yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), view.noun)}"
+    if view.profile is not None and len(shared) and min(shared) > 0:
+        noun = what_is_counted(view.profile, view.noun)
+        yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), noun)}"
     elif (trials := view.blocks["trials"].sum()) > 0:
         yield f"on {counted(trials, 'trial')}"
 

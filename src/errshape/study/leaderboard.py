@@ -93,8 +93,8 @@ def score_leaderboard(study: Study) -> Findings:
     seen = trials.table.groupby(CONDITION, observed=True)["system"].nunique()
     common = seen.index[seen == len(trials.systems)]
     trials = trials.select(lambda rows: pd.MultiIndex.from_frame(rows[CONDITION]).isin(common))
-    board = leaderboard(trials, reference)
-    if board["error_consistency"].isna().all():
+    board = None if excluded(trials.table).all() else leaderboard(trials, reference)
+    if board is None or board["error_consistency"].isna().all():
         reason = "it needs trials with images, in a condition that every system saw"
         return Findings(omitted=[Omission("Leaderboard", reason)])
     for measure, ranked in study.found.tables.get("ranking", NO_RANKING).groupby(

@@ -35,6 +35,7 @@ NOTABLE_SHARE = 0.02
 REQUESTS = {
     "by_subject": ("subjects", "system"),
     "prior_sensitivity": ("sensitivity", "auc"),
+    "leaderboard": ("leaderboard", "system"),
     "refits": ("blocks", "auc_low"),
     "zone": ("zones", "low"),
     "attributes": ("attribute_bins", "value"),
