@@ -232,3 +232,8 @@ def test_systems_without_a_class_in_common_are_pointed_out(write):
     paths = [write(ONE, "people.csv"), write("5 1\n2 7\n", "bare.txt")]
     assert "('0', '1') are those of no other system" in read(paths).notes[0]
     assert not any("no other system" in note for note in read(paths, labels="a,b").notes)
+
+
+def test_bare_matrices_of_different_sizes_are_pointed_out(write):
+    paths = [write("5 1\n2 7\n", "small.txt"), write("5 1 0\n2 7 1\n0 1 9\n", "large.txt")]
+    assert "the first 2 are taken to be the same" in read(paths).notes[0]

@@ -10,7 +10,7 @@ from errshape.data import listed
 from errshape.data.spelling import is_missing
 from errshape.errors import option
 from errshape.reading.coded import combinations
-from errshape.reading.parsed_input import Origin
+from errshape.reading.parsed_input import Origin, ParsedInput
 
 
 def doubts(table: pd.DataFrame, origins: Sequence[Origin], stated: Sequence[str]) -> Iterator[str]:
@@ -55,6 +55,18 @@ def two_truths(table: pd.DataFrame, noun: str) -> list[str]:
         f"has {listed(first)}. Each row is scored against its own truth, and rows whose truths "
         "differ are not paired. Check the answer keys, or the column of "
         f"`{'image' if noun == 'image' else 'item'}=`."
+    ]
+
+
+def unequal_matrices(parts: Sequence[ParsedInput]) -> list[str]:
+    """Without labels, classes are matched by position, and a missing one shifts all after it."""
+    sizes = {len(each.order): each.origins[0].place for each in parts if each.only_square}
+    if len(sizes) < 2:
+        return []
+    (few, small), (many, large) = min(sizes.items()), max(sizes.items())
+    return [
+        f"'{small}' has {few:,} classes and '{large}' has {many:,}. Neither names them, so the "
+        f"first {few:,} are taken to be the same. If they are not, label the rows and columns."
     ]
 
 

@@ -30,7 +30,7 @@ from errshape.reading.items import common_noun, repeated_questions
 from errshape.reading.key_tables import read_key
 from errshape.reading.listing import RESULTS, list_inputs
 from errshape.reading.logs.runs import tell_runs_apart
-from errshape.reading.notes import doubts, two_truths, unshared_classes
+from errshape.reading.notes import doubts, two_truths, unequal_matrices, unshared_classes
 from errshape.reading.options import (
     Codes,
     Globs,
@@ -237,7 +237,8 @@ def _read(inputs: TrialsLike, options: Options, workers: Workers | None) -> Tria
     notes = list(dict.fromkeys(note for parsed in parts for note in parsed.notes))
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes of this kind."]
-    notes += [*unshared_classes(assembly.table), *chain(*reversed(advice)), *assembly.notes]
+    notes += [*unshared_classes(assembly.table), *unequal_matrices(filled)]
+    notes += [*chain(*reversed(advice)), *assembly.notes]
     notes += two_truths(assembly.table, common_noun(filled))
     notes += repeated_questions(assembly.table, common_noun(filled))
     notes += doubts(assembly.table, origins, options.labels)
