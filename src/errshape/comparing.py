@@ -124,7 +124,7 @@ def profile(
     ['higher', 'alike']
     """
     if not isinstance(reference, str | None):
-        trials, reference = side_by_side(trials, reference, None), "reference"
+        trials, reference = side_by_side(trials, reference, None, several=True), "reference"
     study = _study(trials, reference, experiment, condition)
     if not study.coded.comparable:
         raise InputError("A profile compares systems or subjects, and these trials hold only one.")

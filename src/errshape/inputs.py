@@ -134,8 +134,16 @@ def select(trials: Trials, role: str, name: str | float | None) -> Trials:
     return replace(trials, table=trials.table[column == name], probabilities=graded)
 
 
-def side_by_side(trials: TrialsLike, reference: TrialsLike, system: str | None) -> Trials:
-    """Two inputs in one table, as the systems ``system`` and ``reference``."""
+def side_by_side(
+    trials: TrialsLike, reference: TrialsLike, system: str | None, *, several: bool = False
+) -> Trials:
+    """Two inputs in one table, as the systems ``system`` and ``reference``.
+
+    With ``several``, the first may hold several systems, which keep their names.
+    """
+    named = trials if several and isinstance(trials, Mapping) and "reference" not in trials else {}
+    if named and all(map(is_pair, [*named.values(), reference])):
+        return as_trials({**named, "reference": reference})  # Equal truths pair them by position.
     aligned = _same_samples(trials, reference)
     both = {"system": trials, "reference": reference}
     if aligned and system is None and (plain := plain_trials(both, numbered=True)) is not None:
@@ -155,7 +163,12 @@ def side_by_side(trials: TrialsLike, reference: TrialsLike, system: str | None) 
         kept = (max(first.get(key, []), second.get(key, []), key=len) for key in first | second)
         renames[role] = by_name(name for names in kept for name in names)
     renames |= dict.fromkeys(("response", "distractor"), renames["truth"])
-    own = _renamed(select(own, "system", system), "system", renames)
+    if not several or len(own.systems) == 1:
+        own = _renamed(select(own, "system", system), "system", renames)
+    elif "reference" in own.systems:
+        raise InputError("A system is called 'reference'. Read all trials as one, and name it.")
+    else:
+        own = _renamed(own, None, renames)
     theirs = _renamed(theirs, "reference", renames)
     names = dict.fromkeys([*own.table, *theirs.table])
     joined = {name: _end_to_end(name, own.table, theirs.table) for name in names}
@@ -220,7 +233,9 @@ def _same_samples(first: TrialsLike, second: TrialsLike) -> bool:
     return same
 
 
-def _renamed(trials: Trials, system: str, renames: Mapping[str, Callable[[str], str]]) -> Trials:
+def _renamed(
+    trials: Trials, system: str | None, renames: Mapping[str, Callable[[str], str]]
+) -> Trials:
     def columns(rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(
             **{r: rows[r].map(new, "ignore") for r, new in renames.items() if r in rows}
@@ -229,15 +244,16 @@ def _renamed(trials: Trials, system: str, renames: Mapping[str, Callable[[str], 
     graded = [
         replace(
             each,
-            system=system,
+            system=system or each.system,
             experiment=renames["experiment"](each.experiment),
             rows=columns(each.rows),
             labels=tuple(map(renames["truth"], each.labels)),
         )
         for each in trials.probabilities
     ]
-    name = pd.Categorical.from_codes(
-        np.zeros(len(trials.table), np.int8), pd.Index([system], dtype=str)
-    )
-    table = columns(trials.table).assign(system=name, group=name)
+    table = columns(trials.table)
+    if system is not None:
+        codes = np.zeros(len(table), np.int8)
+        name = pd.Categorical.from_codes(codes, pd.Index([system], dtype=str))
+        table = table.assign(system=name, group=name)
     return replace(trials, table=table, probabilities=tuple(graded))

@@ -181,3 +181,19 @@ def test_the_zoo_has_the_figures_of_a_direct_computation(data):
         assert own["one_subject"]["clip"] == pytest.approx(people, abs=0.03)
         for system, values in direct.items():
             assert own["value"][system] == pytest.approx(values[place], abs=0.03)
+
+
+def test_several_systems_keep_their_names_beside_a_reference_given_as_data():
+    table = with_pool(systems=("one", "two")).trials().table
+    people = table["system"] == "humans"
+    apart = profile(Trials(table[~people]), Trials(table[people])).table
+    together = profile(Trials(table)).table
+    assert apart["system"].tolist() == together["system"].tolist()
+    assert np.allclose(apart["value"], together["value"], atol=1e-5, equal_nan=True)
+
+
+def test_named_pairs_of_labels_are_paired_with_a_reference_that_has_their_truths():
+    truth, rng = np.arange(90) % 3, np.random.default_rng(0)
+    one, two, reference = ((truth, (truth + (rng.random(90) < 0.3)) % 3) for _ in range(3))
+    found = rows(profile({"one": one, "two": two}, reference)).loc["accuracy"]
+    assert found["system"].tolist() == ["one", "two"] and found["items"].tolist() == [90, 90]
