@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -50,3 +51,9 @@ def test_an_image_with_several_distractors_is_not_counted_as_several_images():
     shown = pd.DataFrame(rows, columns=["image", "truth", "distractor"])
     found = profile({name: shown.assign(response=shown["truth"]) for name in "ab"})
     assert "60 shared image\N{EN DASH}distractor pairs" in found.sentences[0].text
+
+
+def test_proportions_are_not_told_that_counts_would_answer_the_questions_about_items():
+    counts = np.array([[8, 1, 1], [2, 7, 1], [0, 1, 9]])
+    reasons = profile({"a": counts, "b": counts / 10}).table.set_index("measure")["reason"]
+    assert (reasons["accuracy"], reasons["item_likeness"]) == ("proportions", "no_shared_items")

@@ -112,7 +112,7 @@ def test_proportions_say_why_they_are_untested_and_which_options_gave_nothing():
     said = answers(analyze(np.array([[0.8, 0.2], [0.4, 0.6]]), refits=20))
     assert "--trials-per-class" in said["Asymmetry"]
     assert "no result for --refits" in said["Bear in mind"]
-    assert "No cost fit" not in said["Bear in mind"]
+    assert "No cost fit" not in said["Bear in mind"] and "`" not in said["Bear in mind"]
 
 
 def test_a_condition_for_every_trial_is_pointed_out():

@@ -167,7 +167,7 @@ class Likeness:
 REASONS = {
     "no_shared_conditions": "the two have no condition and class in common",
     "no_shared_items": "it needs trials that name their items, and enough items that both saw",
-    "proportions": "proportions have no known noise: give `trials_per_class=`",
+    "proportions": "proportions have no known noise: read them with `trials_per_class=`",
     "no_classes": "the answers are no list of classes that all items share",
     "two_choice": "each trial offered only two of the classes",
     "few_classes": "there are too few classes",

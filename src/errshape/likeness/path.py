@@ -82,7 +82,9 @@ class Comparison:
                 own[np.broadcast_to(holds, own.shape)] = code
             found[np.ix_(part.second, part.first)] = own.T
             found[np.ix_(part.first, part.second)] = own
-        found[~np.outer(self.coded.counted, self.coded.counted)] = "proportions"
+        # Counts in place of proportions would not name the items.
+        uncounted = ~np.outer(self.coded.counted, self.coded.counted)
+        found[uncounted & (found != "no_shared_items")] = "proportions"
         found[np.isfinite(self.numbers["p"])] = ""
         return found
 

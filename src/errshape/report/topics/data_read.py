@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from errshape.errors import as_flags
 from errshape.likeness.measure import REASONS
 from errshape.likeness.sentences import QUESTIONS
 from errshape.report.document import Bullets, Details, Heading, Item, Paragraph, Table
@@ -105,7 +106,7 @@ def axes_read(view: View) -> list[str]:
     if not matrices:
         return []
     return [
-        say("The input was read as {}.", _FORMAT.sub("", matrices[0]["understood"]))
+        say("The input was read as {}.", as_flags(_FORMAT.sub("", matrices[0]["understood"])))
         if len(matrices) == 1
         else f"{len(matrices):,} inputs are matrices: check which axis was read as the truth.",
         "If that is the wrong way round, so is every error below.",
