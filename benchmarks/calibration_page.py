@@ -120,8 +120,8 @@ SECTIONS = {
         3,
         "The profile's sentences",
         """How often each claim that can reach the first screen is made. A column is a world of
-12 classes of 250 items, in which two systems share only what its name says. Half of its runs have
-observers who err where a normal variable passes a threshold, and half a race of Gaussian evidence.
+12 classes, mostly of 250 items, in which systems share only what its name says. In half of its
+runs observers err where a normal variable passes a threshold, and in half by a race of evidence.
 Every observer answers each item once. Where the cause is **strong**, the claim should be made in at
 least 80% of runs; in *italics* it is true but weak; elsewhere it is false, and should be made in at
 most 8%. A blank is 0. `tests/profile_worlds.py` defines the observers.""",

@@ -45,6 +45,11 @@ def two(lab, accuracy=0.88, **shares):
     lab.add("system", theirs.relative(lab.rng, **shares), accuracy)
 
 
+def opposites(lab):
+    lab.sizes = 600
+    two(lab, 0.3, **dict.fromkeys(INGREDIENTS, -1))
+
+
 def even_guessers(lab):
     """They share their hard classes, and have no favoured answers or confused pairs at all."""
     theirs = lab.traits()
@@ -157,9 +162,7 @@ WORLDS = {
     "twin and stranger": World(
         partial(twin_and_rival, share=0), GAP | claims("alike") | claims("ahead", LIKENESSES[:4])
     ),
-    "all reversed": World(
-        partial(two, accuracy=0.3, **dict.fromkeys(INGREDIENTS, -1)), LOWER | claims("opposite")
-    ),
+    "all reversed": World(opposites, LOWER | claims("opposite")),
     "wrong labels": World(wrong_labels, claims("misleading", BY_ITEM), claims("alike", BY_ITEM)),
     "guessers on 4 to 10 options": World(guessers, LOWER),
     "the same, options unknown": World(partial(guessers, told=False), LOWER),

@@ -158,6 +158,8 @@ def _likeness(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     if len(rows) == 1:
         row = rows.iloc[0]
         start = "Yes, beyond chance" if alike else "No, the reverse" if opposite else "Not shown"
+        if row["p"] < LEVEL and not alike + opposite:
+            start += ", once the number of systems is allowed for"
         both = f"{name(row['system'])} and {name(row['other'])}"
         if row["system"] == row["other"]:
             both = f"two subjects of {name(row['other'])}"

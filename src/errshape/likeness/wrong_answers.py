@@ -52,11 +52,15 @@ def same_wrong_answer(batch: Batch) -> Compared:
     items, events, guessed = np.sum([sums * u for (_, sums), u in zip(terms, used, strict=True)], 0)
     by_chance = both - same + beyond
     room = ratio(by_chance.value, both.value)
+    observed = ratio(same.value, both.value)
+    # Few matches show little noise, so a value below chance gets the noise that chance would have.
+    shortfall = np.maximum(ratio(1 - room, np.maximum(observed, ratio(1, events))), 1)
     # Even perfect agreement on n errors is unsure by about 1 / n.
-    kappa = (beyond / by_chance).at_least(ratio(1.5, events * room) ** 2, IMAGES)
+    kappa = (beyond / by_chance).widened(np.sqrt(np.nan_to_num(shortfall, nan=1)))
+    kappa = kappa.at_least(ratio(1.5, events * room) ** 2, IMAGES)
     enough, open_ended = events >= FEWEST_JOINT_ERRORS, room > 1e-3
     columns = {
-        "observed": ratio(same.value, both.value),
+        "observed": observed,
         "expected": 1 - room,
         "guessing": np.where(guessed > 0, ratio(guessed, items), np.nan),
         "items": items.round(),
