@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal
@@ -162,6 +162,7 @@ def plan(
         difference = max_drop
     else:
         found = _components(trials, measure, test, named, reference)
+        found = {q: _allowing(q, each, abs(difference)) for q, each in found.items()}
         planner = Planner(
             found=found,
             subjects=people,
@@ -229,6 +230,18 @@ def _components(
             "`trials_per_class=`. A test of groups needs `subject=`, and a likeness a `reference=`."
         )
     return dict(sorted(found.items(), key=lambda each: measures.index(each[0].measure)))
+
+
+def _allowing(question: Question, found: Components, difference: float) -> Components:
+    """Two observers whose accuracies differ by d disagree on at least that share of the items.
+
+    So an item's variance is at least d (1 - d), however well they agreed in the pilot.
+    """
+    if question.measure != "accuracy" or not question.other or found.has_subjects:
+        return found
+    size = found.pilot
+    least = difference * (1 - difference) / (size.classes * size.conditions * size.repeats)
+    return replace(found, by_item=max(found.by_item, least))
 
 
 def _deciding(questions: list[Question]) -> list[list[Question]]:

@@ -135,3 +135,11 @@ def test_the_command_answers_and_writes_a_page(tmp_path, errshape_cli):
     assert errshape_cli("report", out)[0] == 0
     assert (out / "figures" / "plan.svg").exists()
     assert errshape_cli("plan", "--subjects", "few")[0] == 2
+
+
+def test_a_pilot_of_two_copies_does_not_make_a_difference_look_easy_to_show():
+    truth = np.arange(180) % 6
+    answers = truth, (truth + (np.arange(180) % 7 == 0)) % 6
+    found = plan({"old": answers, "new": answers}, reference="old", measure="accuracy")
+    # Five points need six disagreements one way at the least, and so more than 120 items.
+    assert found.smallest["images_per_class"][0] * 6 > 120
