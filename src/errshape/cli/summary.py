@@ -78,7 +78,8 @@ def _inputs(inputs: Sequence[Mapping[str, Any]], most: int, others: str) -> list
 
 def _accounts(totals: Mapping[str, float]) -> list[str]:
     fates = {words: totals[name] for name, words in FATES.items() if totals[name]}
-    noun = "rows" if totals["filtered"] or totals["not_a_trial"] else "trials"
+    noun = "row" if totals["filtered"] or totals["not_a_trial"] else "trial"
+    noun += "s" * (totals["rows"] != 1)
     parts = ", ".join(f"{count:,.0f} {words}" for words, count in fates.items())
     whole = f"{totals['rows']:,.0f} {noun}: {'all used' if list(fates) == ['used'] else parts}."
     return [whole] * bool(fates)
