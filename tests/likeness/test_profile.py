@@ -197,3 +197,11 @@ def test_named_pairs_of_labels_are_paired_with_a_reference_that_has_their_truths
     one, two, reference = ((truth, (truth + (rng.random(90) < 0.3)) % 3) for _ in range(3))
     found = rows(profile({"one": one, "two": two}, reference)).loc["accuracy"]
     assert found["system"].tolist() == ["one", "two"] and found["items"].tolist() == [90, 90]
+
+
+def test_questions_that_recur_in_several_conditions_are_no_more_evidence_of_a_preference():
+    once = multiple_choice(np.random.default_rng(0), questions=300)
+    copies = pd.concat(once.table.assign(condition=name) for name in "abc")
+    thrice = Trials(copies, answers="options", noun="question")
+    found = [analyze(each, jobs=1).tables["positions"] for each in (once, thrice)]
+    assert np.allclose(found[0][["errors", "p"]], found[1][["errors", "p"]])

@@ -58,7 +58,7 @@ def _errors(coded: Coded, positions: int) -> Floats:
     errors = np.zeros(np.prod(shape))
     for answers in coded.experiments:
         items, weight = answers.items, answers.count.copy()
-        for system in np.flatnonzero((coded.observers > 1) | coded.votes).tolist():
+        for system in range(shape[0]):
             item = answers.item[own := answers.entries(system)]
             weight[own] /= np.where(item < items.shared, np.bincount(item, weight[own])[item], 1)
         kept = answers.wrong & (answers.response < positions)

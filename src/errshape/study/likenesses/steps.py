@@ -1,6 +1,7 @@
 """The steps of an analysis that compute the likenesses, and make tables of them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -66,8 +67,21 @@ def draw_profile(study: Study) -> Findings:
         tables["profile"] = profile_table(found.comparisons, study.settings.reference, ranking)
     if study.trials.answers == "options":
         positions = len(study.trials.table["truth"].cat.categories)
-        tables["positions"] = position_preferences(study.coded, positions)
+        tables["positions"] = position_preferences(_each_item_once(study), positions)
     return Findings(tables)
+
+
+def _each_item_once(study: Study) -> Coded:
+    """Answers to one question in several conditions are not independent, so they are pooled."""
+    assert study.trials is not None
+    if not study.coded.recurring:
+        return study.coded
+    table = study.trials.table
+    one = pd.Categorical.from_codes(np.zeros(len(table), np.int8), pd.Index([""], dtype=str))
+    # Each number of options has its own chance, and so stays apart.
+    options = table["options"].astype("category").cat.rename_categories(str)
+    pooled = table.assign(experiment=one, condition=options)
+    return Coded.of(replace(study.trials, table=pooled, probabilities=()))
 
 
 def compare_pairs(study: Study) -> Findings:
