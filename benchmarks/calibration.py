@@ -267,7 +267,8 @@ def ranked(design, channels, runs, same_images=False):
         ]
         study = Study([], Settings(reference="0"), SERIAL, block_trials(blocks))
         compute = partial(compute_likenesses, measures=["similarity_likeness"], every_pair=False)
-        yield study.run(compute, rank_likenesses).tables["ranking"].set_index("system")
+        if "ranking" in (found := study.run(compute, rank_likenesses).tables):
+            yield found["ranking"].set_index("system")
 
 
 def set_apart(design, systems, runs):

@@ -134,7 +134,12 @@ def profile(
         draw_profile,
     ).tables
     assert study.trials is not None
-    said = sentences(tables["profile"], noun=study.trials.noun, positions=tables.get("positions"))
+    said = sentences(
+        tables["profile"],
+        noun=study.trials.noun,
+        positions=tables.get("positions"),
+        recurring=study.coded.recurring,
+    )
     return Profile(tables["profile"], tuple(said))
 
 

@@ -205,3 +205,23 @@ def test_questions_that_recur_in_several_conditions_are_no_more_evidence_of_a_pr
     thrice = Trials(copies, answers="options", noun="question")
     found = [analyze(each, jobs=1).tables["positions"] for each in (once, thrice)]
     assert np.allclose(found[0][["errors", "p"]], found[1][["errors", "p"]])
+
+
+def test_hard_items_of_two_classes_are_not_taken_for_wrong_labels():
+    rng = np.random.default_rng(0)
+    truth, hardness = np.arange(200) % 2, rng.normal(size=200)
+    wrong = hardness + rng.normal(size=(6, 200)) > 1
+    parts = [
+        pd.DataFrame({"image": range(200), "truth": truth, "response": truth ^ own}).assign(
+            system="humans" if subject else "net", subject=subject
+        )
+        for subject, own in enumerate(wrong)
+    ]
+    found = rows(profile(pd.concat(parts))).loc["item_likeness"]
+    assert (found["verdict"], found["reason"]) == ("alike", "")
+
+
+def test_a_system_that_gives_one_answer_has_no_hard_items():
+    lab = with_pool(subjects=1)
+    lab.parts[-1]["response"] *= 0
+    assert rows(profile(lab.trials()))["verdict"]["item_likeness"] == "untested"

@@ -21,6 +21,7 @@ from errshape.uncertainty.estimates import Estimates, average, either
 
 FEWEST_ERRORS = 3
 """An experiment counts where each side has so many errors, and so many right answers."""
+BORROWED_ITEMS = 50
 
 
 def item_likeness(batch: Batch) -> Compared:
@@ -56,7 +57,10 @@ def _terms(pairs: Pairs, with_classes: bool) -> tuple[list[Estimates], Floats, n
     size = both.sum(axis=1, keepdims=True)
     p, q = (ratio(each.sum(axis=1, keepdims=True), size) for each in errors)
     squares = pairs.items.by_condition.products(one.answered**2, other.answered**2)[:, None]
-    rates = Rates(both, p, q, ratio(size**2, squares), errors)
+    number = ratio(size**2, squares)
+    first = _steadied(p, number, *(each[:, None, :, None] for each in _own_rates(one)))
+    second = _steadied(q, number, *(each[:, None, None, :] for each in _own_rates(other)))
+    rates = Rates(both, first[0], second[0], np.sqrt(first[1] * second[1]), errors)
 
     def total(values: Floats) -> Floats:
         return pairs.summed(values.sum(axis=(0, 1)))
@@ -66,6 +70,12 @@ def _terms(pairs: Pairs, with_classes: bool) -> tuple[list[Estimates], Floats, n
     trials = ratio(items**2, total(squares))
     rarer = np.min([total(size * rate) for rate in (p, 1 - p, q, 1 - q)], axis=0)
     enough = pairs.paired & (ratio(rarer, items) * trials > FEWEST_ERRORS - 0.01)
+
+    # A system that gives one answer to everything errs on whole classes, and on no single items.
+    varies = [
+        side.pooled(_residuals(side)[: pairs.items.shared].any(axis=0)) > 0 for side in (one, other)
+    ]
+    enough &= np.outer(*varies) | (pairs.items.by_stratum.counts.max() < 2)
 
     products = pairs.by_fold(_residuals(one), _residuals(other))
     within = within_strata(pairs, products, both.sum(axis=0), (one.answered, other.answered))
@@ -82,6 +92,28 @@ def _terms(pairs: Pairs, with_classes: bool) -> tuple[list[Estimates], Floats, n
     defined = enough & np.isfinite(terms[1].value)
     shared = np.where(pairs.itself, pairs.shared_items, items)
     return [each.where(defined) for each in terms], shared, enough
+
+
+def _steadied(
+    rate: Floats, items: Floats, own_rate: Floats, own_items: Floats
+) -> tuple[Floats, Floats]:
+    """An error rate on shared items, helped by some of the observer's others; and their number.
+
+    Thresholds from a handful of items would make the correlation too large.
+    """
+    others = np.maximum(own_items - items, 0)
+    borrowed = np.minimum(others, BORROWED_ITEMS)
+    # The other items' errors are all of the observer's, less those on the shared ones.
+    theirs = np.clip(ratio(own_rate * own_items - rate * items, others), 0, 1)
+    return ratio(rate * items + theirs * borrowed, items + borrowed), items + borrowed
+
+
+@once
+def _own_rates(side: Side) -> tuple[Floats, Floats]:
+    """Each observer's error rate in each condition, and the items that it comes from."""
+    sums = side.answers.items.by_condition.sums
+    weight = sums(side.answered)
+    return ratio(sums(side.wrong), weight), ratio(weight**2, sums(side.answered**2))
 
 
 @once

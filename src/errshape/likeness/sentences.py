@@ -67,10 +67,12 @@ def sentences(
     name: Name = str,
     focus: str | None = None,
     positions: pd.DataFrame | None = None,
+    recurring: bool = False,
 ) -> list[Sentence]:
     """An answer to each question, from a profile's table.
 
     ``name`` gives the words for a system. With a ``focus``, they are about that system alone.
+    ``recurring`` says that some stimuli were shown in several conditions.
     """
     if focus is not None:
         profile = profile[(profile["system"] == focus) | (profile["other"] == focus)]
@@ -91,7 +93,7 @@ def sentences(
             found.append(Sentence(measure, question, f"Not tested: {reason}.", tested=False))
         else:
             if measure == "accuracy":
-                text, kinds = _accuracy(tested, what_is_counted(profile, noun), name)
+                text, kinds = _accuracy(tested, what_is_counted(profile, noun, recurring), name)
             else:
                 text, kinds = _likeness(tested, noun, name)
             if untested := len(rows) - len(tested):
@@ -100,11 +102,12 @@ def sentences(
     return found
 
 
-def what_is_counted(profile: pd.DataFrame, noun: str) -> str:
-    """The noun for the column ``items``. In two-choice trials each distractor makes an item."""
+def what_is_counted(profile: pd.DataFrame, noun: str, recurring: bool) -> str:
+    """The noun for the column ``items``, which counts a stimulus in each of its conditions."""
     reasons = profile.loc[profile["measure"] == "bias_likeness", "reason"]
     two_choice = len(reasons) and (reasons == "two_choice").all()
-    return f"{noun}\N{EN DASH}distractor pair" if two_choice else noun
+    partner = "distractor" if two_choice else "condition"
+    return f"{noun}\N{EN DASH}{partner} pair" if two_choice or recurring else noun
 
 
 def as_text(said: Sequence[Sentence], width: int = 100) -> str:

@@ -27,16 +27,18 @@ class Tally:
     commonest: Integers
     share: Floats
     """Of all the item's answers."""
+    several_ways: Mask
+    """Whether the item could be wrong in several ways. If not, a hard item is all that it takes."""
 
     @property
     def misleading(self) -> Mask:
         """The items to which most give one wrong answer."""
-        return (self.answers >= FEWEST_ANSWERS) & (self.share > 0.5)
+        return (self.answers >= FEWEST_ANSWERS) & (self.share > 0.5) & self.several_ways
 
     @property
     def suspect(self) -> Mask:
         """The items to which nearly all do, and whose label is worth a look."""
-        return self.misleading & (self.share >= NEARLY_ALL)
+        return (self.answers >= FEWEST_ANSWERS) & (self.share >= NEARLY_ALL)
 
 
 @once
@@ -51,19 +53,15 @@ def tally(answers: Answers) -> Tally:
     commonest, most = np.full(size, UNKNOWN), np.zeros(size)
     commonest[item[order]], most[item[order]] = response[order], counts[order]
     given = np.bincount(answers.item, answers.count * ~answers.blank, size)
-    columns: tuple[np.ndarray, ...] = (
-        given,
-        np.bincount(item, counts, size),
-        commonest,
-        ratio(most, given),
-    )
+    labels = len(np.union1d(answers.items.truth, response))
+    ways = np.where(answers.items.options > 0, answers.items.options, labels) > 2
+    errors = np.bincount(item, counts, size)
+    columns: tuple[np.ndarray, ...] = given, errors, commonest, ratio(most, given), ways
     return Tally(*(each[: answers.items.shared] for each in columns))
 
 
 def count_misleading(coded: Coded) -> int:
-    """Each stimulus counts once. Marks do not say which answer was given, and so have none."""
-    if coded.answers == "marks":
-        return 0
+    """Each stimulus counts once."""
     found = [
         np.array([each.items.image, each.items.truth])[:, np.flatnonzero(tally(each).misleading)]
         for each in coded.experiments

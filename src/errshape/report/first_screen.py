@@ -72,7 +72,7 @@ def _amount(view: View) -> Iterator[str]:
         view.profile.query("measure == 'accuracy'")["items"] if view.profile is not None else ()
     )
     if view.profile is not None and len(shared) and min(shared) > 0:
-        noun = what_is_counted(view.profile, view.noun)
+        noun = what_is_counted(view.profile, view.noun, view.run.get("recurring", False))
         yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), noun)}"
     elif (trials := view.blocks["trials"].sum()) > 0:
         yield f"on {counted(trials, 'trial')}"

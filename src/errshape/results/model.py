@@ -37,6 +37,7 @@ class Run(TypedDict):
     """What the data are, for the top of the report."""
     noun: NotRequired[str]
     answers: NotRequired[str]
+    recurring: NotRequired[bool]
     ordered: NotRequired[bool]
     models: NotRequired[dict[str, dict[str, object]]]
     """How `benchmark` ran each model."""
@@ -152,8 +153,14 @@ class Results:
         self, *, name: Callable[[str], str] = str, focus: str | None = None
     ) -> list[Sentence]:
         """The profile in words. ``name`` gives a system's words, and ``focus`` picks one."""
-        positions = self.tables.get("positions")
-        return sentences(self.profile, noun=self.noun, name=name, focus=focus, positions=positions)
+        return sentences(
+            self.profile,
+            noun=self.noun,
+            name=name,
+            focus=focus,
+            positions=self.tables.get("positions"),
+            recurring=self.run.get("recurring", False),
+        )
 
     def block(
         self,

@@ -137,6 +137,7 @@ def run_study(
             },
             "noun": trials.noun,
             "answers": trials.answers,
+            "recurring": "profile" in found.tables and study.coded.recurring,
             "ordered": trials.ordered,
             "notes": list(trials.notes),
             "omitted": [asdict(omission) for omission in found.omitted],
