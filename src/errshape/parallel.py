@@ -113,6 +113,9 @@ class Workers:
         self, apart: bool, run: Callable[[Task], Answer], batches: list[Task]
     ) -> Iterator[Answer]:
         others = min(self.threads, len(batches) // BATCHES_A_PROCESS) - 1
+        if apart:
+            # Threads cannot help here, and a process that is up already costs nothing to start.
+            others = max(others, min(self.threads - 1, len(batches) - 1, processes.started()))
         # A worker of the user's own pool starts no children: it could not exit until they did.
         if self.threads_only or parent_process() is not None:
             others = 0

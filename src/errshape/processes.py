@@ -29,6 +29,10 @@ def available_cores() -> int:
     return cpu_count()
 
 
+def started() -> int:
+    return len(_workers)
+
+
 def when_ready(count: int, function: Call, join: Callable[[Call], None]) -> None:
     """Pass each of ``count`` workers to ``join``, as soon as it has imported ``function``."""
     _workers.extend(_Worker() for _ in range(count - len(_workers)))

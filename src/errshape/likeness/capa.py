@@ -9,7 +9,7 @@ import numpy as np
 
 from errshape.likeness.measure import Batch, Compared
 from errshape.likeness.pairs import Pairs
-from errshape.likeness.wrong_answers import same_by_fold
+from errshape.likeness.wrong_answers import agreement_by_fold
 from errshape.uncertainty.estimates import Estimates, average
 
 
@@ -30,10 +30,10 @@ def _kappa(pairs: Pairs) -> tuple[Estimates, np.ndarray]:
     one, other, items = pairs.first, pairs.second, pairs.items
     right, their_right = one.answered - one.wrong, other.answered - other.wrong
     options = np.where(items.options > 0, items.options, len(np.unique(items.truth)))
-    guess = (1 / (np.maximum(options[:, None], 2) - 1)).astype(right.dtype)
+    guess = 1 / (np.maximum(options[:, None], 2) - 1)
 
     both = pairs.by_fold(one.answered, other.answered)
-    observed = pairs.mean(pairs.by_fold(right, their_right) + same_by_fold(pairs), both)
+    observed = pairs.mean(pairs.by_fold(right, their_right) + agreement_by_fold(pairs)[0], both)
     p = pairs.mean(pairs.by_fold(right, other.answered), both)
     q = pairs.mean(pairs.by_fold(one.answered, their_right), both)
     lucky = pairs.mean(pairs.by_fold(one.answered * guess, other.answered), both)

@@ -21,8 +21,8 @@ from errshape.signatures.overlap import MIN_SHARE
 from errshape.uncertainty import IMAGES
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, Estimates
 
-# Larger tables are in single precision, which halves the time. Counts stay exact in it.
-LARGE = 10**6
+# Larger tables are in single precision, which halves the time, if that holds their counts.
+LARGE = 50_000
 
 
 class _Remembers(Protocol):
@@ -75,22 +75,31 @@ class Side:
         first = np.arange(len(self.systems), dtype=np.int32) * self.observers
         column = np.repeat(first, stop - start) + self.answers.observer[entry]
         cells = len(self.answers.items) * len(self.systems) * self.observers
-        count = self.answers.count[entry].astype(np.float32 if cells > LARGE else float)
+        count = self.answers.count[entry]
+        if cells > LARGE and np.array_equal(single := count.astype(np.float32), count):
+            count = single
         if not self.halved:
             return entry, column, count
         half = stream(0, "votes").binomial(count.astype(np.int64), 0.5)
         twice = np.tile(np.arange(start[0], stop[0]), 2)
         return twice, np.append(column, column + 1), np.append(half, count - half)
 
-    def table(self, rows: Integers, size: int, kept: Mask | None = None) -> Floats:
+    def table(
+        self, rows: Integers, size: int, kept: Mask | None = None, weights: Floats | None = None
+    ) -> Floats:
         """Trials by observer, and by the row that ``rows`` gives each of the ``kept`` entries."""
         entry, column, count = self.entries
-        rows = rows[entry]
+        rows, count = rows[entry], count if weights is None else weights
         if kept is not None:
             own = np.flatnonzero(kept[entry])
             rows, column, count = rows[own], column[own], count[own]
         shape = size, len(self.systems) * self.observers
         return np.asarray(coo_array((count, (rows, column)), shape).toarray())
+
+    def entry_weights(self, unit: Floats) -> Floats:
+        """The entries' trials, each times the value that a table has for its item and observer."""
+        entry, column, count = self.entries
+        return count * unit[self.answers.item[entry], column]
 
     def pooled(self, table: Floats) -> Floats:
         """A table's columns added up by system."""

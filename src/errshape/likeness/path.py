@@ -21,7 +21,7 @@ from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN
 
 # The cells of a side's largest table, and of a batch's sums. They bound the memory.
-TABLE_CELLS, SUM_CELLS = 3 * 10**7, 6 * 10**6
+TABLE_CELLS, SUM_CELLS = 6 * 10**7, 6 * 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,7 +222,9 @@ def batches(
 
 def _most_columns(coded: Coded) -> int:
     every = coded.experiments
-    rows = sum(len(each.items) + len(wrong_answers(each).item) for each in every)
+    # A side keeps about ten tables of items, and has one of wrong answers at a time.
+    answers = max((len(wrong_answers(each).item) for each in every), default=0)
+    rows = answers + 10 * sum(len(each.items) for each in every)
     sums = [FOLDS * len(each.conditions) + each.items.by_stratum.size for each in every]
     return min(TABLE_CELLS // max(rows, 1), int((SUM_CELLS / max(sums, default=1)) ** 0.5))
 

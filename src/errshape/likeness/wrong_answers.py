@@ -71,12 +71,25 @@ def same_wrong_answer(batch: Batch) -> Compared:
 
 
 @once
-def same_by_fold(pairs: Pairs) -> Floats:
-    """The weight of the items to which two observers gave the same wrong answer."""
-    rows = wrong_answers(pairs.first.answers)
+def agreement_by_fold(pairs: Pairs) -> tuple[Floats, Floats]:
+    """The weight of the items with the same wrong answer, and the products of the residuals.
+
+    A residual is a wrong answer less the observer's usual ones in that stratum. These tables are
+    the largest, so the residuals take their place, and neither is kept.
+    """
+    rows, sides = wrong_answers(pairs.first.answers), (pairs.first, pairs.second)
     if not len(rows.item):
-        return np.zeros_like(pairs.by_fold(pairs.first.wrong, pairs.second.wrong))
-    return rows.by_fold.products(_given(pairs.first), _given(pairs.second))
+        return (np.zeros_like(pairs.by_fold(pairs.first.wrong, pairs.second.wrong)),) * 2
+    tables = {side: _given(side, rows) for side in dict.fromkeys(sides)}
+    same = rows.by_fold.products(tables[sides[0]], tables[sides[1]])
+    for side, given in tables.items():
+        errors = side.answers.items.by_stratum.sums(side.wrong)
+        usual = ratio(rows.common.sums(given), errors[rows.stratum])
+        for part in _in_parts(len(rows.common.key), given):
+            given[part] -= side.wrong.take(rows.item[part], 0) * usual.take(
+                rows.common.key[part], 0
+            )
+    return same, rows.by_fold.products(tables[sides[0]], tables[sides[1]])
 
 
 def _options_vary(pairs: Pairs) -> bool:
@@ -95,12 +108,10 @@ def _terms(pairs: Pairs) -> tuple[list[Estimates], Floats]:
 
     Then the items that both got wrong, the pairs of errors there, and what even guessing matches.
     """
-    one, other, rows = pairs.first, pairs.second, wrong_answers(pairs.first.answers)
+    one, other = pairs.first, pairs.second
     answered = pairs.by_fold(one.answered, other.answered)
     joint = pairs.by_fold(one.wrong, other.wrong)
-    products = (
-        rows.by_fold.products(_unusual(one), _unusual(other)) if len(rows.item) else 0 * joint
-    )
+    same, products = agreement_by_fold(pairs)
     both = pairs.mean(joint, answered)
     beyond = within_strata(pairs, products, joint, (one.wrong, other.wrong)) * both
     defined = pairs.paired & np.isfinite(beyond.value)
@@ -109,33 +120,18 @@ def _terms(pairs: Pairs) -> tuple[list[Estimates], Floats]:
     events = ratio(items**2, pairs.total(one.wrong**2, other.wrong**2))
     guess = ratio(1, pairs.items.options[:, None] - np.float32(1))
     guessed = pairs.total(one.wrong * guess, other.wrong) if guess.any() else 0 * items
-    terms = [beyond, pairs.mean(same_by_fold(pairs), answered), both]
+    terms = [beyond, pairs.mean(same, answered), both]
     return [each.where(defined) for each in terms], np.array([items, events, guessed])
 
 
-@once
-def _given(side: Side) -> Floats:
-    rows = wrong_answers(side.answers)
-    given = side.table(rows.row, len(rows.item), rows.kept)
-    for part in _in_parts(len(given)):
-        given[part] *= side.answer_weight[rows.item[part]]
-    return given
+def _given(side: Side, rows: WrongAnswers) -> Floats:
+    weight = side.entry_weights(side.answer_weight)
+    return side.table(rows.row, len(rows.item), rows.kept, weight)
 
 
-@once
-def _unusual(side: Side) -> Floats:
-    """The wrong answers, less the observer's usual ones in that stratum."""
-    rows, given = wrong_answers(side.answers), _given(side)
-    errors = side.answers.items.by_stratum.sums(side.wrong)
-    usual = ratio(rows.common.sums(given), errors[rows.stratum])
-    residuals = given.copy()
-    for part in _in_parts(len(rows.common.key)):
-        residuals[part] -= side.wrong[rows.item[part]] * usual[rows.common.key[part]]
-    return residuals
-
-
-def _in_parts(rows: int, size: int = 512) -> list[slice]:
-    """These are the largest tables, and a part at a time stays in the processor's cache."""
+def _in_parts(rows: int, table: Floats) -> list[slice]:
+    """A part at a time stays in the processor's cache."""
+    size = 2**16 // table.shape[1] + 1
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 

@@ -48,12 +48,11 @@ class Ground:
             places = [place for name, place in common if name == answers.name]
             return np.isin(answers.items.condition, places)[answers.item]
 
-        narrowed = {
-            name: compare(
-                each.coded.keeping(kept), {name: each.likeness}, reference=reference, among=ranked
-            )[name]
-            for name, each in comparisons.items()
-        }
+        narrowed: dict[str, Comparison] = {}
+        # Decisions and probabilities are coded apart.
+        for own in {each.coded for each in comparisons.values()}:
+            measures = {name: c.likeness for name, c in comparisons.items() if c.coded is own}
+            narrowed |= compare(own.keeping(kept), measures, reference=reference, among=ranked)
         whole = len(frozenset.union(*sets))
         words = f"on the {len(common):,} of {whole:,} conditions that all ranked systems saw"
         return cls(narrowed, reference, ranked, words)
