@@ -128,7 +128,7 @@ class Answers:
 
     def keeping(self, kept: Mask) -> "Answers":
         """Some of the entries, on the same items."""
-        start = np.append(0, np.cumsum(kept))[self.start]
+        start = np.searchsorted(np.flatnonzero(kept), self.start)
         columns = ("observer", "item", "response", "count")
         own = {name: getattr(self, name)[kept] for name in columns}
         return replace(self, start=start, memory={}, **own)

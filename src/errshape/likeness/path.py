@@ -11,7 +11,7 @@ import pandas as pd
 from errshape.data import Floats, Integers
 from errshape.likeness.answers import FOLDS, Mask
 from errshape.likeness.coded import MOST_OBSERVERS, Coded
-from errshape.likeness.inference import degrees_of_freedom, tested
+from errshape.likeness.inference import Tested, degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.wrong_answers import wrong_answers
 from errshape.parallel import Workers
@@ -21,7 +21,7 @@ from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN
 
 # The cells of a side's largest table, and of a batch's sums. They bound the memory.
-TABLE_CELLS, SUM_CELLS = 6 * 10**7, 6 * 10**6
+TABLE_CELLS, SUM_CELLS = 6 * 10**7, 35 * 10**5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,11 @@ class _Part:
     first: Integers
     second: Integers
     compared: Compared
+    tested: Tested
+
+    @classmethod
+    def of(cls, batch: Batch, compared: Compared) -> "_Part":
+        return cls(batch.first, batch.second, replace(compared, linear=None), tested(compared))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +58,17 @@ class Comparison:
         size = len(self.coded.systems)
         found: dict[str, Floats] = {}
         for part in self.parts:
-            columns = vars(tested(part.compared)) | dict(part.compared.columns)
+            columns = vars(part.tested) | dict(part.compared.columns)
             turned = _turned(columns) if self.likeness.signed else columns
             for name, values in columns.items():
                 matrix = found.setdefault(name, np.full((size, size), np.nan))
                 matrix[np.ix_(part.second, part.first)] = turned[name].T
                 matrix[np.ix_(part.first, part.second)] = values
-        turned = _turned(found) if self.likeness.signed else found
         # The two orders of a pair differ by rounding, and must not.
         lower = np.tri(size, k=-1, dtype=bool)
-        found = {name: np.where(lower, turned[name].T, own) for name, own in found.items()}
+        turned = _turned(found) if self.likeness.signed else found
+        for name, matrix in found.items():
+            matrix[lower] = turned[name].T[lower]
         counted = np.outer(self.coded.counted, self.coded.counted)
         for name in ("low", "high", "p"):
             found[name][~counted] = np.nan
@@ -70,7 +76,9 @@ class Comparison:
         defined = np.isfinite(found["value"]) & (counted | self.likeness.signed)
         defined &= ~np.diag((self.coded.observers == 1) & ~self.coded.votes | self.likeness.signed)
         # The number of items says why there is no value, and so stays.
-        return {n: np.where(defined | (n == "items"), own, np.nan) for n, own in found.items()}
+        for name in found.keys() - {"items"}:
+            found[name][~defined] = np.nan
+        return found
 
     @cached_property
     def reasons(self) -> np.ndarray:
@@ -185,7 +193,7 @@ def compare(
         for name, likeness in likenesses.items():
             usable = likeness.needs != "classes" or coded.answers == "classes"
             found = likeness.compare(batch) if usable else Compared.undefined(batch, "no_classes")
-            parts[name] = _Part(batch.first, batch.second, found)
+            parts[name] = _Part.of(batch, found)
         return parts
 
     planned = batches(coded, reference=reference, among=among)

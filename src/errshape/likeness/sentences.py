@@ -78,7 +78,8 @@ def sentences(
         profile = profile[(profile["system"] == focus) | (profile["other"] == focus)]
     classes = not (profile["reason"] == "no_classes").any()
     found = []
-    for measure, rows in profile.groupby("measure", sort=False):
+    for measure in profile["measure"].unique():
+        rows = profile[profile["measure"] == measure]
         question = QUESTIONS[measure].format(noun=noun)
         if not classes:
             question = question.replace("Within a class, are", "Are")

@@ -4,6 +4,7 @@ Some of those have a wrong label or key, and some are truly deceptive. Either wa
 to err on them alike, so a likeness is checked without them too.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,10 +70,13 @@ def count_misleading(coded: Coded) -> int:
     return np.unique(np.hstack(found), axis=1).shape[1]
 
 
-def without_misleading(coded: Coded) -> Coded:
+def without_misleading(coded: Coded, among: Sequence[str] | None = None) -> Coded:
+    """The answers to the other items, of some systems or of all."""
+    chosen = np.array([among is None or name in among for name in coded.systems])
+
     def kept(answers: Answers) -> Mask:
         dropped = np.zeros(len(answers.items), bool)
         dropped[: answers.items.shared] = tally(answers).misleading
-        return ~dropped[answers.item]
+        return ~dropped[answers.item] & np.repeat(chosen, np.diff(answers.start))
 
     return coded.keeping(kept)

@@ -22,19 +22,22 @@ MOST_GROUPS = 30
 
 def pairwise_table(comparisons: Mapping[str, Comparison]) -> pd.DataFrame:
     """Each pair that has a value, in both orders."""
-    parts = []
-    for measure, found in comparisons.items():
-        first, second = np.nonzero(np.isfinite(found.value))
+    defined = np.array([np.isfinite(found.value) for found in comparisons.values()])
+    measure, first, second = (each.astype(np.int32) for each in np.nonzero(defined))
+    # A thousand systems have millions of rows, so they are filled in place.
+    values = np.full((len(PAIR_COLUMNS), len(measure)), np.nan)
+    ends = np.searchsorted(measure, np.arange(len(defined) + 1))
+    for at, found in enumerate(comparisons.values()):
         numbers = found.numbers | {"q": _each_pair_once(found.numbers["p"])}
-        names = pd.Index(found.coded.systems, dtype=str)
-        table = {
-            "measure": pd.Index([measure], dtype=str).take(0 * first),
-            "system": names.take(first),
-            "other": names.take(second),
-            **{n: numbers[n][first, second] if n in numbers else np.nan for n in PAIR_COLUMNS},
-        }
-        parts.append(pd.DataFrame(table))
-    return pd.concat(parts, ignore_index=True)
+        for column, name in zip(values, PAIR_COLUMNS, strict=True):
+            if name in numbers:
+                column[ends[at] : ends[at + 1]] = numbers[name][defined[at]]
+    table = pd.DataFrame(values.T, columns=PAIR_COLUMNS, copy=False)
+    systems = pd.Index(next(iter(comparisons.values())).coded.systems, dtype=str)
+    table.insert(0, "other", systems.take(second))
+    table.insert(0, "system", systems.take(first))
+    table.insert(0, "measure", pd.Index(list(comparisons), dtype=str).take(measure))
+    return table
 
 
 def group_agreement(

@@ -38,9 +38,14 @@ def profile_table(
         if ranking is not None:
             standings = _standings(ranking[ranking["measure"] == measure])
             rows["standing"] = [standings.get(system, "") for system in rows["system"]]
-        parts.append(rows.reindex(columns=PROFILE_COLUMNS))
-    types = dict.fromkeys(PROFILE_COLUMNS, float) | dict.fromkeys(TEXTS, "str")
-    return pd.concat([part.astype(types) for part in parts], ignore_index=True)
+        parts.append(rows.astype(dict.fromkeys(TEXTS, "str")))
+    # A thousand systems have millions of rows, so they are joined a column at a time.
+    columns = {}
+    for name in PROFILE_COLUMNS:
+        own = [p.pop(name) if name in p else pd.Series(np.nan, p.index) for p in parts]
+        column = pd.concat(own, ignore_index=True)
+        columns[name] = column if name in TEXTS else column.astype(float)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _pairs(coded: Coded, reference: str | None) -> tuple[Integers, Integers]:
@@ -95,7 +100,10 @@ def _checked(
     top = rows.sort_values("value", ascending=False)[["system", "other"]].head(MOST_CHECKED**2)
     among = None if reference else pd.unique(top.to_numpy().ravel())[:MOST_CHECKED].tolist()
     rest = compare(
-        without_misleading(found.coded), {"": found.likeness}, reference=reference, among=among
+        without_misleading(found.coded, among),
+        {"": found.likeness},
+        reference=reference,
+        among=among,
     )
     again = rest[""].rows(first, second)
     checked = among is None or rows["system"].isin(among) & rows["other"].isin(among)
