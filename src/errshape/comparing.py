@@ -10,7 +10,7 @@ from errshape.data.bins import binned
 from errshape.data.spelling import find_name
 from errshape.errors import InputError
 from errshape.inputs import as_trials, select, side_by_side
-from errshape.likeness.sentences import QUESTIONS, Sentence, as_text, sentences
+from errshape.likeness.sentences import QUESTIONS, Sentence, in_lines, sentences
 from errshape.parallel import Workers
 from errshape.registry import LIKENESSES
 from errshape.study.likenesses import (
@@ -45,7 +45,7 @@ class Profile:
         return self.table.copy()
 
     def __repr__(self) -> str:
-        return as_text(self.sentences)
+        return in_lines(self.sentences)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

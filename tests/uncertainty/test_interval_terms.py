@@ -12,7 +12,7 @@ from errshape.asymmetries.accuracy import block_accuracies
 from errshape.asymmetries.assessment import assess
 from errshape.study import auc_refits
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Sample
-from errshape.uncertainty.ranking import pairwise
+from errshape.uncertainty.ranking import noise_of_differences
 from tests.worlds import as_block, symmetric, with_sink
 
 CHANNEL = with_sink(symmetric(4))
@@ -70,7 +70,7 @@ def test_all_differences_at_once_are_those_taken_one_by_one():
     tables = [answers(by_skill([0.5, 0.6, 0.8], 40 + 10 * n, n)) for n in range(3)]
     each = [accuracy(table, str(n), subjects=n // 2) for n, table in enumerate(tables)]
     each.append(each[0] + each[1])
-    variance, dof = pairwise(each)
+    variance, dof = noise_of_differences(each)
     for a, b in zip(*np.triu_indices(4, 1), strict=True):
         gap = each[a] - each[b]
         assert (variance[a, b], dof[a, b]) == pytest.approx((gap.variance, gap.dof))

@@ -1,10 +1,10 @@
 """An interval for accuracy that allows for shared images and subjects."""
 
 import numpy as np
-from scipy.special import betaincinv
 
 from errshape.data import Floats
-from errshape.uncertainty import LEVEL, Sample, critical
+from errshape.uncertainty import Sample, critical
+from errshape.uncertainty.binomial import clopper_pearson
 from errshape.uncertainty.influence import BlockValues
 
 
@@ -28,12 +28,4 @@ def accuracy_bounds(accuracy: BlockValues) -> Floats:
         np.divide(spread, np.maximum(variance, spread / trials), trials, where=clustered)
     # All right or all wrong shows no spread, so repeats of an image are taken to add nothing.
     trials = np.where(spread > 0, trials, np.minimum(trials, sample.over_labels(sample.units)))
-    return clopper_pearson(share, trials)
-
-
-def clopper_pearson(share: Floats, trials: Floats) -> Floats:
-    """The two ends of the exact 95% interval of a binomial share."""
-    right, wrong = share * trials, (1 - share) * trials
-    low = np.where(right > 0, betaincinv(np.where(right > 0, right, 1), wrong + 1, LEVEL / 2), 0)
-    high = betaincinv(right + 1, np.where(wrong > 0, wrong, 1), 1 - LEVEL / 2)
-    return np.array([low, np.where(wrong > 0, high, 1)])
+    return np.array(clopper_pearson(share, trials))

@@ -12,10 +12,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, betaincinv, stdtr, stdtrit
+from scipy.special import betainc, stdtr, stdtrit
 
 from errshape.data import Floats, Integers
 from errshape.uncertainty import IMAGES, LEVEL, Source
+from errshape.uncertainty.binomial import clopper_pearson
 from errshape.uncertainty.estimate import TINY, combined
 
 Limits = tuple[Floats, Floats]
@@ -199,13 +200,3 @@ class UnpairedChange(Change):
 def sums(part: Integers, values: ArrayLike | None, parts: int) -> Floats:
     """The sum of the values in each part or, without values, the number of its entries."""
     return np.bincount(part, values, parts).astype(float, copy=False)
-
-
-def clopper_pearson(share: Floats, trials: Floats, tail: float) -> Limits:
-    """The exact limits of a binomial share. Neither count need be whole."""
-    # Many classes have the same counts, and the inverse of the beta function is slow.
-    counts, which = np.unique(trials * (share + 1j * (1 - share)), return_inverse=True)
-    hits, misses = counts.real, counts.imag
-    low = np.where(hits > 1e-9, betaincinv(np.maximum(hits, 1e-9), misses + 1, tail), 0)
-    high = np.where(misses > 1e-9, betaincinv(hits + 1, np.maximum(misses, 1e-9), 1 - tail), 1)
-    return low[which], high[which]

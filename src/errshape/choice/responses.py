@@ -6,11 +6,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
-from errshape.asymmetries.accuracy import clopper_pearson
 from errshape.asymmetries.stack import Stack
 from errshape.choice.folds import Folds, image_folds, subject_and_trial_folds
 from errshape.data import UNKNOWN, Floats
 from errshape.uncertainty import IMAGES, LEVEL, Source, critical
+from errshape.uncertainty.binomial import clopper_pearson
 from errshape.uncertainty.estimate import OVERLAP, combined
 from errshape.uncertainty.influence import POOLS
 

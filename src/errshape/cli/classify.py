@@ -88,7 +88,7 @@ def classify(
         Number of threads; every core by default.
     """
     from errshape import networks
-    from errshape.networks.predictions import check_target, choices_file
+    from errshape.networks.predictions import check_destination, choices_file
 
     perturbation = None
     if perturb is not None:
@@ -96,7 +96,7 @@ def classify(
         perturbation = networks.Perturbation(perturb, parsed_levels(levels), size=side, seed=seed)
     elif levels is not None or stimulus_size is not None:
         raise InputError("--levels and --stimulus-size belong to a perturbation: add --perturb.")
-    check_target(out)
+    check_destination(out)
     with working(jobs) as workers:
         predictions = networks.classify(
             model,

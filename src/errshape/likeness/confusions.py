@@ -111,7 +111,7 @@ class Errors:
 
 
 def bias_likeness(batch: Batch) -> Compared:
-    if reason := obstacle(batch.coded, 3):
+    if reason := why_no_patterns(batch.coded, 3):
         return Compared.undefined(batch, reason)
     sides = _sides(batch)
     first, second = ([each.bias for each in side] for side in sides)
@@ -127,7 +127,7 @@ def bias_likeness(batch: Batch) -> Compared:
 
 
 def similarity_likeness(batch: Batch) -> Compared:
-    if reason := obstacle(batch.coded, 4):
+    if reason := why_no_patterns(batch.coded, 4):
         return Compared.undefined(batch, reason)
     sides = _sides(batch)
     found = correlations(*([each.similarity for each in side] for side in sides))
@@ -191,7 +191,7 @@ def errors_of(coded: Coded) -> list[Errors]:
     return found
 
 
-def obstacle(coded: Coded, fewest: int) -> str:
+def why_no_patterns(coded: Coded, fewest: int) -> str:
     if all(each.two_choice.all() for each in coded.experiments):
         return "two_choice"
     classes = len(np.unique(np.concatenate([each.items.truth for each in coded.experiments])))

@@ -73,7 +73,8 @@ def _terms(pairs: Pairs, with_classes: bool) -> tuple[list[Estimates], Floats, n
 
     # A system that gives one answer to everything errs on whole classes, and on no single items.
     varies = [
-        side.pooled(_residuals(side)[: pairs.items.shared].any(axis=0)) > 0 for side in (one, other)
+        side.pooled(np.abs(_residuals(side)[: pairs.items.shared]).sum(axis=0)) > 0
+        for side in (one, other)
     ]
     enough &= np.outer(*varies) | (pairs.items.by_stratum.counts.max() < 2)
 

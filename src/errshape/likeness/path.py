@@ -196,14 +196,14 @@ def compare(
             parts[name] = _Part.of(batch, found)
         return parts
 
-    planned = batches(coded, reference=reference, among=among)
+    planned = batches_of_pairs(coded, reference=reference, among=among)
     done = (workers or Workers(jobs=1)).local().map(work, planned, stage="Comparing systems")
     return {
         n: Comparison(coded, each, [parts[n] for parts in done]) for n, each in likenesses.items()
     }
 
 
-def batches(
+def batches_of_pairs(
     coded: Coded, *, reference: str | None = None, among: Sequence[str] | None = None
 ) -> list[Batch]:
     """The batches that cover the pairs. Pools stand apart, since each needs many columns."""

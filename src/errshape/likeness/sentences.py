@@ -111,7 +111,7 @@ def what_is_counted(profile: pd.DataFrame, noun: str, recurring: bool) -> str:
     return f"{noun}\N{EN DASH}{partner} pair" if two_choice or recurring else noun
 
 
-def as_text(said: Sequence[Sentence], width: int = 100) -> str:
+def in_lines(said: Sequence[Sentence], width: int = 100) -> str:
     """Each question with its answer, wrapped for a terminal."""
     wrap = textwrap.TextWrapper(width, subsequent_indent="  ", break_on_hyphens=False).fill
     lines = (f"{each.question} {each.text}" for each in said)

@@ -66,7 +66,7 @@ class Predictions:
         not been changed since, is ever replaced.
         """
         target = Path(path)
-        check_target(target)
+        check_destination(target)
         text = {
             name: self.table[name].map(guard_formula) for name in KEY_COLUMNS if name in self.table
         }
@@ -116,7 +116,7 @@ def choices_file(table: Path) -> Path:
     return table.with_suffix(".choices")
 
 
-def check_target(target: Path) -> None:
+def check_destination(target: Path) -> None:
     """Refuse a path that cannot be written, or whose file is not an earlier table of ours."""
     if target.suffix.lower() != ".csv" or target.is_dir():
         raise InputError(f"{target}: the table goes to a file whose name ends in .csv.")

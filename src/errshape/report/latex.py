@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from errshape.report.document import Table
 from errshape.report.latex_text import escaped, printed_length, with_definitions
-from errshape.report.wording import cell, is_number, text_of
+from errshape.report.wording import cell, reads_as_number, text_of
 
 MOST_LINES, MOST_ACROSS = 45, 76
 """The lines that fit a page of LaTeX's article class, and the characters in one."""
@@ -26,7 +26,9 @@ class _Column:
     def of(cls, heading: object, values: Sequence[object]) -> "_Column":
         cells = list(map(cell, values))
         texts = list(map(text_of, cells))
-        return cls(cell(heading), cells, all(map(is_number, texts)), [*map(printed_length, texts)])
+        return cls(
+            cell(heading), cells, all(map(reads_as_number, texts)), [*map(printed_length, texts)]
+        )
 
     @property
     def whole(self) -> int:

@@ -25,7 +25,7 @@ def widest(texts: Iterable[str], size: float) -> float:
     return max(map(_ems, texts), default=0.0) * size / 72
 
 
-def fitted(names: Iterable[str], inches: float, size: float) -> dict[str, str]:
+def fitted_text(names: Iterable[str], inches: float, size: float) -> dict[str, str]:
     """Each name, cut where need be to fit a width."""
     return shortened(names, inches, lambda text: widest([text], size))
 

@@ -96,7 +96,7 @@ def text_of(text: str) -> str:
     return text.striptags() if isinstance(text, Markup) else text
 
 
-def is_number(text: str) -> bool:
+def reads_as_number(text: str) -> bool:
     """Whether a cell belongs in a column of numbers."""
     return bool(_NUMBER.fullmatch(text))
 

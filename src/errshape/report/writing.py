@@ -22,7 +22,7 @@ from errshape.report.figures.export import Files, svg_and_pdf
 from errshape.report.highlight import Highlight
 from errshape.report.inline_svg import inlined, least_width
 from errshape.report.labels import slug, visible
-from errshape.report.wording import cell, is_number, text_of
+from errshape.report.wording import cell, reads_as_number, text_of
 from errshape.results.spreadsheet import write_csv
 from errshape.version import __version__
 
@@ -75,7 +75,7 @@ def _laid_out(table: Table) -> list[tuple[tuple[str, str], ...]]:
         texts = [cell(value) for value in values]
         shown = list(map(text_of, texts))
         longest = max(map(len, shown), default=0)
-        style = "long" if longest > LONG_CELL else "number" * all(map(is_number, shown))
+        style = "long" if longest > LONG_CELL else "number" * all(map(reads_as_number, shown))
         columns.append([(style, text) for text in (visible(heading), *texts)])
     return list(zip(*columns, strict=True))
 

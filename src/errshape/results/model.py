@@ -11,7 +11,7 @@ import pandas as pd
 from errshape.data import Confusion, listed
 from errshape.data.spelling import find_name
 from errshape.errors import InputError
-from errshape.likeness.sentences import PROFILE_COLUMNS, Sentence, as_text, sentences
+from errshape.likeness.sentences import PROFILE_COLUMNS, Sentence, in_lines, sentences
 from errshape.ratedistortion import CostFit, Frontier
 from errshape.registry import MEASURES
 from errshape.results.difference import Difference, stored_difference
@@ -228,7 +228,7 @@ class Results:
         blocks = "1 block" if len(self.blocks) == 1 else f"{len(self.blocks):,} blocks"
         heading = f"Results of {blocks}; tables: {', '.join(self.tables)}"
         summary = self.summary().to_string(float_format="{:.3f}".format, max_rows=12)
-        return "\n\n".join(filter(None, [as_text(self.sentences()), summary, heading]))
+        return "\n\n".join(filter(None, [in_lines(self.sentences()), summary, heading]))
 
     def _repr_html_(self) -> str | None:
         if self.command != "analyze":

@@ -13,7 +13,9 @@ def as_names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def select(table: pd.DataFrame, *, numbers: Sequence[str], keys: Sequence[str]) -> pd.DataFrame:
+def select_columns(
+    table: pd.DataFrame, *, numbers: Sequence[str], keys: Sequence[str]
+) -> pd.DataFrame:
     """The named columns alone: ``numbers`` as floats that are finite or NaN, ``keys`` complete."""
     if absent := [name for name in [*numbers, *keys] if name not in table]:
         raise InputError(

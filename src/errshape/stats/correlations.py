@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import Floats, Integers
-from errshape.stats.columns import as_names, select
+from errshape.stats.columns import as_names, select_columns
 from errshape.uncertainty import benjamini_hochberg
 
 CORRELATION_COLUMNS = ["outcome", "predictor", "group", "n", "rho", "p", "q", "note"]
@@ -45,7 +45,7 @@ def spearman_by_group(
     0  4 -0.8  0.333
     """
     outcomes = as_names(outcomes)
-    table = select(table, numbers=[predictor, *outcomes], keys=[by])
+    table = select_columns(table, numbers=[predictor, *outcomes], keys=[by])
     rows = [
         {"outcome": outcome, "predictor": predictor, "group": group}
         | _spearman(members[[predictor, outcome]].dropna())

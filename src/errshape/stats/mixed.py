@@ -8,7 +8,7 @@ import pandas as pd
 
 from errshape.data import Floats, Integers, listed
 from errshape.errors import InputError
-from errshape.stats.columns import as_names, select
+from errshape.stats.columns import as_names, select_columns
 from errshape.stats.least_squares import NEGLIGIBLE
 
 ANOVA_COLUMNS = ["outcome", "term", "estimate", "F", "dof", "p", "note"]
@@ -37,7 +37,7 @@ def mixed_anova(table: pd.DataFrame, outcome: str, factors: Iterable[str]) -> pd
     from scipy import stats
 
     factors = as_names(factors)
-    table = select(table, numbers=[outcome], keys=factors).dropna()
+    table = select_columns(table, numbers=[outcome], keys=factors).dropna()
     coded = {name: _coded(table[name]) for name in factors if table[name].nunique() > 1}
     terms = [term for size in range(len(coded)) for term in combinations(coded, size + 1)]
     tests = pd.DataFrame({"outcome": outcome, "term": [":".join(term) for term in terms]})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from errshape.data import Floats, Integers, listed
 from errshape.errors import InputError
-from errshape.stats.columns import as_names, groups_after, select
+from errshape.stats.columns import as_names, groups_after, select_columns
 from errshape.stats.least_squares import ESTIMATE_COLUMNS, NEGLIGIBLE, least_squares
 from errshape.uncertainty import benjamini_hochberg
 
@@ -72,7 +72,7 @@ def regress_by_group(
         raise InputError(f"There is no model '{model}'. Choose from {listed(MODELS)}.")
     outcomes, within = as_names(outcomes), as_names(within)
     predictors = [predictor, accuracy] if model == "accuracy_controlled" else [predictor]
-    table = select(table, numbers=[*predictors, *outcomes], keys=[by, *within])
+    table = select_columns(table, numbers=[*predictors, *outcomes], keys=[by, *within])
     groups = list(table[by].unique())
     if reference is not None:
         groups = [reference, *groups_after(reference, table[by])]

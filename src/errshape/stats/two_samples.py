@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from errshape.data import Floats, Record
 from errshape.errors import InputError
-from errshape.stats.columns import as_names, groups_after, select
+from errshape.stats.columns import as_names, groups_after, select_columns
 from errshape.uncertainty import benjamini_hochberg, critical
 
 
@@ -146,7 +146,7 @@ def group_tests(
     0  nets        -4.0  0.1
     """
     measures = as_names(measures)
-    table = select(table, numbers=measures, keys=[by])
+    table = select_columns(table, numbers=measures, keys=[by])
     others = groups_after(reference, table[by])
     members = dict(iter(table.groupby(by, observed=True)))
     rows = [

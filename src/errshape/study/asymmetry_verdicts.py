@@ -50,7 +50,7 @@ def bias_or_similarity(
     )
 
 
-def beyond_bias(blocks: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+def beyond_bias_verdicts(blocks: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """Which systems have a block that both models of bias fail, corrected for all of them."""
     keys = ["experiment", "condition", "system"]
     q = benjamini_bogomolov(blocks["beyond_bias_p"], pd.factorize(blocks["system"])[0])

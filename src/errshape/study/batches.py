@@ -15,7 +15,7 @@ Columns = Mapping[str, NDArray]
 BATCH_SIZE = 60_000
 
 
-def batches(
+def batches_of_blocks(
     blocks: Iterable[Block], kind: Callable[[Block], Hashable] = lambda _: None
 ) -> list[list[Block]]:
     """Blocks of one ``kind`` together. No result depends on which blocks share a batch."""

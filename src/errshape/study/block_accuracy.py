@@ -4,7 +4,7 @@ import pandas as pd
 
 from errshape.asymmetries.assessment import assess_accuracy
 from errshape.data import BLOCK_KEYS, Block
-from errshape.study.batches import batches, block_columns
+from errshape.study.batches import batches_of_blocks, block_columns
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import Estimate, Sample
 
@@ -14,7 +14,7 @@ COLUMNS = {"accuracy_low": float, "accuracy_high": float, "note": "str"}
 def measure_accuracy(study: Study) -> Findings:
     """The same values as in the whole table ``blocks``."""
     blocks = [block for block in study.blocks if block.trials]
-    parts = batches(block for block in blocks if not block.unweighted)
+    parts = batches_of_blocks(block for block in blocks if not block.unweighted)
     found = [assess_accuracy(Sample.of(*batch)) for batch in parts]
     table = block_columns(blocks, parts, [each.columns for each in found], COLUMNS)
     keys = pd.DataFrame([block.key for block in blocks], table.index, BLOCK_KEYS, "str")

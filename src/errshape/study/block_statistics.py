@@ -10,7 +10,7 @@ from errshape.asymmetries.subsamples import Urn
 from errshape.data import Block, Floats, Integers
 from errshape.parallel import stream
 from errshape.registry import MEASURES, STATISTICS, Measure
-from errshape.study.batches import Columns, batches, block_columns
+from errshape.study.batches import Columns, batches_of_blocks, block_columns
 from errshape.study.step import Findings, Study
 from errshape.study.support import why_no_fit
 from errshape.uncertainty import Estimate, Sample
@@ -26,7 +26,7 @@ ENDS = ("", "_low", "_high")
 def measure_statistics(study: Study) -> Findings:
     """The columns ``NAME``, ``NAME_low`` and ``NAME_high`` of ``blocks``, for each statistic."""
     blocks = [block for block in study.blocks if not why_no_fit(block)]
-    parts = batches(blocks)
+    parts = batches_of_blocks(blocks)
     found = study.workers.map(_measure_batch, parts, stage="Measuring information")
     types = {name + end: float for name in STATISTICS for end in ENDS} | {"note": "str"}
     return Findings({"blocks": block_columns(blocks, parts, found, types)})
@@ -35,7 +35,7 @@ def measure_statistics(study: Study) -> Findings:
 def statistic_estimates(name: str, blocks: list[Block]) -> dict[Block, Estimate]:
     """One statistic's values with their noise, for a mean over blocks."""
     found: dict[Block, Estimate] = {}
-    for batch in batches(block for block in blocks if not why_no_fit(block)):
+    for batch in batches_of_blocks(block for block in blocks if not why_no_fit(block)):
         values = _jackknifed(MEASURES[name], Sample.of(*batch).with_refusals(), batch)[0]
         found |= zip(batch, values.estimates(), strict=True)
     return found

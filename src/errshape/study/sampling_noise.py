@@ -14,7 +14,7 @@ from errshape.choice import beyond_bias as models
 from errshape.choice.share import block_shares, share_parts
 from errshape.data import Block
 from errshape.parallel import stream
-from errshape.study.batches import Columns, batches, block_columns, keyed_rows
+from errshape.study.batches import Columns, batches_of_blocks, block_columns, keyed_rows
 from errshape.study.step import Findings, Omission, Study, joined
 from errshape.uncertainty import LEVEL, Estimate, Sample
 
@@ -48,7 +48,7 @@ TWO_CHOICE = "two-choice trials have no confusion matrix to test for asymmetry"
 def sampling_noise(study: Study) -> Findings:
     """The tables ``blocks``, ``pairs``, ``sinks`` and ``beyond_bias``."""
     blocks, settings = study.blocks, study.settings
-    parts = batches(blocks, lambda block: (_why_untested(block), block.classes >= 2))
+    parts = batches_of_blocks(blocks, lambda block: (_why_untested(block), block.classes >= 2))
     # Blocks without classes share a list of all answers, which is too long to send to a worker.
     workers = study.workers if all(b.has_classes for b in blocks) else study.workers.local()
     task = partial(_assess_batch, draws=settings.draws, seed=settings.seed)

@@ -84,7 +84,7 @@ def _of_one_system(
     )
 
     untested.loc[beyond.index, "reason"] = "not_one_way"
-    found = asymmetry_verdicts.beyond_bias(blocks, tables["beyond_bias"])
+    found = asymmetry_verdicts.beyond_bias_verdicts(blocks, tables["beyond_bias"])
     shares = asymmetry_verdicts.bias_or_similarity(tables["bias_shares"], beyond, found)
     topics["bias_or_similarity"] = _fill(shares, untested)
     topics["beyond_bias"] = _fill(found, untested)

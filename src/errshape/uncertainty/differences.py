@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from errshape.uncertainty.estimate import LEVEL, Estimate
-from errshape.uncertainty.ranking import pairwise
+from errshape.uncertainty.ranking import noise_of_differences
 
 COLUMNS = {
     **dict.fromkeys(["measure", "system", "other"], "str"),
@@ -24,7 +24,7 @@ def paired_differences(estimates: Mapping[str, Estimate], *, measure: str) -> pd
     noisy = np.array([bool(each.deviations) for each in known.values()], bool)
     variance, dof = np.full((2, len(first)), np.nan)
     if (tested := noisy[first] & noisy[second]).any():
-        noise = (each[first, second] for each in pairwise(list(known.values())))
+        noise = (each[first, second] for each in noise_of_differences(list(known.values())))
         variance, dof = (np.where(tested, each, np.nan) for each in noise)
     value, error = values[first] - values[second], np.sqrt(variance)
     reach = stdtrit(dof, 1 - LEVEL / 2) * error

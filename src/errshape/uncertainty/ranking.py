@@ -88,7 +88,7 @@ def best_shared(sets: list[frozenset[Any]]) -> frozenset[Any]:
     return max(filter(None, shared | {frozenset.intersection(*sets)}), key=comparisons)
 
 
-def pairwise(estimates: Sequence[Estimate]) -> tuple[Floats, Floats]:
+def noise_of_differences(estimates: Sequence[Estimate]) -> tuple[Floats, Floats]:
     """The variance and the degrees of freedom of every difference, as subtraction gives them."""
     size, parts = len(estimates), {}
     for source in dict.fromkeys(key for each in estimates for key in each.deviations):
@@ -111,7 +111,7 @@ def pairwise(estimates: Sequence[Estimate]) -> tuple[Floats, Floats]:
 def _p_of_being_best(estimates: list[Estimate]) -> Floats:
     """For each system, the chance that some rival would lead it so clearly if all were equal."""
     value = np.array([each.value for each in estimates])
-    gaps, dof = pairwise(estimates)
+    gaps, dof = noise_of_differences(estimates)
     np.fill_diagonal(gaps, 0)
     lead = value - value[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):

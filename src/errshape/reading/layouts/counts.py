@@ -18,7 +18,7 @@ from errshape.reading.parsed_input import ParsedInput
 TALLIED_ROWS = 20_000
 
 
-def check_counts(
+def check_count_column(
     parsed: ParsedInput, header: Header, chosen: dict[str, int], options: Options
 ) -> None:
     """Refuse where it is in doubt whether a row is one trial or many."""

@@ -28,7 +28,7 @@ from errshape.reading.layouts.columns import (
     choose_columns,
     find_header,
 )
-from errshape.reading.layouts.counts import check_counts, possible_counts
+from errshape.reading.layouts.counts import check_count_column, possible_counts
 from errshape.reading.layouts.marked_rows import (
     allow_no_key,
     find_marks,
@@ -125,7 +125,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
         stack_responses(parsed, header, options)
 
     check_truth_is_no_response(parsed, header, chosen, options)
-    check_counts(parsed, header, chosen, options)
+    check_count_column(parsed, header, chosen, options)
     weigh(parsed, options, unit)
     if geirhos.is_geirhos(header.names):
         given = {

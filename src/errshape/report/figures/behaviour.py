@@ -12,7 +12,7 @@ from errshape.report.figures.heat import DIVERGING, SEQUENTIAL, Maps, Scale, rea
 from errshape.report.figures.panels import AnyFigure, legend, members, name_rows, panels, width_of
 from errshape.report.figures.ticks import set_ticks
 from errshape.report.labels import plain
-from errshape.report.lettering import fitted, font_size, widest
+from errshape.report.lettering import fitted_text, font_size, widest
 from errshape.report.style import PALE, Look, key_of
 from errshape.report.terms import title
 from errshape.signatures.method import CENTRED, OBJECT_LEVEL
@@ -72,7 +72,7 @@ def pool_curves(curves: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigu
 
 def attribute_bins(bins: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure) -> float:
     """One metric's rows of the ``attribute_bins`` table, a panel for each attribute."""
-    names = fitted(bins["attribute"], width_of(figure) / 3.6, font_size("axes.labelsize"))
+    names = fitted_text(bins["attribute"], width_of(figure) / 3.6, font_size("axes.labelsize"))
     axes, lines = panels(figure, len(names), 3, "Consistency")
     limits = (min(bins["value"].min(), 0) - 0.05, max(bins["value"].max(), 1) + 0.05)
     for ax, (name, label) in zip(axes, names.items(), strict=True):
@@ -88,12 +88,12 @@ def departures(
     """Each system's and the reference's accuracy on the images named in ``label``."""
     parts, width = list(members(table, looks, "system")), width_of(figure)
     size = font_size("ytick.labelsize")
-    names = fitted(table["label"][table["system"].isin(looks)], width / 2, size)
+    names = fitted_text(table["label"][table["system"].isin(looks)], width / 2, size)
     margin = widest(names.values(), size) + 0.15
     across = 2 if margin < width / 3.6 else 1
     axes, lines = panels(figure, len(parts), across)
     room = width / across - margin
-    titles = fitted((look.label for look, _ in parts), room, font_size("axes.titlesize"))
+    titles = fitted_text((look.label for look, _ in parts), room, font_size("axes.titlesize"))
     for ax, (look, rows) in zip(axes, parts, strict=True):
         name_rows(ax, [names[label] for label in rows["label"]])
         places, own, theirs = range(len(rows)), rows["system_accuracy"], rows["reference_accuracy"]

@@ -15,7 +15,7 @@ from errshape.report.figures.heat import DIVERGING, Maps, Scale, heat_maps, reac
 from errshape.report.figures.panels import AnyFigure, legend, name_rows, panels, width_of
 from errshape.report.figures.ticks import set_ticks
 from errshape.report.labels import plain
-from errshape.report.lettering import fitted, font_size, widest
+from errshape.report.lettering import fitted_text, font_size, widest
 from errshape.report.style import GREY, INK, PALE, Look, key_of
 from errshape.report.terms import title
 from errshape.report.wording import MINUS
@@ -49,7 +49,7 @@ def biases(
     room = width_of(figure) - widest(names, font_size("ytick.labelsize"))
     lines = math.ceil(len(systems) / max(int(room / 1.2), 1))
     across, pitch = math.ceil(len(systems) / lines), 1.15 * (most - least)
-    titles = fitted([looks[name].label for name in systems], room / across - 0.25, size)
+    titles = fitted_text([looks[name].label for name in systems], room / across - 0.25, size)
 
     # The strips of a line share one set of axes, which is several times quicker to draw.
     for line, ax in enumerate(panels(figure, lines, 1)[0]):
@@ -111,7 +111,7 @@ def dendrograms(
     names, size = [classes.get(label, label) for label in labels], font_size("legend.fontsize")
     margin = widest(names, font_size("ytick.labelsize"))
     axes, lines = panels(figure, len(trees), int(width_of(figure) / (margin + 0.6)))
-    short = fitted(matrices, width_of(figure) / -(-len(trees) // lines) - margin - 0.2, size)
+    short = fitted_text(matrices, width_of(figure) / -(-len(trees) // lines) - margin - 0.2, size)
     for ax, name, tree, colour in zip(axes, matrices, trees, colours, strict=True):
         order = _leaves(tree, place)
         x, y = [0.0] * len(order), list(np.argsort(order).astype(float))

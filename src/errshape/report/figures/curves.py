@@ -11,7 +11,7 @@ from errshape.registry import MEASURES
 from errshape.report.figures.panels import AnyFigure, legend, panels, width_of
 from errshape.report.figures.ticks import set_ticks
 from errshape.report.labels import plain
-from errshape.report.lettering import fitted, font_size, widest
+from errshape.report.lettering import fitted_text, font_size, widest
 from errshape.report.style import INK, Look, key_of
 from errshape.report.terms import title
 
@@ -26,7 +26,7 @@ def accuracy_curves(table: pd.DataFrame, looks: Mapping[str, Look], figure: AnyF
     axes, lines = panels(figure, len(parts), 3 if len(parts) <= 9 else 4, "Accuracy")
     across = -(-len(parts) // lines)
     room = (width_of(figure) - 0.5) / across - 0.15
-    names = fitted(table["name"], room, font_size("axes.titlesize"))
+    names = fitted_text(table["name"], room, font_size("axes.titlesize"))
     for ax, (name, rows) in zip(axes, parts, strict=True):
         _against_level(rows, looks, ax, room)
         ax.set(title=plain(names[str(name)]), ylim=(0, 1.03))
@@ -88,7 +88,9 @@ def _against_level(
         x = rows["condition"].map(dict(zip(conditions["condition"], places, strict=True)))
     else:
         places = (np.arange(len(conditions)) + 0.5) / len(conditions)
-        names = list(fitted(conditions["condition"], max(inches / len(places), 0.7), size).values())
+        names = list(
+            fitted_text(conditions["condition"], max(inches / len(places), 0.7), size).values()
+        )
         order = pd.Index([name for name in looks if name in set(rows["system"])])
         shift = (order.get_indexer(rows["system"]) + 0.5) / len(order) - 0.5
         x = places[pd.Index(conditions["condition"]).get_indexer(rows["condition"])]

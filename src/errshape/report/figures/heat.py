@@ -18,7 +18,7 @@ from errshape.data import Floats
 from errshape.report.figures.panels import AnyFigure, panels, stack, width_of
 from errshape.report.figures.ticks import write_names
 from errshape.report.labels import plain, shortened
-from errshape.report.lettering import fitted, font_size, widest
+from errshape.report.lettering import fitted_text, font_size, widest
 from errshape.report.style import FAINT, INK
 from errshape.report.wording import fixed
 
@@ -141,7 +141,7 @@ def _map_grid(maps: Maps, figure: AnyFigure) -> float:
     high = min(0.15 * len(maps.rows), 2.4 if count > 1 else 5.2)
     if maps.rows == maps.columns:
         wide = high = min(wide, 4.2, max(least, 1.3 + 0.12 * len(maps.rows)))
-    titles = fitted(maps.matrices, wide - 0.05, size := font_size("legend.fontsize"))
+    titles = fitted_text(maps.matrices, wide - 0.05, size := font_size("legend.fontsize"))
     for index, (ax, name) in enumerate(zip(axes, maps.matrices, strict=True)):
         heat_map(maps, name, ax, (wide, high))
         ax.set_title(plain(titles[name]), size=size, usetex=False)

@@ -22,7 +22,7 @@ from errshape.report.figures.panels import (
     width_of,
 )
 from errshape.report.labels import plain, shortened
-from errshape.report.lettering import fitted, font_size
+from errshape.report.lettering import fitted_text, font_size
 from errshape.report.style import GREY, PALE, Look, key_of
 from errshape.report.terms import title
 from errshape.signatures.method import OBJECT_LEVEL
@@ -45,7 +45,7 @@ def ladder(
     experiments = list(table["experiment"].unique())
     axes, _ = panels(figure, len(experiments), shared=f"Consistency with {reference}")
     room = (width_of(figure) - 1.2) / len(experiments)
-    titles = fitted(experiments, room, font_size("axes.titlesize"))
+    titles = fitted_text(experiments, room, font_size("axes.titlesize"))
     for ax, experiment in zip(axes, experiments, strict=True):
         drawn = draw_ladder(table, zones, looks, ax, experiment)
         ax.set_title(plain(titles[experiment]))

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from errshape.report.figures.estimates import draw_estimates
 from errshape.report.figures.panels import AnyFigure, draw_markers, name_rows, width_of
 from errshape.report.figures.ticks import set_ticks
-from errshape.report.lettering import fitted, font_size
+from errshape.report.lettering import fitted_text, font_size
 from errshape.report.style import GREY, INK, PALE, Look
 from errshape.report.terms import ALIKE_IN
 from errshape.report.wording import MINUS
@@ -42,7 +42,7 @@ def profile_by_system(
     first = systems if len(systems) <= MOST_ROWS else systems[: MOST_ROWS - 1]
     rows = {name: looks[name] for name in systems if name in first or name in named}
     size, rest = font_size("ytick.labelsize"), len(systems) - len(rows)
-    short = fitted((look.label for look in rows.values()), 0.36 * width_of(figure), size)
+    short = fitted_text((look.label for look in rows.values()), 0.36 * width_of(figure), size)
     names = [*short.values(), *[f"{rest:,} more"] * bool(rest)]
     parts = [(name, own) for name in ALIKE_IN if len(own := table[table["measure"] == name])]
     lines = -(-len(parts) // 2)
@@ -121,7 +121,7 @@ def _accuracies(
     first = np.arange(len(values)) < (MOST_ROWS - (len(values) > MOST_ROWS))
     shown = first | values.index.isin(named)
     labels = [looks[name].label for name in values.index[shown]]
-    short = fitted(labels, 0.42 * width_of(ax.figure), font_size("ytick.labelsize"))
+    short = fitted_text(labels, 0.42 * width_of(ax.figure), font_size("ytick.labelsize"))
     names = [*short.values(), *[f"{(~shown).sum():,} more"] * (not shown.all())]
     name_rows(ax, names)
     rows = np.where(shown, np.cumsum(shown) - 1, shown.sum())

@@ -7,7 +7,7 @@ import pandas as pd
 
 from errshape.report.figures.panels import AnyFigure, panels, width_of
 from errshape.report.labels import plain
-from errshape.report.lettering import fitted, font_size
+from errshape.report.lettering import fitted_text, font_size
 from errshape.report.style import INK, PALE, Look
 from errshape.report.terms import title
 
@@ -17,7 +17,7 @@ def subject_scores(table: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFi
     parts, first = list(table.groupby("measure", sort=False)), table.iloc[0]
     sides, paired = [first["second"], first["first"]], first["design"] == "paired"
     axes, lines = panels(figure, len(parts), 4)
-    names = fitted(sides, width_of(figure) / len(parts) / 2.8, font_size("xtick.labelsize"))
+    names = fitted_text(sides, width_of(figure) / len(parts) / 2.8, font_size("xtick.labelsize"))
     for ax, (measure, rows) in zip(axes, parts, strict=True):
         wide = rows.pivot(index="subject", columns="side", values="value")[sides].to_numpy()
         if paired:

@@ -10,7 +10,7 @@ import pandas as pd
 from errshape.data import Floats, Trials
 from errshape.likeness.coded import Coded
 from errshape.likeness.families import UNGROUPED, clusters, families, within_and_between
-from errshape.likeness.path import Comparison, batches
+from errshape.likeness.path import Comparison, batches_of_pairs
 from errshape.likeness.trial_agreement import observer_kappas
 from errshape.uncertainty import LEVEL, benjamini_hochberg
 
@@ -91,7 +91,7 @@ def subject_pairs(coded: Coded, trials: Trials, reference: str) -> pd.DataFrame:
         return pd.DataFrame()
     people = np.array([*trials.table["subject"].cat.categories, ""], object)[coded.subjects[place]]
     parts = []
-    for batch in batches(coded, reference=reference):
+    for batch in batches_of_pairs(coded, reference=reference):
         kappas = observer_kappas(batch)
         system, observer, subject = np.nonzero(np.isfinite(kappas))
         other = batch.first[system]

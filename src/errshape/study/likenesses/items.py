@@ -6,7 +6,7 @@ import pandas as pd
 from errshape.data import Trials
 from errshape.data.trials import OWN
 from errshape.likeness.coded import Coded
-from errshape.likeness.confusions import errors_of, obstacle
+from errshape.likeness.confusions import errors_of, why_no_patterns
 from errshape.likeness.pairs import ratio
 from errshape.likeness.suspects import FEWEST_ANSWERS, tally
 
@@ -45,7 +45,7 @@ def item_table(coded: Coded, trials: Trials) -> pd.DataFrame:
 
 def similarity_table(coded: Coded, reference: str | None) -> pd.DataFrame:
     """Each system's log similarities, where they stand out from its noise."""
-    if coded.answers != "classes" or obstacle(coded, 4):
+    if coded.answers != "classes" or why_no_patterns(coded, 4):
         return pd.DataFrame()
     every = errors_of(coded)
     labels = pd.Index(every[0].stack.layout.labels, dtype=str)

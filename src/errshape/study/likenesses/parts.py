@@ -12,7 +12,7 @@ from errshape.likeness.coded import Coded
 from errshape.likeness.confusions import pool_yardsticks
 from errshape.likeness.inference import tested
 from errshape.likeness.measure import Compared, Likeness
-from errshape.likeness.path import Comparison, batches, compare
+from errshape.likeness.path import Comparison, batches_of_pairs, compare
 from errshape.likeness.sentences import BY_ITEM
 from errshape.likeness.trial_agreement import STATISTICS, Cells, kappa, over_experiments
 from errshape.registry import LIKENESSES, MEASURES
@@ -57,7 +57,7 @@ def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
     """Each system's error consistency with the reference, in each condition."""
     parts, names = [], np.array(coded.systems, object)
     several = coded.on([each for each in coded.experiments if len(each.conditions) > 1])
-    for batch in batches(several, reference=reference) if several.experiments else ():
+    for batch in batches_of_pairs(several, reference=reference) if several.experiments else ():
         # One observer is not compared with itself.
         alone = batch.first is batch.second and coded.observers[batch.first[0]] == 1
         for pairs in batch.paired_experiments if batch.halved or not alone else ():
