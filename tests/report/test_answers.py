@@ -56,7 +56,7 @@ def test_systems_are_counted_without_the_reference(study):
     view = View(study)
     assert first_screen.heading(view) == "How 3 systems err, against humans"
     assert words(first_screen.what_was_compared(view)).startswith(
-        "3 systems are compared with humans, the reference, on 240 images in 2 conditions."
+        "3 systems are compared with humans, the reference, on 240 image\N{EN DASH}condition pairs"
     )
 
 

@@ -297,7 +297,7 @@ def _coarse_groups(pattern: Pattern) -> float:
         return np.nan
     centred, scores = centring(used), []
     noise = pattern.moves[IMAGE_FOLDS].values * np.sqrt(len(pattern.means))
-    for mean, away in zip(pattern.means[:4], noise[:4], strict=True):
+    for mean, away in zip(pattern.means, noise, strict=True):
         near = squareform(mean + away)[np.ix_(classes, classes)]
         tree = linkage(squareform(near.max() - near, checks=False), "ward")
         cluster = np.zeros(len(used), int)
