@@ -93,7 +93,8 @@ def score_leaderboard(study: Study) -> Findings:
     seen = trials.table.groupby(CONDITION, observed=True)["system"].nunique()
     common = seen.index[seen == len(trials.systems)]
     trials = trials.select(lambda rows: pd.MultiIndex.from_frame(rows[CONDITION]).isin(common))
-    board = None if excluded(trials.table).all() else leaderboard(trials, reference)
+    counted = len(common) and not excluded(trials.table).all()
+    board = leaderboard(trials, reference) if counted else None
     if board is None or board["error_consistency"].isna().all():
         reason = "it needs trials with images, in a condition that every system saw"
         return Findings(omitted=[Omission("Leaderboard", reason)])

@@ -58,8 +58,8 @@ def draw_verdicts(study: Study) -> Findings:
         topic: _fill(rows, unscored) for topic, rows in curve_and_pair_verdicts(tables).items()
     }
 
-    rows = pd.concat([rows.assign(topic=topic) for topic, rows in topics.items()]).reset_index()
-    rows = rows.reindex(columns=VERDICT_COLUMNS)
+    parts = [rows.dropna(axis=1, how="all").assign(topic=topic) for topic, rows in topics.items()]
+    rows = pd.concat(parts).reset_index().reindex(columns=VERDICT_COLUMNS)
     rows[TEXTS] = np.where(rows[TEXTS].isna(), "", rows[TEXTS].astype(object))
     types = dict.fromkeys(VERDICT_COLUMNS, "float64") | dict.fromkeys(TEXTS, "str")
     return Findings({"verdicts": rows.astype(types)})
