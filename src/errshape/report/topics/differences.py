@@ -54,7 +54,7 @@ def _some(view: View, names: list[str], among: int) -> str:
 def _items(view: View) -> Iterator[Item]:
     if (table := view.table("comparisons", "difference")) is None:
         return
-    trials = table["trials_per_class"].median()
+    trials = table["trials_per_class"].dropna().median()
     equal = "" if pd.isna(trials) else f", at equal trial counts (typically {trials:,.0f} a class)"
     groups, left_out = view.few(view.in_order(table["group"]))
     table = table[table["group"].isin(groups) & (table["measure"] != "accuracy")]
