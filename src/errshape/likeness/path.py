@@ -22,6 +22,8 @@ from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN
 
 # The cells of a side's largest table, and of a batch's sums. They bound the memory.
 TABLE_CELLS, SUM_CELLS = 6 * 10**7, 35 * 10**5
+# A thread keeps the memory that it has freed, which costs more than it gains on a few batches.
+THREADED_BATCHES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +199,10 @@ def compare(
         return parts
 
     planned = batches_of_pairs(coded, reference=reference, among=among)
-    done = (workers or Workers(jobs=1)).local().map(work, planned, stage="Comparing systems")
+    workers = (workers or Workers(jobs=1)).local()
+    if len(planned) < THREADED_BATCHES:
+        workers = replace(workers, jobs=1)
+    done = workers.map(work, planned, stage="Comparing systems")
     return {
         n: Comparison(coded, each, [parts[n] for parts in done]) for n, each in likenesses.items()
     }
