@@ -1,8 +1,7 @@
 """A vector of one system that knows its noise, and its correlation with another system's."""
 
 import math
-import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,33 +10,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from errshape.choice.folds import Folds, balanced_splits
-from errshape.data import Floats, Integers
+from errshape.data import Floats
 from errshape.uncertainty import IMAGES, LEVEL, Source
-from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, Estimates
-from errshape.uncertainty.influence import POOLS
-
-IMAGE_FOLDS: Source = ("folds of images", "")
-
-
-@dataclass(frozen=True, eq=False)
-class Moves:
-    """`Deviations` for a whole vector: a row for each unit."""
-
-    units: Integers
-    values: Floats
-    dof: float
-
-
-def subject_moves(system: str, by_subject: Floats, by_trial: Floats) -> dict[Source, Moves]:
-    """The noise from subjects, and the part of it that the noise from images holds already."""
-    people, trials = (np.arange(len(each)) for each in (by_subject, by_trial))
-    return {
-        (POOLS, system): Moves(people, by_subject, len(people) - 1),
-        (OVERLAP, POOLS): Moves(
-            (zlib.crc32(system.encode()) << 8) + trials, by_trial, len(trials) - 1
-        ),
-    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,24 +23,27 @@ class Pattern:
     ----------
     means
         A row for each split of the images: the mean of the two halves' vectors.
-    moves
-        By source of noise. Those of ``IMAGE_FOLDS`` are in step between systems.
+    by_images
+        The noise from images, a row for each split. The rows are in step between systems.
+    by_subjects
+        The noise from subjects, and the part of it that ``by_images`` holds already: a row for
+        each fold. Empty without subjects.
     weight
         How much of each true value the vector shows; 0 where the system has none.
     """
 
     means: Floats
-    moves: Mapping[Source, Moves]
+    by_images: Floats
+    by_subjects: Sequence[Floats]
     weight: Floats
 
     @classmethod
     def of_halves(
-        cls, first: Floats, second: Floats, subjects: Mapping[Source, Moves], weight: Floats
+        cls, first: Floats, second: Floats, by_subjects: Sequence[Floats], weight: Floats
     ) -> "Pattern":
         """From the vector on each half of the images, with a row for each split."""
-        splits = len(first)
-        noise = Moves(np.arange(splits), (first - second) / (2 * math.sqrt(splits)), splits)
-        return cls((first + second) / 2, {IMAGE_FOLDS: noise, **subjects}, weight)
+        by_images = (first - second) / (2 * math.sqrt(len(first)))
+        return cls((first + second) / 2, by_images, by_subjects, weight)
 
     @classmethod
     def fitted(
@@ -89,8 +67,7 @@ class Pattern:
             without = fit(folds, (1 - np.eye(size)) * size / (2 * size - 2))
             return (without.mean(axis=0) - without) * math.sqrt(1 - 1 / size)
 
-        moves = subject_moves("", *map(jackknife, subjects)) if subjects else {}
-        return cls.of_halves(first, second, moves, weight)
+        return cls.of_halves(first, second, [jackknife(each) for each in subjects or ()], weight)
 
     @cached_property
     def value(self) -> Floats:
@@ -99,19 +76,18 @@ class Pattern:
     @cached_property
     def square(self) -> Floats:
         """Each value's square, freed of sampling noise."""
-        noise = self.moves[IMAGE_FOLDS].values
-        return np.square(self.means).mean(axis=0) - np.square(noise).sum(axis=0)
+        return np.square(self.means).mean(axis=0) - np.square(self.by_images).sum(axis=0)
 
     @property
     def reliability(self) -> float:
         """The share of the vector's variance that is not sampling noise."""
-        noise = float(np.square(self.moves[IMAGE_FOLDS].values).sum())
+        noise = float(np.square(self.by_images).sum())
         signal = max(float(self.square.sum()), 0)
         return signal / (signal + noise) if signal + noise > 1e-12 else math.nan
 
     def stands_out(self, weights: Floats) -> NDArray[np.bool_]:
         """Whether the square is above zero, one-sided at 5%, for each column of weights."""
-        moves = (2 * self.moves[IMAGE_FOLDS].values * self.value) @ weights
+        moves = (2 * self.by_images * self.value) @ weights
         return self.square @ weights > ndtri(1 - LEVEL) * np.linalg.norm(moves, axis=0) + 1e-9
 
 
@@ -135,7 +111,7 @@ def correlations(first: Sequence[Pattern], second: Sequence[Pattern]) -> Estimat
 
     # Products across halves of the images are free of the noise that the two sides share.
     cross = product(lambda each: each.means) / len(first[0].means)
-    cross -= product(lambda each: each.moves[IMAGE_FOLDS].values)
+    cross -= product(lambda each: each.by_images)
     crossing, squares, clear = Estimates(cross), [], []
     for at, side in enumerate(sides):
         theirs = weight[1 - at].T ** 2
@@ -177,12 +153,13 @@ def _deviations(
     side: Sequence[Pattern], own: Floats, theirs: Floats, at: int
 ) -> dict[Source, Floats]:
     """How each unit moves the sum of a side's vector times ``own`` times a column of ``theirs``."""
-    sources = {IMAGE_FOLDS[0]: IMAGES, POOLS: SUBJECTS[at], OVERLAP: TRIALS[at]}
+    sources = IMAGES, SUBJECTS[at], TRIALS[at]
+    noises = [dict(zip(sources, (p.by_images, *p.by_subjects), strict=False)) for p in side]
     found: dict[Source, Floats] = {}
-    for place, pattern in enumerate(side):
-        for (kind, _), moves in pattern.moves.items():
-            if sources[kind] not in found:
-                units = max(len(m.values) for p in side for k, m in p.moves.items() if k[0] == kind)
-                found[sources[kind]] = np.zeros((units, len(side), theirs.shape[1]), np.float32)
-            found[sources[kind]][: len(moves.values), place] = (moves.values * own[place]) @ theirs
+    for place, noise in enumerate(noises):
+        for source, moves in noise.items():
+            if source not in found:
+                units = max(len(each.get(source, ())) for each in noises)
+                found[source] = np.zeros((units, len(side), theirs.shape[1]), np.float32)
+            found[source][: len(moves), place] = (moves * own[place]) @ theirs
     return {source: moves.swapaxes(1, 2) if at else moves for source, moves in found.items()}

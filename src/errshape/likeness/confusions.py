@@ -25,7 +25,7 @@ from errshape.choice.folds import (
     balanced_splits,
     subject_and_trial_folds,
 )
-from errshape.choice.pattern import IMAGE_FOLDS, Pattern, correlations, mantel_variance
+from errshape.choice.pattern import Pattern, correlations, mantel_variance
 from errshape.choice.similarity import centring, pair_mantel_variance, similarity_pattern
 from errshape.data import UNKNOWN, Floats, Integers
 from errshape.likeness.answers import FOLDS, Mask
@@ -213,7 +213,7 @@ def _by_conditions(side: Sequence[Errors]) -> list[list[int]]:
 
 def _by_condition(side: Sequence[Pattern], shape: tuple[int, int]) -> tuple[Floats, Floats]:
     values = np.array([(each.value * each.weight).reshape(shape) for each in side])
-    noise = [np.square(each.moves[IMAGE_FOLDS].values * each.weight).sum(axis=0) for each in side]
+    noise = [np.square(each.by_images * each.weight).sum(axis=0) for each in side]
     return values, np.reshape(noise, values.shape).sum(axis=2)
 
 
@@ -296,7 +296,7 @@ def _coarse_groups(pattern: Pattern) -> float:
     if len(classes) < 2 * COARSE_GROUPS or not pattern.stands_out(pattern.weight**2):
         return np.nan
     centred, scores = centring(used), []
-    noise = pattern.moves[IMAGE_FOLDS].values * np.sqrt(len(pattern.means))
+    noise = pattern.by_images * np.sqrt(len(pattern.means))
     for mean, away in zip(pattern.means, noise, strict=True):
         near = squareform(mean + away)[np.ix_(classes, classes)]
         tree = linkage(squareform(near.max() - near, checks=False), "ward")

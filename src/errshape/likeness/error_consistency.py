@@ -1,7 +1,6 @@
 """`error_consistency`: the published trial-by-trial agreement of one system with a reference."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ import pandas as pd
 from errshape.data import Record, TrialsLike
 from errshape.data.arrays import as_array
 from errshape.errors import InputError
-from errshape.likeness.measure import Likeness
 from errshape.likeness.path import compare
-from errshape.likeness.trial_agreement import STATISTICS, over_experiments
+from errshape.likeness.trial_agreement import agreement_measures
 from errshape.likeness.two_systems import coded_pair
 
 
@@ -96,8 +94,7 @@ def error_consistency(
     coded, system, other = coded_pair(_as_pair(trials), _as_pair(reference), system, **chosen)
     if not coded.counted[[coded.systems.index(name) for name in (system, other)]].all():
         raise InputError("Error consistency needs whole trials, and these are proportions.")
-    measures = {name: Likeness(partial(over_experiments, f)) for name, f in STATISTICS.items()}
-    found = compare(coded, measures, reference=other, among=[system])
+    found = compare(coded, agreement_measures(), reference=other, among=[system])
     kappa, observed = found["error_consistency"], found["observed_consistency"]
     at = kappa.place(system), kappa.place(other)
     alone = system == other and np.isnan(observed.value[at])

@@ -63,7 +63,9 @@ class Comparison:
             columns = vars(part.tested) | dict(part.compared.columns)
             turned = _turned(columns) if self.likeness.signed else columns
             for name, values in columns.items():
-                matrix = found.setdefault(name, np.full((size, size), np.nan))
+                if name not in found:
+                    found[name] = np.full((size, size), np.nan)
+                matrix = found[name]
                 matrix[np.ix_(part.second, part.first)] = turned[name].T
                 matrix[np.ix_(part.first, part.second)] = values
         # The two orders of a pair differ by rounding, and must not.

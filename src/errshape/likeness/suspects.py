@@ -13,7 +13,7 @@ from errshape.data import UNKNOWN, Floats, Integers
 from errshape.likeness.answers import Answers, Mask
 from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import once, ratio
-from errshape.signatures.choices import dense_codes
+from errshape.signatures.choices import pair_codes
 
 FEWEST_ANSWERS = 4
 NEARLY_ALL = 0.8
@@ -45,10 +45,8 @@ class Tally:
 @once
 def tally(answers: Answers) -> Tally:
     size, wrong = len(answers.items), answers.wrong
-    span = int(answers.response.max(initial=0)) + 1
-    cell, cells = dense_codes(answers.item[wrong].astype(np.int64) * span + answers.response[wrong])
-    counts = np.bincount(cell, answers.count[wrong], len(cells))
-    item, response = np.divmod(cells, span)
+    cell, item, response = pair_codes(answers.item[wrong], answers.response[wrong])
+    counts = np.bincount(cell, answers.count[wrong], len(item))
     # Of several assignments to one place the last stays, and that is the largest count.
     order = np.argsort(counts, kind="stable")
     commonest, most = np.full(size, UNKNOWN), np.zeros(size)

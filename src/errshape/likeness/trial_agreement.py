@@ -12,7 +12,7 @@ import numpy as np
 
 from errshape.data import Floats
 from errshape.likeness.answers import Mask
-from errshape.likeness.measure import Batch, Compared
+from errshape.likeness.measure import Batch, Compared, Likeness
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.signatures.method import MIN_IMAGES
 from errshape.uncertainty.estimates import Estimates, average
@@ -142,7 +142,7 @@ def squared_accuracy_difference(cells: Cells) -> Terms:
 def over_experiments(
     statistic: Callable[[Cells], Terms], batch: Batch, *, published: bool = False
 ) -> Compared:
-    """One of `STATISTICS`. Both saw the ``items``, and a share of the cells is ``left_out``."""
+    """A mean over cells. Both saw the ``items``, and a share of the cells is ``left_out``."""
     shared = sum((pairs.shared_items for pairs in batch.experiments), np.zeros(batch.shape))
     if not batch.paired_experiments:
         return replace(Compared.undefined(batch, "no_shared_items"), columns={"items": shared})
@@ -179,11 +179,19 @@ def observer_kappas(batch: Batch) -> Floats:
 
 
 mean_kappa = partial(over_experiments, kappa)
-STATISTICS = {
-    "error_consistency": kappa,
-    "observed_consistency": observed_consistency,
-    "accuracy_difference": squared_accuracy_difference,
-}
+
+
+def agreement_measures(*, published: bool = False) -> dict[str, Likeness]:
+    """Error consistency and its two companions, by name."""
+    statistics = {
+        "error_consistency": kappa,
+        "observed_consistency": observed_consistency,
+        "accuracy_difference": squared_accuracy_difference,
+    }
+    return {
+        name: Likeness(partial(over_experiments, statistic, published=published))
+        for name, statistic in statistics.items()
+    }
 
 
 @once

@@ -17,7 +17,7 @@ from errshape.likeness.measure import Batch, Compared
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.likeness.strata import within_strata
 from errshape.likeness.tiles import Tiles
-from errshape.signatures.choices import dense_codes
+from errshape.signatures.choices import pair_codes
 from errshape.uncertainty import IMAGES
 from errshape.uncertainty.estimates import Estimates, average
 
@@ -139,16 +139,13 @@ def _in_parts(rows: int, table: Floats) -> list[slice]:
 def wrong_answers(answers: Answers) -> WrongAnswers:
     items = answers.items
     kept = answers.wrong & (answers.item < items.shared)
-    span = int(answers.response.max(initial=0)) + 1
-    cell, cells = dense_codes(answers.item[kept].astype(np.int64) * span + answers.response[kept])
-    cell_item, cell_answer = np.divmod(cells, span)
-    kind, kinds = dense_codes(items.stratum[cell_item].astype(np.int64) * span + cell_answer)
-    stratum = kinds // span
+    cell, cell_item, cell_answer = pair_codes(answers.item[kept], answers.response[kept])
+    kind, stratum, _ = pair_codes(items.stratum[cell_item], cell_answer)
 
     # Each answer's rank within its stratum, by the number of items that it was given to.
     order = np.lexsort((-np.bincount(kind), stratum))
-    rank = np.empty(len(kinds), np.intp)
-    rank[order] = np.arange(len(kinds)) - np.searchsorted(stratum, stratum[order])
+    rank = np.empty(len(order), np.intp)
+    rank[order] = np.arange(len(order)) - np.searchsorted(stratum, stratum[order])
     widths = np.minimum(np.bincount(stratum, minlength=items.by_stratum.size), COMMON_ANSWERS)
     width = widths[items.by_stratum.key]
     start = np.cumsum(width) - width

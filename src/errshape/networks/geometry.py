@@ -139,7 +139,7 @@ def _compared(nearness: Floats, behaviour: Pattern) -> dict[str, float | str]:
     """The layer's pairs are shrunk and centred just as the behaviour's were."""
     shown = squareform(behaviour.weight)
     first, second = np.split(centring(shown)(nearness * shown), 2)
-    layer = Pattern.of_halves(first, second, {}, behaviour.weight)
+    layer = Pattern.of_halves(first, second, (), behaviour.weight)
     mantel = pair_mantel_variance([layer], [behaviour])
     found = tested(Compared(correlations([layer], [behaviour]).where(mantel > 0), mantel=mantel))
     value, low, high = (float(each[0, 0]) for each in (found.value, found.low, found.high))

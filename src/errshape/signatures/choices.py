@@ -30,6 +30,13 @@ def dense_codes(keys: Integers) -> tuple[Integers, Integers]:
     return (np.cumsum(met) - 1).take(keys), np.flatnonzero(met)
 
 
+def pair_codes(first: Integers, second: Integers) -> tuple[Integers, Integers, Integers]:
+    """Each pair's place among the distinct pairs of codes, and the two sides of those in order."""
+    span = int(second.max(initial=0)) + 1
+    place, pairs = dense_codes(first.astype(np.int64) * span + second)
+    return place, *np.divmod(pairs, span)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Items:
     """The stimuli of an experiment. An item is one image in one condition.

@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Trials
 from errshape.likeness.coded import Coded
-from errshape.likeness.measure import Likeness
 from errshape.likeness.path import compare
-from errshape.likeness.trial_agreement import STATISTICS, over_experiments
+from errshape.likeness.trial_agreement import agreement_measures
 from errshape.registry import MEASURES
 from errshape.signatures.choices import FOLDS, Choices, totals
 from errshape.signatures.cue_conflict import measure_shape_bias, shape_bias_estimate, textures
@@ -124,10 +122,7 @@ def leaderboard(trials: Trials, reference: str) -> pd.DataFrame:
             for system, choices in experiment.decisions.items():
                 found[system]["accuracy"].append(_accuracy(choices))
                 found[system]["shape_bias"].append(shape_bias_estimate(choices, texture))
-    published = {
-        name: Likeness(partial(over_experiments, statistic, published=True))
-        for name, statistic in STATISTICS.items()
-    }
+    published = agreement_measures(published=True)
     for measure, each in compare(Coded.of(trials), published, reference=reference).items():
         for system, own in found.items():
             own[measure].append(each.estimate(system, reference))

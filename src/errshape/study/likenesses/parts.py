@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from errshape.likeness.inference import tested
 from errshape.likeness.measure import Compared, Likeness
 from errshape.likeness.path import Comparison, batches_of_pairs, compare
 from errshape.likeness.sentences import BY_ITEM
-from errshape.likeness.trial_agreement import STATISTICS, Cells, kappa, over_experiments
+from errshape.likeness.trial_agreement import Cells, agreement_measures, kappa
 from errshape.registry import LIKENESSES, MEASURES
 
 BY_EXPERIMENT = ("similarity_likeness", "bias_likeness")
@@ -27,7 +26,7 @@ def consistency_rows(coded: Coded, reference: str) -> pd.DataFrame:
 
     The reference's own rows are among its subjects, and are the others' ``ceiling``.
     """
-    measures = {name: Likeness(partial(over_experiments, f)) for name, f in STATISTICS.items()}
+    measures = agreement_measures()
     parts = []
     for experiment, metric, found, rows in _by_experiment(coded, measures, reference):
         own = rows["system"] == reference
