@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from errshape.cli.terminal import say
+from errshape.cli.terminal import echo
 from errshape.errors import as_flags, option
 
 
@@ -19,5 +19,5 @@ def test_other_text_stays(text):
 
 
 def test_the_terminal_names_flags(capsys):
-    say("Give `trials_per_class=100` or `labels=`.")
+    echo("Give `trials_per_class=100` or `labels=`.")
     assert capsys.readouterr().out == "Give --trials-per-class 100 or --labels.\n"

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import defaultdict
 from importlib import import_module
 
 import pytest
@@ -59,6 +60,16 @@ def test_the_reference_has_every_public_name():
     shown = re.findall(r"^::: [\w.]+\.(\w+)$", pages, re.MULTILINE)
     missing = set(NAMES) - {*shown, *PACKAGES, "__version__"}
     assert not missing, "Add a line '::: errshape.NAME' to a page in docs/reference/."
+
+
+def test_no_two_functions_share_a_name():
+    """A helper that starts with an underscore is known only within its module, and may."""
+    homes = defaultdict(set)
+    for path in (ROOT / "src").rglob("*.py"):
+        for name in re.findall(r"^def ([a-z]\w*)", path.read_text(), re.MULTILINE):
+            homes[name].add(path)
+    assert len(homes) > 100
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_faults_are_found():

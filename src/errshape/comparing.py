@@ -9,7 +9,7 @@ from errshape.data import TrialsLike
 from errshape.data.bins import binned
 from errshape.data.spelling import find_name
 from errshape.errors import InputError
-from errshape.inputs import as_trials, select, side_by_side
+from errshape.inputs import as_trials, side_by_side, within
 from errshape.likeness.sentences import QUESTIONS, Sentence, in_lines, sentences
 from errshape.parallel import Workers
 from errshape.registry import LIKENESSES
@@ -182,8 +182,6 @@ def pairwise(
 def _study(
     data: TrialsLike, reference: str | None, experiment: str | None, condition: str | float | None
 ) -> Study:
-    trials = as_trials(data, by_position=True)
-    for role, name in {"experiment": experiment, "condition": condition}.items():
-        trials = trials if name is None else select(trials, role, name)
+    trials = within(as_trials(data, by_position=True), experiment, condition)
     settings = Settings(reference=reference_of(trials, reference))
     return Study([], settings, Workers(), binned(trials))

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import union_categoricals
 
 from errshape.data import (
     MAX_CLASSES,
@@ -19,7 +17,7 @@ from errshape.data import (
     label_order,
     split_blocks,
 )
-from errshape.data.arrays import as_array, as_frame
+from errshape.data.arrays import as_array, as_frame, end_to_end
 from errshape.data.pairs import (
     has_scores,
     is_pair,
@@ -134,6 +132,13 @@ def select(trials: Trials, role: str, name: str | float | None) -> Trials:
     return replace(trials, table=trials.table[column == name], probabilities=graded)
 
 
+def within(trials: Trials, experiment: str | None, condition: str | float | None) -> Trials:
+    """The trials of one experiment and one condition, or of all where none is named."""
+    for role, name in {"experiment": experiment, "condition": condition}.items():
+        trials = trials if name is None else select(trials, role, name)
+    return trials
+
+
 def side_by_side(
     trials: TrialsLike, reference: TrialsLike, system: str | None, *, several: bool = False
 ) -> Trials:
@@ -170,16 +175,15 @@ def side_by_side(
     else:
         own = _renamed(own, None, renames)
     theirs = _renamed(theirs, "reference", renames)
-    names = dict.fromkeys([*own.table, *theirs.table])
-    joined = {name: _end_to_end(name, own.table, theirs.table) for name in names}
+    joined = end_to_end([own.table, theirs.table])
     if answers == "options" or own.ordered or theirs.ordered:
         # The order of the classes has a meaning, and the side that has more of them knows it.
         fuller = max((side.table["truth"].cat.categories for side in (own, theirs)), key=len)
-        order = fuller.union(joined["truth"].categories, sort=False)
-        joined["truth"] = joined["truth"].reorder_categories(order)
+        order = fuller.union(joined["truth"].cat.categories, sort=False)
+        joined["truth"] = joined["truth"].cat.reorder_categories(order)
     return replace(
         own,
-        table=pd.DataFrame(joined, copy=False),
+        table=joined,
         probabilities=own.probabilities + theirs.probabilities,
         sources=own.sources + theirs.sources,
         notes=tuple(dict.fromkeys(own.notes + theirs.notes)),
@@ -187,18 +191,6 @@ def side_by_side(
         noun=own.noun if own.answers == answers else theirs.noun,
         ordered=own.ordered or theirs.ordered,
     )
-
-
-def _end_to_end(name: str, *tables: pd.DataFrame) -> Any:
-    """One column of several tables. It is empty in those that lack it."""
-    empty = pd.Index([], dtype=str)
-    parts = [
-        table[name].array if name in table else pd.Categorical.from_codes([-1] * len(table), empty)
-        for table in tables
-    ]
-    if not isinstance(parts[0], pd.Categorical):
-        return np.hstack(parts)
-    return union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
 
 
 def _as_marks(trials: Trials) -> Trials:

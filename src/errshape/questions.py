@@ -13,7 +13,7 @@ from errshape.data.spelling import find_name
 from errshape.designs.levels import LevelsLike
 from errshape.designs.screening import screen_subjects
 from errshape.errors import InputError
-from errshape.inputs import as_trials, select
+from errshape.inputs import as_trials, within
 from errshape.parallel import Workers
 from errshape.reading import read_trials
 from errshape.reading.side_tables import read_grains
@@ -322,9 +322,7 @@ def _study(
 ) -> Study:
     if settings.covariates and not isinstance(data, Trials):
         data = read_trials(data, keep=settings.covariates)
-    trials = as_trials(data)
-    for role, name in {"experiment": experiment, "condition": condition}.items():
-        trials = trials if name is None else select(trials, role, name)
+    trials = within(as_trials(data), experiment, condition)
     return prepared(trials, settings, Workers(jobs=1))
 
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from errshape import networks
-from errshape.cli.classify import classify as classify_command
+from errshape.cli.classify import classify_command
 from errshape.errors import InputError
 from errshape.networks import Perturbation, decode, read_image, retinal_sample, save_perturbed
 from errshape.parallel import Workers

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from errshape.cli.perturb import perturb as perturb_command
+from errshape.cli.perturb import perturb_command
 from errshape.errors import InputError
 from errshape.networks import Perturbation, perturb, pixel_features, read_image, save_perturbed
 from errshape.networks.perturbations import KINDS

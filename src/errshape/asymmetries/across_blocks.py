@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from errshape.asymmetries.sinks import collecting_design_effect, even_guessing, scaled_binomial_p
 from errshape.asymmetries.stack import Stack
-from errshape.data import UNKNOWN, Floats, Integers
-from errshape.uncertainty.sample import sums_by
+from errshape.data import UNKNOWN, Floats, Integers, sums_by
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from errshape.data import Floats, Integers
-from errshape.uncertainty.sample import Flags, Sample, sums_by
+from errshape.data import Floats, Integers, Mask, sums_by
+from errshape.uncertainty.sample import Sample
 
 
 class Cells:
@@ -46,7 +46,7 @@ class Cells:
         """The entries' values added up in each cell."""
         return sums_by(self.of_entry, values, len(self.row))
 
-    def by_block(self, values: Floats | Flags) -> Floats:
+    def by_block(self, values: Floats | Mask) -> Floats:
         """Values of all the cells, or of the errors or the pairs alone, added up in each block."""
         return sums_by(self.block[: len(values)], values, self.sample.blocks)
 
@@ -61,7 +61,7 @@ class Cells:
         return np.searchsorted(self.row[self.forward], self.sample.starts)
 
     @cached_property
-    def has_variance(self) -> Flags:
+    def has_variance(self) -> Mask:
         """For each block, whether some class has the two units that a variance needs."""
         return self.sample.over_labels(self.sample.units >= 2) > 0
 

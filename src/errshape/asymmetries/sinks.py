@@ -19,9 +19,8 @@ from scipy.special import betainc
 
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.offlist import OffList
-from errshape.data import UNKNOWN, Floats, Integers
+from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.uncertainty import LEVEL, benjamini_hochberg
-from errshape.uncertainty.sample import sums_by
 
 SINK_COLUMNS = {"response": "str", "excess": float, "off_list": bool, "p": float, "q": float}
 

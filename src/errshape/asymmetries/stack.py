@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from errshape.data import UNKNOWN, Block, Floats, Integers
-from errshape.uncertainty.sample import Sample, sums_by
+from errshape.data import UNKNOWN, Block, Floats, Integers, sums_by
+from errshape.uncertainty.sample import Sample
 
 Condition = tuple[str, str]
 """An experiment, and one of its conditions."""

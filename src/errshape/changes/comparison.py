@@ -13,8 +13,8 @@ from errshape.changes.paired import Paired
 from errshape.changes.rates import Change, Rate
 from errshape.changes.result import Diff
 from errshape.changes.unpaired import Unpaired
-from errshape.changes.versions import ABSENT, Flags, Unmatched, Versions, match
-from errshape.data import Integers, Trials
+from errshape.changes.versions import ABSENT, Unmatched, Versions, match
+from errshape.data import Integers, Mask, Trials
 from errshape.errors import InputError
 from errshape.uncertainty import benjamini_hochberg
 
@@ -26,7 +26,7 @@ Rows = dict[str, Any]
 
 def compare_versions(
     trials: Trials,
-    is_new: Flags,
+    is_new: Mask,
     *,
     names: tuple[str, str],
     by: Mapping[str, pd.Series],

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from errshape.changes.rates import PairedChange, SeedNoise, Share, sums
-from errshape.changes.versions import ABSENT, BLANK, Flags, Version, Versions
-from errshape.data import Floats, Integers
+from errshape.changes.rates import PairedChange, SeedNoise, Share
+from errshape.changes.versions import ABSENT, BLANK, Version, Versions
+from errshape.data import Floats, Integers, Mask, sums_by
 from errshape.uncertainty import Source
 from errshape.uncertainty.estimate import OVERLAP
 
@@ -38,13 +38,13 @@ class Paired:
         """The change in each part of the items, such as each class. Every part has some."""
         items, units = self._sizes(part, parts)
         own = np.zeros(len(self.erring), int) if part is None else part[self.erring]
-        always = items - sums(own, None, parts)
+        always = items - sums_by(own, None, parts)
         return self._change(self.erring, own, self.right, self.answers, items, units, always)
 
     def broken_and_fixed(self, part: Integers | None = None, parts: int = 1) -> list[Floats]:
         own = np.zeros(len(self.erring), int) if part is None else part[self.erring]
         old, new = self.old_right, self.new_right
-        return [sums(own, each, parts) for each in (old * (1 - new), new * (1 - old))]
+        return [sums_by(own, each, parts) for each in (old * (1 - new), new * (1 - old))]
 
     def differing(self) -> Share:
         """The share of answers that differ."""
@@ -64,11 +64,11 @@ class Paired:
             return np.nan
         item, _, entries, _ = self._given
 
-        def ordered_pairs(runs: Flags) -> Floats:
+        def ordered_pairs(runs: Mask) -> Floats:
             """For each item, those of these runs' answers that are alike, and all of them."""
             given = answers[runs] != ABSENT
-            times = sums(entries[side][runs][given], None, len(item))
-            return np.array([sums(item, times**2, len(self.erring)), given.sum(axis=0) ** 2])
+            times = sums_by(entries[side][runs][given], None, len(item))
+            return np.array([sums_by(item, times**2, len(self.erring)), given.sum(axis=0) ** 2])
 
         within = sum(ordered_pairs(version.seed == seed) for seed in range(version.seeds))
         alike, pairs = ordered_pairs(version.seed >= 0) - within
@@ -85,7 +85,7 @@ class Paired:
         truth, labels = self.truth[self.erring][item].astype(np.int64), len(self.versions.labels)
         errors = np.flatnonzero(answer != truth)
         cell, keys = pd.factorize(truth[errors] * (labels + 1) + answer[errors] - BLANK)
-        tested = sums(cell, old[errors] != new[errors], len(keys)) >= FEWEST_DISCORDANT
+        tested = sums_by(cell, old[errors] != new[errors], len(keys)) >= FEWEST_DISCORDANT
         errors, cell = errors[tested[cell]], (np.cumsum(tested) - 1)[cell[tested[cell]]]
         true_class, response = np.divmod(keys[tested], labels + 1)
         items, units = (each[true_class] for each in self._sizes(self.truth, labels))
@@ -124,12 +124,12 @@ class Paired:
         entries: list[Integers] = list(np.split(entry, [len(self.answers[0])]))
         shares = []
         for own, seen in zip(entries, np.split(given, [len(self.answers[0])]), strict=True):
-            shares.append(sums(own[seen], None, len(keys)) / seen.sum(axis=0)[item])
+            shares.append(sums_by(own[seen], None, len(keys)) / seen.sum(axis=0)[item])
         return item, answer + BLANK, entries, shares
 
     def _sizes(self, part: Integers | None, parts: int) -> tuple[Floats, Floats]:
         """The items of each part, and Kish's effective number of its clusters."""
-        items = np.array([self.size], float) if part is None else sums(part, None, parts)
+        items = np.array([self.size], float) if part is None else sums_by(part, None, parts)
         if self.cluster is None:
             return items, items
         part = np.zeros(self.size, int) if part is None else part
@@ -140,7 +140,7 @@ class Paired:
         self,
         item: Integers,
         part: Integers,
-        outcomes: Sequence[Flags],
+        outcomes: Sequence[Mask],
         answers: Sequence[Integers],
         items: Floats,
         units: Floats,
@@ -153,22 +153,22 @@ class Paired:
         parts = len(items)
         old, new = map(_shares, outcomes, answers)
         change = new - old
-        squares = sums(part, change**2, parts)
+        squares = sums_by(part, change**2, parts)
         if self.cluster is not None:
             squares = np.maximum(squares, _cluster_squares(change, part, self.cluster[item], parts))
         return PairedChange(
             items=items,
             units=units,
-            old=sums(part, old, parts) + always,
-            new=sums(part, new, parts) + always,
-            discordant=sums(part, np.abs(change), parts),
+            old=sums_by(part, old, parts) + always,
+            new=sums_by(part, new, parts) + always,
+            discordant=sums_by(part, np.abs(change), parts),
             squares=squares,
             seeds=self._seed_noise(outcomes, answers, part, items) if self.has_seeds else {},
         )
 
     def _seed_noise(
         self,
-        outcomes: Sequence[Flags | Floats],
+        outcomes: Sequence[Mask | Floats],
         answers: Sequence[Integers],
         part: Integers,
         items: Floats,
@@ -192,7 +192,7 @@ class Paired:
         return noise | {(OVERLAP, "subjects"): (overlap, self.size)}
 
 
-def _shares(outcome: Flags | Floats, answers: Integers) -> Floats:
+def _shares(outcome: Mask | Floats, answers: Integers) -> Floats:
     """Each item's mean outcome, over the runs that were given it."""
     if len(outcome) == 1:
         return outcome[0].astype(float)
@@ -201,17 +201,17 @@ def _shares(outcome: Flags | Floats, answers: Integers) -> Floats:
 
 
 def _seed_squares(
-    side: Version, outcome: Flags | Floats, answers: Integers, part: Integers, parts: int
+    side: Version, outcome: Mask | Floats, answers: Integers, part: Integers, parts: int
 ) -> tuple[Floats, Floats]:
     """For each part, the summed squares of the seeds' total residuals, and of single ones."""
     given = answers != ABSENT
     residual = given * (outcome - _shares(outcome, answers)) / given.sum(axis=0)
     by_seed = [residual[side.seed == seed].sum(axis=0) for seed in range(side.seeds)]
-    between = np.sum([sums(part, own, parts) ** 2 for own in by_seed], axis=0)
-    return between, sums(part, np.square(by_seed).sum(axis=0), parts)
+    between = np.sum([sums_by(part, own, parts) ** 2 for own in by_seed], axis=0)
+    return between, sums_by(part, np.square(by_seed).sum(axis=0), parts)
 
 
 def _cluster_squares(values: Floats, part: Integers, cluster: Integers, parts: int) -> Floats:
     """For each part, the sum of its clusters' squared totals."""
     cell, keys = pd.factorize(cluster.astype(np.int64) * parts + part)
-    return sums(keys % parts, sums(cell, values, len(keys)) ** 2, parts)
+    return sums_by(keys % parts, sums_by(cell, values, len(keys)) ** 2, parts)

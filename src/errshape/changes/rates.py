@@ -11,10 +11,9 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import betainc, stdtr, stdtrit
 
-from errshape.data import Floats, Integers
+from errshape.data import Floats
 from errshape.uncertainty import IMAGES, LEVEL, Source
 from errshape.uncertainty.binomial import clopper_pearson
 from errshape.uncertainty.estimate import TINY, combined
@@ -195,8 +194,3 @@ class UnpairedChange(Change):
             self.value - np.hypot(new - new_low, old_high - old),
             self.value + np.hypot(new_high - new, old - old_low),
         )
-
-
-def sums(part: Integers, values: ArrayLike | None, parts: int) -> Floats:
-    """The sum of the values in each part or, without values, the number of its entries."""
-    return np.bincount(part, values, parts).astype(float, copy=False)

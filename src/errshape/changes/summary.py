@@ -27,15 +27,15 @@ Line = tuple[str, str]
 def as_text(diff: "Diff") -> str:
     found = summary_lines(diff)
     width = max(len(label) for label, _ in found)
-    return "\n".join([heading(diff), *(f"{label:<{width}}  {text}" for label, text in found)])
+    return "\n".join([diff_heading(diff), *(f"{label:<{width}}  {text}" for label, text in found)])
 
 
 def as_markdown(diff: "Diff") -> str:
     found = (f"- **{_escaped(label)}:** {_escaped(text)}" for label, text in summary_lines(diff))
-    return "\n".join([f"### {_escaped(heading(diff))}", "", *found])
+    return "\n".join([f"### {_escaped(diff_heading(diff))}", "", *found])
 
 
-def heading(diff: "Diff") -> str:
+def diff_heading(diff: "Diff") -> str:
     clusters = f" in {_counted(diff.clusters, 'cluster')}" * bool(diff.clusters)
     return f"From {diff.old_name} to {diff.new_name}, on {_counted(diff.size, diff.noun)}{clusters}"
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from errshape.changes.paired import FEWEST_DISCORDANT
-from errshape.changes.rates import UnpairedChange, sums
-from errshape.changes.versions import BLANK, Flags, Unmatched, answer_codes
-from errshape.data import Floats, Integers, Trials
+from errshape.changes.rates import UnpairedChange
+from errshape.changes.versions import BLANK, Unmatched, answer_codes
+from errshape.data import Floats, Integers, Mask, Trials, sums_by
 from errshape.errors import InputError
 from errshape.uncertainty import Source
 
@@ -14,7 +14,7 @@ from errshape.uncertainty import Source
 class Unpaired:
     """A version's seeds are taken to have answered one list of items, so counts are their means."""
 
-    def __init__(self, trials: Trials, is_new: Flags) -> None:
+    def __init__(self, trials: Trials, is_new: Mask) -> None:
         table = trials.table
         if table["unweighted"].any():
             raise InputError("These are proportions. Read them with `trials_per_class=`.")
@@ -30,7 +30,7 @@ class Unpaired:
         only_old, only_new = (round(gap.clip(0).sum()) for gap in (old - new, new - old))
         return Unmatched(only_old=only_old, only_new=only_new)
 
-    def shared(self, part: Integers, parts: int) -> Flags:
+    def shared(self, part: Integers, parts: int) -> Mask:
         """Which parts both versions have."""
         old, new = self._totals(part, parts)
         return (old.sum(axis=0) > 0) & (new.sum(axis=0) > 0)
@@ -60,7 +60,7 @@ class Unpaired:
         totals = []
         for rows, seed, seeds in zip(self.sides, self.seed, self.seeds, strict=True):
             places = seed * (parts + 1) + part[rows] + 1
-            counts = sums(places, self.count[rows], seeds * (parts + 1))
+            counts = sums_by(places, self.count[rows], seeds * (parts + 1))
             totals.append(counts.reshape(seeds, -1)[:, 1:])
         return totals
 

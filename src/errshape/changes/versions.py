@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from errshape.data import Integers, Trials, listed
+from errshape.data import Integers, Mask, Trials, listed
 from errshape.errors import InputError
 
-Flags = NDArray[np.bool_]
 BLANK, ABSENT = -1, -2
 """The codes of an unanswered item, and of one that a run was not given."""
 
@@ -73,7 +71,7 @@ def answer_codes(trials: Trials) -> tuple[pd.Index, Integers, Integers]:
     return labels, truth.codes, recode[response.codes]
 
 
-def match(trials: Trials, is_new: Flags) -> Versions | Unmatched:
+def match(trials: Trials, is_new: Mask) -> Versions | Unmatched:
     """The matched items. Where nothing tells which answers belong to one item, as in confusion
     matrices, it is only the number of rows whose truths rule out a match by order.
     """
@@ -163,7 +161,7 @@ def _of_each(group: Integers, values: Integers) -> Integers:
     return chosen
 
 
-def _check_unnamed(image: Integers, is_new: Flags, noun: str) -> None:
+def _check_unnamed(image: Integers, is_new: Mask, noun: str) -> None:
     for name, side in (("old", image[~is_new]), ("new", image[is_new])):
         if side.min() < 0 <= side.max():
             raise InputError(
@@ -172,7 +170,7 @@ def _check_unnamed(image: Integers, is_new: Flags, noun: str) -> None:
             )
 
 
-def _nothing_shared(trials: Trials, is_new: Flags) -> str:
+def _nothing_shared(trials: Trials, is_new: Mask) -> str:
     for role in ("experiment", "condition", "image", "truth"):
         old, new = (trials.table[role][side].dropna().unique() for side in (~is_new, is_new))
         if len(old) and set(old).isdisjoint(new):

@@ -18,9 +18,8 @@ from scipy.special import betainc, chdtrc
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.corrected import sums_of_squares
 from errshape.choice.fit import BradleyTerry
-from errshape.data import Floats
+from errshape.data import Floats, sums_by
 from errshape.uncertainty import benjamini_hochberg
-from errshape.uncertainty.sample import sums_by
 
 PAIR_COLUMNS = {
     "truth": "str",

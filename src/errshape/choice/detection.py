@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from errshape.data import BLOCK_KEYS, UNKNOWN, Block, Floats, Integers, Trials, TrialsLike
+from errshape.data import BLOCK_KEYS, UNKNOWN, Block, Floats, Integers, Trials, TrialsLike, sums_by
 from errshape.data.block import split_blocks
 from errshape.errors import InputError
 from errshape.inputs import as_trials
 from errshape.uncertainty import IMAGES, LEVEL
 from errshape.uncertainty.estimate import OVERLAP, combined
 from errshape.uncertainty.influence import POOLS
-from errshape.uncertainty.sample import sums_by
 
 COLUMNS = {
     **dict.fromkeys([*BLOCK_KEYS, "subject", "signal"], "str"),

@@ -12,9 +12,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, xlogy
 
-from errshape.data import Floats, Integers
+from errshape.data import Floats, Integers, sums_by
 from errshape.errors import ConvergenceError
-from errshape.uncertainty.sample import sums_by
 
 TOLERANCE, MOST_STEPS = 1e-5, 200
 # Newton's method overshoots where the odds are long, so no log odds move further in one step.

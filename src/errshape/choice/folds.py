@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from scipy.linalg import hadamard
 
 from errshape.asymmetries.stack import Stack
-from errshape.data import UNKNOWN, Floats, Integers, read_only
+from errshape.data import UNKNOWN, Floats, Integers, read_only, sums_by
 from errshape.parallel import stream
-from errshape.uncertainty.sample import sums_by
 
 # Work grows with the folds times the square of the classes, so many classes get few folds.
 FOLDS, FEW_FOLDS, MANY_CLASSES = 32, 8, 100

@@ -1,24 +1,24 @@
-"""The command line. A command is a function in the module of its name; it imports lazily."""
+"""The command line. The command NAME is `NAME_command` in the module NAME; it imports lazily."""
 
 import sys
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from errshape.cli.analyze import analyze
-from errshape.cli.benchmark import benchmark
-from errshape.cli.classify import classify
-from errshape.cli.demo import demo
-from errshape.cli.diff import diff
-from errshape.cli.fetch import fetch
-from errshape.cli.inspect import inspect
-from errshape.cli.perturb import perturb
-from errshape.cli.plan import plan
+from errshape.cli.analyze import analyze_command
+from errshape.cli.benchmark import benchmark_command
+from errshape.cli.classify import classify_command
+from errshape.cli.demo import demo_command
+from errshape.cli.diff import diff_command
+from errshape.cli.fetch import fetch_command
+from errshape.cli.inspect import inspect_command
+from errshape.cli.perturb import perturb_command
+from errshape.cli.plan import plan_command
 from errshape.cli.reading import RefusalError
-from errshape.cli.report import report
-from errshape.cli.reproduce import reproduce
-from errshape.cli.simulate import simulate
-from errshape.cli.terminal import errors, plain, say
+from errshape.cli.report import report_command
+from errshape.cli.reproduce import reproduce_command
+from errshape.cli.simulate import simulate_command
+from errshape.cli.terminal import echo, errors, printable
 from errshape.errors import ErrshapeError
 from errshape.version import __version__
 
@@ -31,21 +31,21 @@ app = App(
     result_action="return_value",
 )
 COMMANDS: list[Callable[..., None]] = [
-    analyze,
-    diff,
-    inspect,
-    demo,
-    report,
-    benchmark,
-    plan,
-    classify,
-    perturb,
-    reproduce,
-    simulate,
-    fetch,
+    analyze_command,
+    diff_command,
+    inspect_command,
+    demo_command,
+    report_command,
+    benchmark_command,
+    plan_command,
+    classify_command,
+    perturb_command,
+    reproduce_command,
+    simulate_command,
+    fetch_command,
 ]
 for position, command in enumerate(COMMANDS):
-    app.command(command, sort_key=position)
+    app.command(command, name=command.__name__.removesuffix("_command"), sort_key=position)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -53,11 +53,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except RefusalError as error:
-        say(f"errshape: {error}", style="red", to=errors)
-        say("By the file's own column names or marks, this reads it:", to=errors)
+        echo(f"errshape: {error}", style="red", to=errors)
+        echo("By the file's own column names or marks, this reads it:", to=errors)
         command = error.command(sys.argv[1:] if arguments is None else arguments)
-        errors.print(plain(f"  {command}", "bold"), soft_wrap=True)
+        errors.print(printable(f"  {command}", "bold"), soft_wrap=True)
         sys.exit(2)
     except (ErrshapeError, CycloptsError) as error:
-        say(f"errshape: {error}", style="red", to=errors)
+        echo(f"errshape: {error}", style="red", to=errors)
         sys.exit(2)

@@ -79,7 +79,7 @@ class Analysis(Defaults):
     covariates: Repeated = ()
 
 
-def analyze(
+def analyze_command(
     inputs: Annotated[list[Path], Parameter(json_list=False)],
     /,
     *,

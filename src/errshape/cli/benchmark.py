@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from errshape.cli.reading import Repeated
 from errshape.cli.summary import MOST_LINES, in_brief
-from errshape.cli.terminal import prepare_solver, say, working
+from errshape.cli.terminal import echo, prepare_solver, working
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 SHOWN = ["error_consistency", "observed_consistency", "accuracy", "shape_bias"]
 
 
-def benchmark(
+def benchmark_command(
     models: Annotated[list[str], Parameter(json_list=False)],
     /,
     *,
@@ -99,8 +99,8 @@ def benchmark(
     scores = _scores(results.tables.get("leaderboard"), [*view.highlight, view.reference])
     lines = [*scores, *(f"{question}: {text_of(answer)}" for question, answer in answers)]
     for line in [*in_brief(results, MOST_LINES - len(lines) - 2), "", *lines]:
-        say(line)
-    say(f"Report: {out / 'report.html'}", style="bold")
+        echo(line)
+    echo(f"Report: {out / 'report.html'}", style="bold")
 
 
 def _scores(board: "pd.DataFrame | None", systems: Collection[str | None]) -> list[str]:

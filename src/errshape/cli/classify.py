@@ -5,11 +5,11 @@ from typing import Literal
 
 from errshape.cli.perturb import name_unreadable, parsed_levels
 from errshape.cli.reading import Repeated
-from errshape.cli.terminal import say, show_table, working
+from errshape.cli.terminal import echo, show_table, working
 from errshape.errors import InputError
 
 
-def classify(
+def classify_command(
     model: str,
     images: Path,
     /,
@@ -123,7 +123,7 @@ def classify(
     read = "Answers of a cross-validated decoder"
     if "class_map" in choices:
         read = f"Classes: {choices['class_map']}; pooled by {pool}"
-    say(f"{model} on {choices['device']}. {read}.")
+    echo(f"{model} on {choices['device']}. {read}.")
     show_table(predictions.summary())
     name_unreadable(predictions.unreadable)
-    say(f"Trials: {out}\nChoices: {choices_file(out)}")
+    echo(f"Trials: {out}\nChoices: {choices_file(out)}")

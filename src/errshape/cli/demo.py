@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from errshape.cli.summary import show_results
-from errshape.cli.terminal import prepare_solver, say, working
+from errshape.cli.terminal import echo, prepare_solver, working
 
 
-def demo(*, out: Path = Path("demo-results"), seed: int = 0, jobs: int | None = None) -> None:
+def demo_command(
+    *, out: Path = Path("demo-results"), seed: int = 0, jobs: int | None = None
+) -> None:
     """Train a few classifiers on handwritten digits, and analyse their errors. Works offline.
 
     Parameters
@@ -24,4 +26,4 @@ def demo(*, out: Path = Path("demo-results"), seed: int = 0, jobs: int | None = 
     with working(jobs) as workers:
         results = run_demo(out, seed=seed, workers=workers)
     show_results(results, out)
-    say(f"The trials, as an example of the format: {out / 'trials.csv'}")
+    echo(f"The trials, as an example of the format: {out / 'trials.csv'}")

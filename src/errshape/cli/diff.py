@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from errshape.cli.reading import File, Reading, Repeated, Text, given_options, suggesting
-from errshape.cli.terminal import say, working
+from errshape.cli.terminal import echo, working
 from errshape.errors import InputError
 
 Limit = Annotated[float | None, Parameter(show_default=False)]
@@ -41,7 +41,7 @@ class Gate:
     shared_only: Switch = False
 
 
-def diff(
+def diff_command(
     old: str,
     new: str,
     /,
@@ -91,8 +91,8 @@ def diff(
         print(found.to_json())
     else:
         for line in (found.to_markdown() if markdown else repr(found)).split("\n"):
-            say(line)
+            echo(line)
         if out is not None and not markdown:
-            say(f"Report: {out / 'report.html'}", style="bold")
+            echo(f"Report: {out / 'report.html'}", style="bold")
     if found.status:
         sys.exit(found.status)

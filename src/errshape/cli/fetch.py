@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from errshape.cli.terminal import errors, say, working
+from errshape.cli.terminal import echo, errors, working
 
 
-def fetch(name: Literal["gen", "modelzoo", "stimuli", "cue-conflict"], /) -> None:
+def fetch_command(name: Literal["gen", "modelzoo", "stimuli", "cue-conflict"], /) -> None:
     """Download a public data set into your cache, check it, and print its folder.
 
     ERRSHAPE_CACHE names another cache, and ERRSHAPE_MIRROR a server to use in place of GitHub.
@@ -20,5 +20,5 @@ def fetch(name: Literal["gen", "modelzoo", "stimuli", "cue-conflict"], /) -> Non
 
     with working() as workers:
         folder = datasets.fetch(name, progress=workers.progress)
-    say(f"Credit: {datasets.DATASETS[name].credit}.", to=errors)
-    say(folder)
+    echo(f"Credit: {datasets.DATASETS[name].credit}.", to=errors)
+    echo(folder)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from errshape.cli.reading import Reading, Text, given_options, suggesting
 from errshape.cli.summary import FATES, show_accounts, show_inputs
-from errshape.cli.terminal import say, show_table, working
+from errshape.cli.terminal import echo, show_table, working
 
 if TYPE_CHECKING:
     from errshape.data import Trials
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 FIRST_TRIALS, MOST_SYSTEMS, MOST_NAMES, MOST_INPUTS = 5, 20, 20, 30
 
 
-def inspect(
+def inspect_command(
     inputs: Annotated[list[Path], Parameter(json_list=False)],
     /,
     *,
@@ -48,7 +48,7 @@ def inspect(
     narrow = binned(trials)
     _show_support(supported(narrow, split_blocks(trials), reference_of(trials, reference)))
     for note in narrow.notes:
-        say(f"\nNote: {note}")
+        echo(f"\nNote: {note}")
 
 
 def _show_design(trials: "Trials") -> None:
@@ -69,10 +69,10 @@ def _show_design(trials: "Trials") -> None:
         "Experiments": sorted(filter(None, table["experiment"].unique()), key=label_order),
         "Conditions": sorted(filter(None, table["condition"].unique()), key=label_order),
     }
-    say("")
+    echo("")
     for title, found in names.items():
         if found or title == "Conditions":
-            say(f"{title} ({len(found):,}): {listed(found, MOST_NAMES) or 'none'}")
+            echo(f"{title} ({len(found):,}): {listed(found, MOST_NAMES) or 'none'}")
     hits = table["count"] * (table["response"].cat.set_categories(classes) == table["truth"])
     by_system = table.assign(hits=hits).groupby("system", observed=True)
     sums = by_system[["count", "hits", "unweighted"]].sum()
@@ -81,10 +81,10 @@ def _show_design(trials: "Trials") -> None:
     )
     systems["trials"] = sums["count"].round().where(sums["unweighted"] == 0, 0).astype(int)
     systems = systems.loc[:, systems.any()].assign(accuracy=sums["hits"] / sums["count"])
-    say("")
+    echo("")
     show_table(systems.head(MOST_SYSTEMS).reset_index())
     if len(systems) > MOST_SYSTEMS:
-        say(f"and {len(systems) - MOST_SYSTEMS:,} more systems")
+        echo(f"and {len(systems) - MOST_SYSTEMS:,} more systems")
 
 
 def _show_first_trials(trials: "Trials") -> None:
@@ -94,7 +94,7 @@ def _show_first_trials(trials: "Trials") -> None:
     first = table.head(FIRST_TRIALS).astype(object)
     first["count"] = [f"{count:g}" if is_counted else "" for count in first["count"]]
     filled = (first.notna() & (first != "")).any() | (first.columns == "response")
-    say("\nFirst rows, as read:")
+    echo("\nFirst rows, as read:")
     show_table(first.loc[:, filled].rename(columns={"image": trials.noun}))
 
 
@@ -111,4 +111,4 @@ def _show_support(support: "Support") -> None:
             lines[bool(reason)].append(f"  {analysis}{whom}" + f": {reason}" * bool(reason))
     for lacking, title in ((False, "The data support:"), (True, "They do not support:")):
         if lines[lacking]:
-            say("\n".join(["", title, *lines[lacking]]))
+            echo("\n".join(["", title, *lines[lacking]]))

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from errshape.cli.terminal import errors, say, working
+from errshape.cli.terminal import echo, errors, working
 from errshape.errors import InputError
 
 
-def perturb(
+def perturb_command(
     name: str,
     images: Path,
     /,
@@ -49,7 +49,7 @@ def perturb(
             images, out, perturbation, experiment=experiment, workers=workers
         )
     name_unreadable(unreadable)
-    say(f"{len(table):,} images in the conditions {', '.join(perturbation.conditions)}: {out}")
+    echo(f"{len(table):,} images in the conditions {', '.join(perturbation.conditions)}: {out}")
 
 
 def parsed_levels(levels: str | None) -> list[float] | None:
@@ -61,4 +61,4 @@ def parsed_levels(levels: str | None) -> list[float] | None:
 
 def name_unreadable(unreadable: Mapping[str, str]) -> None:
     for path, reason in unreadable.items():
-        say(f"Left out {path}: {reason}.", style="yellow", to=errors)
+        echo(f"Left out {path}: {reason}.", style="yellow", to=errors)

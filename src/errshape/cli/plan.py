@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from errshape.cli.reading import Reading, Repeated, Text, given_options, suggesting
-from errshape.cli.terminal import say
+from errshape.cli.terminal import echo
 from errshape.defaults import PlanDefaults
 from errshape.errors import InputError
 
 
-def plan(
+def plan_command(
     inputs: Annotated[list[Path] | None, Parameter(json_list=False, show_default=False)] = None,
     /,
     *,
@@ -75,9 +75,9 @@ def plan(
         reference=reference,
         out=out,
     )
-    say(found)
+    echo(found)
     if out is not None:
-        say(f"Report: {out / 'report.html'}", style="bold")
+        echo(f"Report: {out / 'report.html'}", style="bold")
 
 
 def _numbers(text: str, name: str) -> list[int]:

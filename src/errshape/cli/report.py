@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from errshape.cli.reading import Repeated
-from errshape.cli.terminal import say, working
+from errshape.cli.terminal import echo, working
 
 
-def report(folder: Path, /, *, highlight: Repeated = ()) -> None:
+def report_command(folder: Path, /, *, highlight: Repeated = ()) -> None:
     """Draw the report and the figures again from stored results.
 
     Parameters
@@ -22,5 +22,5 @@ def report(folder: Path, /, *, highlight: Repeated = ()) -> None:
 
         results = redraw(folder, list(filter(None, highlight)) if highlight else None, workers)
     if results.command == "analyze" and results.format < 3:
-        say("An earlier release stored these, so the page has no verdicts. Analyse them again.")
-    say(f"Report: {folder / 'report.html'}")
+        echo("An earlier release stored these, so the page has no verdicts. Analyse them again.")
+    echo(f"Report: {folder / 'report.html'}")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from errshape.cli.terminal import prepare_solver, say, show_table, working
+from errshape.cli.terminal import echo, prepare_solver, show_table, working
 
 if TYPE_CHECKING:
     from errshape.reproduce import Reproduction
@@ -16,7 +16,7 @@ Scheduler = Annotated[str | None, Parameter(show_default=False)]
 IN_THE_TERMINAL = {"gen": ["table-1", "table-2a"], "modelzoo": ["models", "leaderboard"]}
 
 
-def reproduce(
+def reproduce_command(
     name: Literal["gen", "modelzoo"],
     /,
     *,
@@ -56,11 +56,11 @@ def publish(found: "Reproduction", out: Path, tables: list[str]) -> None:
 
     page = found.save(out)
     for name in tables:
-        say(found.printed[name].caption)
+        echo(found.printed[name].caption)
         show_table(pd.DataFrame(found.printed[name].frame))
     for note in found.notes:
-        say(note)
+        echo(note)
     for row in found.conclusions().itertuples():
-        say(f"{row.outcome}: {row.conclusion}")
-    say(f"{found.tally()} See {out / 'claims.csv'}.")
-    say(f"Report: {page}", style="bold")
+        echo(f"{row.outcome}: {row.conclusion}")
+    echo(f"{found.tally()} See {out / 'claims.csv'}.")
+    echo(f"Report: {page}", style="bold")

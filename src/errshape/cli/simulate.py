@@ -12,7 +12,7 @@ AXIS = Parameter(consume_multiple=True, show_default=False, group="Grid")
 COSTS = Parameter(group="Costs")
 
 
-def simulate(
+def simulate_command(
     *,
     out: Path,
     seed: int = 0,

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from errshape.cli.terminal import say
+from errshape.cli.terminal import echo
 
 if TYPE_CHECKING:
     from errshape.results import Results
@@ -27,8 +27,8 @@ def show_results(results: "Results", out: Path) -> None:
     read = _inputs(results.run["inputs"], MOST_INPUTS, "The report says how {:,} more were read.")
     read += _accounts(results.run["accounting"])
     for line in [*read, "", *in_brief(results, MOST_LINES - len(read) - 2)]:
-        say(line)
-    say(f"Report: {out / 'report.html'}", style="bold")
+        echo(line)
+    echo(f"Report: {out / 'report.html'}", style="bold")
 
 
 def in_brief(results: "Results", most: int) -> list[str]:
@@ -50,12 +50,12 @@ def in_brief(results: "Results", most: int) -> list[str]:
 
 def show_inputs(inputs: Sequence[Mapping[str, Any]], most: int, others: str) -> None:
     for line in _inputs(inputs, most, others):
-        say(line)
+        echo(line)
 
 
 def show_accounts(totals: Mapping[str, float]) -> None:
     for line in _accounts(totals):
-        say(line)
+        echo(line)
 
 
 def _inputs(inputs: Sequence[Mapping[str, Any]], most: int, others: str) -> list[str]:

@@ -22,7 +22,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+\d.,e\u2212\u2013]*")
 
 
-def plain(text: object, style: str = "") -> Text:
+def printable(text: object, style: str = "") -> Text:
     """Text that shows its control characters instead of obeying them."""
     visible = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
     return Text(
@@ -30,8 +30,8 @@ def plain(text: object, style: str = "") -> Text:
     )
 
 
-def say(text: object, *, style: str = "", to: Console = console) -> None:
-    to.print(plain(as_flags(str(text)), style), soft_wrap=True)
+def echo(text: object, *, style: str = "", to: Console = console) -> None:
+    to.print(printable(as_flags(str(text)), style), soft_wrap=True)
 
 
 def show_table(table: "pd.DataFrame") -> None:
@@ -46,12 +46,12 @@ def show_table(table: "pd.DataFrame") -> None:
         if all(map(_NUMBER.fullmatch, cells)):
             # The heading wraps, so that names keep the room.
             width = max(map(len, [*cells, *str(name).split()]))
-            shown.add_column(plain(name), justify="right", width=width)
+            shown.add_column(printable(name), justify="right", width=width)
         else:
-            shown.add_column(plain(name), overflow="fold")
+            shown.add_column(printable(name), overflow="fold")
         columns.append(cells)
     for row in zip(*columns, strict=True):
-        shown.add_row(*map(plain, row))
+        shown.add_row(*map(printable, row))
     console.print(shown)
 
 
@@ -100,4 +100,4 @@ def prepare_solver() -> None:
     with working():
         from errshape.ratedistortion import prepare
 
-        prepare(lambda: say(notice, to=errors))
+        prepare(lambda: echo(notice, to=errors))

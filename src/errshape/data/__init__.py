@@ -1,6 +1,6 @@
 """The data types. Rows are stimuli and columns are responses, everywhere."""
 
-from errshape.data.arrays import Floats, Integers, read_only
+from errshape.data.arrays import Floats, Integers, Mask, read_only, sums_by
 from errshape.data.block import UNKNOWN, Block, split_blocks
 from errshape.data.confusion import MAX_CLASSES, Confusion
 from errshape.data.labels import label_order, label_text, listed
@@ -15,6 +15,7 @@ __all__ = [
     "Confusion",
     "Floats",
     "Integers",
+    "Mask",
     "MatrixLike",
     "Probabilities",
     "Record",
@@ -26,4 +27,5 @@ __all__ = [
     "listed",
     "read_only",
     "split_blocks",
+    "sums_by",
 ]

@@ -1,5 +1,6 @@
 """Array types shared by the whole package."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from errshape.errors import InputError
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 
 LUMINANCE = np.array([0.2125, 0.7154, 0.0721])
 """The weights of red, green and blue in grey, for stimuli and for their attributes."""
@@ -33,6 +35,28 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
 def as_frame(value: Any) -> Any:
     """A polars or Arrow table as a pandas frame, and anything else as it is."""
     return value.to_pandas() if hasattr(value, "schema") and hasattr(value, "to_pandas") else value
+
+
+def end_to_end(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Tables of trials one under another, with labels in the order in which the tables have them.
+
+    `pandas.concat` would turn categories that differ into objects. A column of labels is empty in
+    the tables that lack it.
+    """
+
+    def column(name: str) -> Any:
+        empty = pd.Index([], dtype=str)
+        parts = [
+            own[name].array if name in own else pd.Categorical.from_codes([-1] * len(own), empty)
+            for own in tables
+        ]
+        if not isinstance(parts[0], pd.Categorical):
+            return np.hstack(parts)
+        texts = [part.rename_categories(part.categories.astype(str)) for part in parts]
+        return pd.api.types.union_categoricals(texts)
+
+    names = dict.fromkeys(name for table in tables for name in table)
+    return pd.DataFrame({name: column(name) for name in names}, copy=False)
 
 
 def is_text(values: pd.Index | NDArray[Any]) -> bool:
@@ -67,6 +91,11 @@ def joint_code(*columns: Integers) -> Integers:
         key += 1
         span *= size
     return key
+
+
+def sums_by(codes: Integers, values: ArrayLike | None, size: int = 0) -> Floats:
+    """The sum of the values for each code, for at least ``size`` codes. Without values, counts."""
+    return np.bincount(codes, values, size).astype(float, copy=False)
 
 
 def read_only(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from errshape.data import Floats, Integers, TrialsLike
+from errshape.data import Floats, Integers, TrialsLike, sums_by
 from errshape.errors import InputError
 from errshape.parallel import stream
-from errshape.signatures.choices import Choices, totals
+from errshape.signatures.choices import Choices
 from errshape.signatures.experiment import Experiment
 from errshape.signatures.named_systems import two_systems
 from errshape.signatures.overlap import overlap
@@ -144,7 +144,7 @@ class _Side:
     def of(cls, experiment: Experiment, system: str, other: str) -> "_Side":
         choices, items = experiment.answers(system, other), experiment.items
         right, trials = (
-            totals(choices.item, each * choices.count, len(items)) for each in (choices.right, 1)
+            sums_by(choices.item, each * choices.count, len(items)) for each in (choices.right, 1)
         )
         probability = np.full(len(items), np.nan)
         if choices.design == "many-class" and (graded := experiment.probabilities.get(system)):
@@ -165,7 +165,9 @@ class _Side:
         shares = [own.right, own.wrong, 1 - own.right - own.wrong]
         cells = [row[own.item] * size + at for at in (items.truth[own.item], own.rival, size - 1)]
         amounts = np.concatenate(shares) * np.tile(own.count, 3)
-        return totals(np.concatenate(cells), amounts, len(chosen) * size).reshape(-1, size).round(2)
+        return (
+            sums_by(np.concatenate(cells), amounts, len(chosen) * size).reshape(-1, size).round(2)
+        )
 
 
 def _evidence(own: _Side, theirs: _Side, chosen: Integers) -> Floats:

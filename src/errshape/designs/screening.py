@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, betaincinv, stdtr
 
-from errshape.data import UNKNOWN, Block, Floats, label_order
+from errshape.data import UNKNOWN, Block, Floats, label_order, sums_by
 from errshape.uncertainty import LEVEL
-from errshape.uncertainty.sample import sums_by
 
 COLUMNS = {
     **dict.fromkeys(["experiment", "system", "subject"], "str"),

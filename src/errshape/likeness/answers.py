@@ -5,13 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from errshape.data import UNKNOWN, Floats, Integers
+from errshape.data import UNKNOWN, Floats, Integers, Mask, sums_by
 from errshape.likeness.tiles import Tiles
-from errshape.signatures.choices import totals
-
-Mask = NDArray[np.bool_]
 
 FOLDS = 32
 """Items are dealt into so many folds, whose spread gives the noise from items."""
@@ -105,14 +101,14 @@ class Answers:
     @cached_property
     def item_sizes(self) -> Floats:
         """How many items each row of `Items` stands for, over all systems."""
-        trials = totals(self.item, self.count, len(self.items))
+        trials = sums_by(self.item, self.count, len(self.items))
         trials[: self.items.shared] = np.sign(trials[: self.items.shared])
         return trials
 
     @cached_property
     def group_sizes(self) -> Floats:
         """How many items each group holds, which is its weight in a mean."""
-        return totals(self.items.group, self.item_sizes)
+        return sums_by(self.items.group, self.item_sizes)
 
     @cached_property
     def blank(self) -> Mask:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Floats, Integers, Trials, label_order
-from errshape.likeness.answers import FOLDS, Answers, Items, Mask
+from errshape.data import UNKNOWN, Floats, Integers, Mask, Trials, label_order
+from errshape.likeness.answers import FOLDS, Answers, Items
 from errshape.likeness.probabilities import with_two_way_answers
 from errshape.parallel import stream
 from errshape.signatures.choices import dense_codes

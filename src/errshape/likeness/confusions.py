@@ -27,8 +27,8 @@ from errshape.choice.folds import (
 )
 from errshape.choice.pattern import Pattern, correlations, mantel_variance
 from errshape.choice.similarity import centring, pair_mantel_variance, similarity_pattern
-from errshape.data import UNKNOWN, Floats, Integers
-from errshape.likeness.answers import FOLDS, Mask
+from errshape.data import UNKNOWN, Floats, Integers, Mask
+from errshape.likeness.answers import FOLDS
 from errshape.likeness.coded import Coded
 from errshape.likeness.measure import Batch, Compared, Yardsticks
 from errshape.likeness.pairs import once

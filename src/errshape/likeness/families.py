@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from errshape.data import Floats
-from errshape.likeness.answers import Mask
+from errshape.data import Floats, Mask
 from errshape.likeness.path import Comparison
 from errshape.uncertainty import Deviations, Estimate
 

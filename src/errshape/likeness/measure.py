@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from errshape.data import Floats, Integers
-from errshape.likeness.answers import Mask
+from errshape.data import Floats, Integers, Mask
 from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import Pairs, Side
 from errshape.uncertainty import Deviations, Estimate

@@ -13,8 +13,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from scipy.sparse import coo_array
 
-from errshape.data import Floats, Integers
-from errshape.likeness.answers import FOLDS, Answers, Items, Mask
+from errshape.data import Floats, Integers, Mask
+from errshape.likeness.answers import FOLDS, Answers, Items
 from errshape.parallel import stream
 from errshape.signatures.method import MIN_IMAGES
 from errshape.signatures.overlap import MIN_SHARE

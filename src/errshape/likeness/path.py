@@ -8,14 +8,13 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from errshape.data import Floats, Integers
-from errshape.likeness.answers import FOLDS, Mask
+from errshape.data import Floats, Integers, Mask, sums_by
+from errshape.likeness.answers import FOLDS
 from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.inference import Tested, degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.wrong_answers import wrong_answers
 from errshape.parallel import Workers
-from errshape.signatures.choices import totals
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Source, benjamini_hochberg
 from errshape.uncertainty.estimate import OVERLAP
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN
@@ -302,5 +301,5 @@ class _Noise:
         if self.unseen:
             pairs, values = map(np.concatenate, zip(*self.unseen, strict=True))
             pairs, which = np.unique(pairs, return_inverse=True)
-            found[UNSEEN] = Deviations(pairs, totals(which, values), np.inf)
+            found[UNSEEN] = Deviations(pairs, sums_by(which, values), np.inf)
         return found

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from errshape.data import UNKNOWN, Probabilities, Trials
+from errshape.data.arrays import end_to_end
 
 TASK = ["condition", "image", "truth"]
 MOST_PROBABILITIES = 2 * 10**7
@@ -66,10 +66,5 @@ def _replaced(trials: Trials, parts: dict[Probabilities, pd.DataFrame]) -> Trial
             Trials(rows.assign(experiment=each.experiment, system=each.system, **unnamed))
         )
     kept = Trials(table[~gone].astype({"image": "category"})).table
-    joined = {}
-    for name in tables[0].table:
-        columns = [kept[name], *(each.table[name] for each in tables)]
-        is_label = isinstance(kept[name].dtype, pd.CategoricalDtype)
-        texts = (own.cat.rename_categories(own.cat.categories.astype(str)) for own in columns)
-        joined[name] = union_categoricals(list(texts)) if is_label else np.concatenate(columns)
-    return replace(trials, table=pd.DataFrame(joined), probabilities=())
+    added = [each.table for each in tables]
+    return replace(trials, table=end_to_end([kept[added[0].columns], *added]), probabilities=())

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errshape.data import UNKNOWN, Floats, Integers
-from errshape.likeness.answers import Answers, Mask
+from errshape.data import UNKNOWN, Floats, Integers, Mask
+from errshape.likeness.answers import Answers
 from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import once, ratio
 from errshape.signatures.choices import pair_codes

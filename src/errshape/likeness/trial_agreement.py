@@ -10,8 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from errshape.data import Floats
-from errshape.likeness.answers import Mask
+from errshape.data import Floats, Mask
 from errshape.likeness.measure import Batch, Compared, Likeness
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.signatures.method import MIN_IMAGES

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr
 
-from errshape.data import Floats, Integers
-from errshape.likeness.answers import FOLDS, Answers, Mask
+from errshape.data import Floats, Integers, Mask
+from errshape.likeness.answers import FOLDS, Answers
 from errshape.likeness.measure import Batch, Compared
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.likeness.strata import within_strata

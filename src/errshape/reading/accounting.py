@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from errshape.data import BLOCK_KEYS, UNKNOWN, Source, Trials, split_blocks
+from errshape.data import BLOCK_KEYS, UNKNOWN, Mask, Source, Trials, split_blocks
 from errshape.reading.assembly import Assembly
-from errshape.reading.coded import Flags, combinations
+from errshape.reading.coded import combinations
 from errshape.reading.parsed_input import Origin
 
 
@@ -41,7 +41,7 @@ def account(assembly: Assembly, origins: Sequence[Origin]) -> tuple[Source, ...]
     )
 
 
-def _off_list(assembly: Assembly) -> Flags:
+def _off_list(assembly: Assembly) -> Mask:
     """Which responses are off-list in their block, as `split_blocks` has it."""
     table, truth, response = assembly.table, assembly.truth, assembly.response
     off_list = response >= assembly.classes

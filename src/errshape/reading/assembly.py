@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Integers, Probabilities, label_order, listed, read_only
+from errshape.data import UNKNOWN, Integers, Mask, Probabilities, label_order, listed, read_only
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.data.trials import OWN, Answers
 from errshape.errors import InputError
 from errshape.reading import matching
-from errshape.reading.coded import Coded, Flags, code_type, combinations
+from errshape.reading.coded import Coded, code_type, combinations
 from errshape.reading.distinct import encode_sorted
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
@@ -40,7 +40,7 @@ class Assembly:
         recode = np.append(self.labels.get_indexer(column.categories), UNKNOWN)
         return recode.astype(code_type(len(self.labels))).take(column.codes)
 
-    def trials(self, rows: Flags) -> np.ndarray:
+    def trials(self, rows: Mask) -> np.ndarray:
         """The trials of each origin in these rows."""
         if len(self.origins) == 1:
             return np.array([self.count @ rows])

@@ -8,13 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from errshape.data import Integers, label_text
+from errshape.data import Integers, Mask, label_text
 from errshape.data.spelling import UNTIDY, tidy
 from errshape.reading.distinct import encode
-
-Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,17 +89,17 @@ class Coded:
         recode = encoded.indices.to_numpy().astype(self.codes.dtype)
         return Coded(recode.take(self.codes), encoded.dictionary)
 
-    def filled(self, entries: Flags, name: str) -> "Coded":
+    def filled(self, entries: Mask, name: str) -> "Coded":
         """The same, with this name in these entries."""
         codes = np.where(entries, np.int32(len(self.names)), self.codes)
         return Coded.joined([Coded.of(codes, [*self.texts(), name])])
 
-    def where(self, test: Callable[[str], bool]) -> Flags:
+    def where(self, test: Callable[[str], bool]) -> Mask:
         """Which entries pass a test."""
         passed = np.fromiter(map(test, self.texts()), bool, len(self.names))
         return passed.take(self.codes) if passed.any() else np.zeros(self.codes.shape, bool)
 
-    def holds(self, text: str) -> Flags:
+    def holds(self, text: str) -> Mask:
         """Which entries are this text."""
         found = np.zeros(self.codes.shape, bool)
         for code in pc.indices_nonzero(pc.equal(self.names, text)).to_pylist():
@@ -122,7 +119,7 @@ class Coded:
         """The names that occur, except the empty one."""
         return [name for name in dict.fromkeys(self.compact().texts()) if name]
 
-    def differs(self, other: "Coded") -> Flags:
+    def differs(self, other: "Coded") -> Mask:
         both = Coded.joined([self, other]).codes
         return both[: len(self)] != both[len(self) :]
 

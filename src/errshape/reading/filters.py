@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from errshape.data import Mask
 from errshape.data.roles import name_key
 from errshape.data.spelling import MISSING, label_key
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, Flags
+from errshape.reading.coded import Coded
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
 
-def unwanted_rows(parsed: ParsedInput, columns: Mapping[str, Coded], options: Options) -> Flags:
+def unwanted_rows(parsed: ParsedInput, columns: Mapping[str, Coded], options: Options) -> Mask:
     """Apply the filters that name these columns. An empty value also stands for ``NA``."""
     empty = MISSING.difference(map(label_key, options.labels))
     unwanted = np.zeros(len(parsed), bool)
@@ -27,7 +28,7 @@ def unwanted_rows(parsed: ParsedInput, columns: Mapping[str, Coded], options: Op
     return unwanted
 
 
-def unwanted_by_role(parsed: ParsedInput, options: Options) -> Flags:
+def unwanted_by_role(parsed: ParsedInput, options: Options) -> Mask:
     """The rows that `filter_by_role` will leave out, by the roles that the input has so far."""
     names = (test.column for test in options.filters if test.column not in parsed.found)
     roles = {

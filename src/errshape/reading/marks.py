@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errshape.data import label_order, listed
+from errshape.data import Mask, label_order, listed
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, by_name, is_missing, label_key
 from errshape.errors import InputError
 from errshape.reading.amounts import BLANKS
-from errshape.reading.coded import Coded, Flags, combinations
+from errshape.reading.coded import Coded, combinations
 from errshape.reading.parsed_input import ParsedInput
 from errshape.reading.refusals import ONE_BY_ONE
 
@@ -30,19 +30,19 @@ class Marks(NamedTuple):
     """A column of right and wrong. A row may be neither."""
 
     name: str
-    right: Flags
-    wrong: Flags
+    right: Mask
+    wrong: Mask
 
     @classmethod
     def of(cls, name: str, cells: Coded) -> "Marks":
         return cls(name, among(cells, RIGHT), among(cells, WRONG))
 
     @property
-    def given(self) -> Flags:
+    def given(self) -> Mask:
         return self.right | self.wrong
 
 
-def among(cells: Coded, words: frozenset[str]) -> Flags:
+def among(cells: Coded, words: frozenset[str]) -> Mask:
     """Which cells hold one of these `label_key`s."""
     return cells.where(lambda text: label_key(text) in words)
 
@@ -81,7 +81,7 @@ def mark_columns(names: Sequence[str], response: str) -> list[int]:
     return own_marks(names, response) or general
 
 
-def is_right(truth: Coded, response: Coded, labels: Sequence[str] = ()) -> Flags:
+def is_right(truth: Coded, response: Coded, labels: Sequence[str] = ()) -> Mask:
     """Which responses are their true class, as labels match."""
     to_class = by_name(labels or truth.distinct())
     same = ~truth.renamed(to_class).differs(response.renamed(to_class))
@@ -114,7 +114,7 @@ def with_no_key(
 def check_marks(
     parsed: ParsedInput,
     columns: Sequence[Marks],
-    trials: Flags,
+    trials: Mask,
     place: Callable[[int], str],
     labels: Sequence[str],
 ) -> None:
@@ -161,14 +161,14 @@ def check_marks(
     )
 
 
-def repeats_marks(response: Coded, marks: Marks, rows: Flags) -> bool:
+def repeats_marks(response: Coded, marks: Marks, rows: Mask) -> bool:
     """Whether the responses are themselves right and wrong, as in accuracy-coded data."""
     own = Marks.of("", response)
     same = (own.right == marks.right) & (own.wrong == marks.wrong)
     return bool(same[rows].all() and own.right[rows].any() and own.wrong[rows].any())
 
 
-def _codes(truth: Coded, response: Coded, right: Flags) -> str:
+def _codes(truth: Coded, response: Coded, right: Mask) -> str:
     """The recoding that the rows marked right spell out, where each class has one code."""
     classes = truth.distinct()
     truth, response = truth.take(right), response.take(right)

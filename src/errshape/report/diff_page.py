@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from errshape.changes.result import Diff
-from errshape.changes.summary import heading, summary_lines
+from errshape.changes.summary import diff_heading, summary_lines
 from errshape.errors import as_flags
 from errshape.report.document import Details, Document, Item, Plot, Section, Statements, Table
 from errshape.report.figures.changes import changes
@@ -45,7 +45,7 @@ def diff_document(diff: Diff) -> Document:
     if len(diff.items):
         title = _title(f"{diff.noun.capitalize()}s whose answer changed", diff.items, "items.csv")
         items.append(Details(title, [Table(diff.items.head(MOST_LISTED))]))
-    return Document("What changed?", [Section("In brief", items)], heading(diff))
+    return Document("What changed?", [Section("In brief", items)], diff_heading(diff))
 
 
 def _labels(table: pd.DataFrame) -> list[str]:

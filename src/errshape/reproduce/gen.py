@@ -118,10 +118,10 @@ def reproduce_gen(data: Folder | None = None, *, workers: Workers | None = None)
         for name, table in tables.items()
     }
     stored = {"claims": claims, "blocks": blocks} | stacked | extra
-    return replace(presented(stored, record(folder, trials) | {"notes": notes}), inputs=[folder])
+    return replace(gen_report(stored, record(folder, trials) | {"notes": notes}), inputs=[folder])
 
 
-def presented(stored: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Reproduction:
+def gen_report(stored: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Reproduction:
     """The report, from the tables and the record that are stored."""
     claims, blocks = stored["claims"], stored["blocks"]
     tables, others = (

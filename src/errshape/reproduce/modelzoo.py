@@ -90,7 +90,7 @@ def reproduce_modelzoo(
         "notes": [f"{note} Absent: {', '.join(absent)}." if absent else note]
     }
     return replace(
-        presented({"claims": claims_table(claims.items()), **tables}, run), inputs=[folder]
+        modelzoo_report({"claims": claims_table(claims.items()), **tables}, run), inputs=[folder]
     )
 
 
@@ -101,7 +101,7 @@ def _in_order(blocks: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return ordered, ordered[ordered["group"] != OTHER]
 
 
-def presented(stored: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Reproduction:
+def modelzoo_report(stored: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> Reproduction:
     """The report, from the tables and the record that are stored."""
     tables = {name: table for name, table in stored.items() if name != "claims"}
     ordered, papers = _in_order(tables["blocks"])

@@ -9,8 +9,8 @@ from errshape.reproduce import gen, modelzoo, simulation
 from errshape.reproduce.reproduction import Reproduction
 
 REOPEN: dict[str, Callable[[Mapping[str, pd.DataFrame], Mapping[str, Any]], Reproduction]] = {
-    "reproduce gen": gen.presented,
-    "reproduce modelzoo": modelzoo.presented,
+    "reproduce gen": gen.gen_report,
+    "reproduce modelzoo": modelzoo.modelzoo_report,
     "simulate": simulation.reopened,
 }
 """By the command that wrote the folder."""

@@ -6,20 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from errshape.data import UNKNOWN, Floats, Integers
-
-Mask = NDArray[np.bool_]
+from errshape.data import UNKNOWN, Floats, Integers, Mask, sums_by
 
 FOLDS = 400
 """Images are dealt into this many folds, which the jackknife leaves out in turn. A standard error
 from F folds is itself uncertain by at most 1 / sqrt(2 F) of its size, so there must be many."""
-
-
-def totals(code: Integers, amounts: Floats | Integers, size: int = 0) -> Floats:
-    """The sum of the amounts for each code."""
-    return np.bincount(code, amounts, size).astype(float, copy=False)
 
 
 def dense_codes(keys: Integers) -> tuple[Integers, Integers]:
@@ -112,9 +104,9 @@ class Choices:
     def trials(self) -> Floats:
         """Trials of each item. A row of probabilities is one trial."""
         if self.design != "probabilities":
-            return totals(self.item, self.count, len(self.items))
+            return sums_by(self.item, self.count, len(self.items))
         size = len(self.items.classes)
-        tasks = totals(self.item * size + self.rival, self.count, len(self.items) * size)
+        tasks = sums_by(self.item * size + self.rival, self.count, len(self.items) * size)
         return tasks.reshape(-1, size).max(axis=1)
 
     @cached_property
@@ -125,7 +117,7 @@ class Choices:
     @cached_property
     def subjects(self) -> Integers:
         """The subjects' codes, those with the most trials first."""
-        trials = totals(self.subject + 1, self.count)
+        trials = sums_by(self.subject + 1, self.count)
         return np.argsort(-trials, kind="stable")[: np.count_nonzero(trials)] - 1
 
     @cached_property
@@ -134,7 +126,7 @@ class Choices:
 
         Someone who left after a few trials adds them to the pool, and is no observer alone.
         """
-        trials = totals(self.subject + 1, self.count)[self.subjects + 1]
+        trials = sums_by(self.subject + 1, self.count)[self.subjects + 1]
         typical = trials[np.cumsum(trials) >= trials.sum() / 2][:1].sum()
         return self.subjects[trials >= typical / 4]
 
@@ -152,8 +144,8 @@ class Choices:
     def at_chance(self) -> bool:
         """Whether its answers are right less than half again, and 5 points more, than a guess."""
         truth, size = self.items.truth[self.item], len(self.items.classes)
-        right = totals(truth, self.count * self.right, size)
-        answered = right + totals(truth, self.count * self.wrong, size)
+        right = sums_by(truth, self.count * self.right, size)
+        answered = right + sums_by(truth, self.count * self.wrong, size)
         if not answered.any():
             return False
         chance = 1 / (np.count_nonzero(answered) if self.design == "many-class" else 2)

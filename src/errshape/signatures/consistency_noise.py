@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from errshape.data import UNKNOWN, Floats, Integers
-from errshape.signatures.choices import totals
+from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.signatures.dprime import cell_items
 from errshape.signatures.method import CENTRED, OBJECT_LEVEL, Method
 from errshape.signatures.reliability import Correlations, correlate, mean_defined
@@ -57,9 +56,9 @@ def _class_shares(side: Halves, metric: str) -> Floats:
     def between(group: Integers, copies: int = 1) -> float:
         """The groups' part of the product of the two halves, in which noise cancels."""
         sums = [
-            totals(group, np.tile(first, copies))
-            * totals(group, np.tile(second, copies))
-            / np.maximum(totals(group, np.tile(cells, copies)), 1)
+            sums_by(group, np.tile(first, copies))
+            * sums_by(group, np.tile(second, copies))
+            / np.maximum(sums_by(group, np.tile(cells, copies)), 1)
             for (first, second), cells in zip(values, known, strict=True)
         ]
         return float(np.sum(sums) / max(np.sum(values[:, 0] * values[:, 1]), 1e-12))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Floats, Integers, Record, TrialsLike
-from errshape.signatures.choices import FOLDS, Choices, Items, Mask, totals
+from errshape.data import UNKNOWN, Floats, Integers, Mask, Record, TrialsLike, sums_by
+from errshape.signatures.choices import FOLDS, Choices, Items
 from errshape.signatures.named_systems import one_system
 from errshape.uncertainty import IMAGES, LEVEL, Estimate, subject_folds
 
@@ -130,6 +130,6 @@ def measure_shape_bias(choices: Choices, texture: Integers) -> ShapeBias:
 
 
 def _without(fold: Integers, folds: int, shape: Floats, either: Floats) -> Floats:
-    shape, either = totals(fold, shape, folds), totals(fold, either, folds)
+    shape, either = sums_by(fold, shape, folds), sums_by(fold, either, folds)
     rest = either.sum() - either
     return (shape.sum() - shape) / np.where((either > 0) & (rest > 0), rest, np.nan)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from errshape.data import Floats, Integers
-from errshape.signatures.choices import Choices, Items, totals
+from errshape.data import Floats, Integers, sums_by
+from errshape.signatures.choices import Choices, Items
 from errshape.signatures.method import (
     BY_DISTRACTOR,
     CENTRED,
@@ -74,7 +74,7 @@ def follows_size(choices: Choices, metric: str, method: Method) -> bool:
         or choices.design == "probabilities"
     ):
         return False
-    classes = _unequal(totals(choices.items.truth, choices.trials))
+    classes = _unequal(sums_by(choices.items.truth, choices.trials))
     if choices.design == "two-choice":
         return classes and saturation(choices, "O2") > EQUAL_SIZES
     return classes or (metric not in OBJECT_LEVEL and _unequal(choices.trials[choices.seen]))
@@ -236,7 +236,7 @@ class Tally:
         if self.part is not None:
             cell = self.part * cells + cell
         if self.weights.shape[1] == 1:
-            sums = totals(cell, amounts * self.weights[:, 0], parts * cells).reshape(parts, -1)
+            sums = sums_by(cell, amounts * self.weights[:, 0], parts * cells).reshape(parts, -1)
         else:
             from scipy.sparse import csc_array
 

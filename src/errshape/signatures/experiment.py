@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Floats, Integers, Probabilities, Trials, label_order
+from errshape.data import UNKNOWN, Floats, Integers, Mask, Probabilities, Trials, label_order
 from errshape.parallel import stream
-from errshape.signatures.choices import FOLDS, Choices, Items, Mask, dense_codes
+from errshape.signatures.choices import FOLDS, Choices, Items, dense_codes
 from errshape.signatures.method import Convention
 
 MAX_PROBABILITIES = 4_000_000

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errshape.signatures.choices import Choices, Mask, totals
+from errshape.data import Mask, sums_by
+from errshape.signatures.choices import Choices
 from errshape.signatures.method import MIN_IMAGES
 
 MIN_SHARE = 0.25
@@ -31,7 +32,7 @@ class Overlap:
 def overlap(system: Choices, reference: Choices) -> Overlap:
     both = system.seen & reference.seen
     items = system.items
-    met = [totals(items.condition, side.trials) > 0 for side in (system, reference)]
+    met = [sums_by(items.condition, side.trials) > 0 for side in (system, reference)]
     comparable = (met[0] & met[1])[items.condition]
     own, theirs, shared = (int(seen.sum()) for seen in (system.seen, reference.seen, both))
     fewer = min(int(np.sum(side.seen & comparable)) for side in (system, reference))

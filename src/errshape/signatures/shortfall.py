@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from errshape.data import Record, TrialsLike
+from errshape.data import Mask, Record, TrialsLike
 from errshape.errors import InputError
-from errshape.signatures.choices import Choices, Mask
+from errshape.signatures.choices import Choices
 from errshape.signatures.comparison import Comparison, Reference, Score
 from errshape.signatures.dprime import Tally
 from errshape.signatures.experiment import on_one_evidence

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from errshape.data import UNKNOWN, Floats, Integers
+from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.data.arrays import count_ones
 from errshape.parallel import stream
-from errshape.signatures.choices import Choices, dense_codes, totals
+from errshape.signatures.choices import Choices, dense_codes
 
 OBJECT_FOLDS = 100
 """Object-level signatures are computed afresh without each fold, so they merge the folds."""
@@ -49,7 +49,7 @@ def by_subject(choices: Choices, splits: int, rng: np.random.Generator) -> Integ
     sitting, item, subject, trials = _sittings(choices)
     odd = np.flatnonzero(trials % 2)
     wanted = np.repeat(trials[:, None] // 2, splits, axis=1)
-    lone = totals(item, trials) == 1
+    lone = sums_by(item, trials) == 1
     spare = np.bincount(item[odd], minlength=len(lone))
     for first in wanted.T:
         # Items with a single trial must not all fall in one half.
@@ -81,7 +81,7 @@ def _sittings(choices: Choices) -> tuple[Integers, Integers, Integers, Integers]
     people = int(choices.subject.max(initial=0)) + 2
     sitting, keys = dense_codes(item * people + choices.subject + 1)
     item, subject = np.divmod(keys, people)
-    return sitting, item, subject, totals(sitting, choices.count).astype(np.int64)
+    return sitting, item, subject, sums_by(sitting, choices.count).astype(np.int64)
 
 
 def _turns(item: Integers, subject: Integers, rng: np.random.Generator) -> Integers:
@@ -102,7 +102,7 @@ def _drawn(
     group: Integers, count: Integers, wanted: Integers, rng: np.random.Generator
 ) -> Integers:
     """Draw ``wanted`` (groups, splits) of each group's trials without replacement."""
-    left, wanted = totals(group, count).astype(np.int64), wanted.copy()
+    left, wanted = sums_by(group, count).astype(np.int64), wanted.copy()
     place = _places(group, np.argsort(group, kind="stable"))
     order = np.argsort(place, kind="stable")
     first = np.empty((len(group), wanted.shape[1]), np.int64)

@@ -12,7 +12,7 @@ from errshape.errors import ErrshapeError
 from errshape.parallel import Workers
 from errshape.ratedistortion import Prior, fit_cost, frontier, operating_point, prepare
 from errshape.results import BlockResult
-from errshape.study.step import Findings, Omission, Study, joined
+from errshape.study.step import Findings, Omission, Study, joined_notes
 from errshape.study.support import NO_FIT, why_no_fit
 
 SIGNATURES = ["auc", "slope", "curvature", "slope_weighted", "curvature_weighted"]
@@ -46,7 +46,7 @@ def measure_blocks(study: Study, *, fit_costs: bool = True) -> Findings:
         signatures, arrays[block] = fits.get(block, unfitted)
         parts = [_counts(block), _asymmetry(block), signatures]
         row = {name: value for part in parts for name, value in part.items()}
-        rows.append(row | {"note": joined(*(part.get("note", "") for part in parts))})
+        rows.append(row | {"note": joined_notes(*(part.get("note", "") for part in parts))})
     columns = [*list(_counts(blocks[0]))[:-2], *COLUMNS, "reason", "note"]
     types = dict.fromkeys(COLUMNS, "float64") | {"collapsed": "boolean"}
     reasons = dict.fromkeys(filter(None, map(why_no_fit, blocks)))
@@ -90,7 +90,7 @@ def _counts(block: Block) -> Row:
         "top_off_list": commonest,
         "accuracy": block.correct / trials if trials and not block.unweighted else math.nan,
         "reason": why_no_fit(block),
-        "note": joined(*notes),
+        "note": joined_notes(*notes),
     }
 
 
@@ -118,4 +118,4 @@ def _fit_block(confusion: Confusion, prior: Prior) -> tuple[Row, BlockResult]:
     except (ErrshapeError, MemoryError) as error:
         missing = "cost fit" if fit is None else "frontier" if curve is None else "operating point"
         notes.append(f"no {missing}: {str(error).rstrip('.') or 'out of memory'}")
-    return row | {"note": joined(*notes)}, BlockResult(confusion, fit, curve)
+    return row | {"note": joined_notes(*notes)}, BlockResult(confusion, fit, curve)

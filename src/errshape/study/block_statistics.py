@@ -7,7 +7,7 @@ one last column, so a system cannot gain by leaving the hard items blank.
 import numpy as np
 
 from errshape.asymmetries.subsamples import Urn
-from errshape.data import Block, Floats, Integers
+from errshape.data import Block, Floats, Integers, sums_by
 from errshape.parallel import stream
 from errshape.registry import MEASURES, STATISTICS, Measure
 from errshape.study.batches import Columns, batches_of_blocks, block_columns
@@ -16,7 +16,6 @@ from errshape.study.support import why_no_fit
 from errshape.uncertainty import Estimate, Sample
 from errshape.uncertainty.influence import BlockValues
 from errshape.uncertainty.leave_one_out import Statistic, each_left_out
-from errshape.uncertainty.sample import sums_by
 
 # Matrix cells to draw, at most, where images repeat: 200 draws of 16 classes.
 DRAWN_CELLS = 51_200

@@ -8,6 +8,7 @@ import pandas as pd
 
 from errshape.choice.offsets import offsets_by_labels, shifted
 from errshape.data import Floats, Integers, Probabilities, Trials, label_order, listed
+from errshape.data.arrays import end_to_end
 from errshape.data.bins import FOR_MATRICES, condition_bins
 from errshape.errors import ConvergenceError, InputError
 from errshape.study.differences.tables import shape_difference
@@ -47,19 +48,7 @@ def with_debiased(trials: Trials) -> Trials:
         )
         added.append(Trials(rows.assign(group=groups[old.system] + SUFFIX)).table)
     return replace(
-        trials, table=_joined([table, *added]), probabilities=(*trials.probabilities, *parts)
-    )
-
-
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """One under another, with the first one's order of classes and images."""
-    return pd.DataFrame(
-        {
-            name: pd.api.types.union_categoricals([table[name].array for table in tables])
-            if isinstance(column.dtype, pd.CategoricalDtype)
-            else np.concatenate([table[name] for table in tables])
-            for name, column in tables[0].items()
-        }
+        trials, table=end_to_end([table, *added]), probabilities=(*trials.probabilities, *parts)
     )
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from errshape.data import BLOCK_KEYS, Block, split_blocks
+from errshape.data import BLOCK_KEYS, Block, split_blocks, sums_by
 from errshape.errors import InputError
 from errshape.likeness.sentences import QUESTIONS
 from errshape.registry import MEASURES
@@ -17,7 +17,6 @@ from errshape.study.class_map import FINEST, merge_classes
 from errshape.study.likenesses import compute_likenesses, draw_profile
 from errshape.study.step import Findings, Study
 from errshape.uncertainty import Estimate, mean_of, weighted_sum
-from errshape.uncertainty.sample import sums_by
 
 ENDS = ["value", "low", "high"]
 COLUMNS = {

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Floats, Integers, Trials
+from errshape.data import UNKNOWN, Floats, Integers, Trials, sums_by
 from errshape.likeness.coded import Coded
 from errshape.likeness.path import compare
 from errshape.likeness.trial_agreement import agreement_measures
 from errshape.registry import MEASURES
-from errshape.signatures.choices import FOLDS, Choices, totals
+from errshape.signatures.choices import FOLDS, Choices
 from errshape.signatures.cue_conflict import measure_shape_bias, shape_bias_estimate, textures
 from errshape.signatures.experiment import experiments
 from errshape.study.step import Findings, Omission, Study
@@ -153,14 +153,14 @@ def _accuracy(choices: Choices) -> Estimate:
 
     def without(fold: Integers, folds: int) -> Floats:
         shown, right = (
-            totals(fold * size + condition, each, folds * size).reshape(folds, size)
+            sums_by(fold * size + condition, each, folds * size).reshape(folds, size)
             for each in (choices.count, choices.count * choices.right)
         )
         rest = shown.sum(axis=0) - shown
         rest[(rest == 0) | ~shown.any(axis=1, keepdims=True)] = np.nan
         return ((right.sum(axis=0) - right) / rest).mean(axis=1)
 
-    value = totals(condition, choices.count * choices.right) / totals(condition, choices.count)
+    value = sums_by(condition, choices.count * choices.right) / sums_by(condition, choices.count)
     replicates = {
         IMAGES: without(np.maximum(choices.items.fold[choices.item], 0), FOLDS),
         ("subjects", choices.system): without(*subject_folds(choices.subject)),

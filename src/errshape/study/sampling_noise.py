@@ -15,7 +15,7 @@ from errshape.choice.share import block_shares, share_parts
 from errshape.data import Block
 from errshape.parallel import stream
 from errshape.study.batches import Columns, batches_of_blocks, block_columns, keyed_rows
-from errshape.study.step import Findings, Omission, Study, joined
+from errshape.study.step import Findings, Omission, Study, joined_notes
 from errshape.uncertainty import LEVEL, Estimate, Sample
 
 SHARE = ("bias_share", "bias_share_low", "bias_share_high")
@@ -103,7 +103,7 @@ def _assess_batch(blocks: list[Block], *, draws: int, seed: int) -> tuple[Assess
         "beyond_bias_pairs": np.array(
             ["; ".join(named[n][:MOST_NAMED]) for n in range(len(blocks))]
         ),
-        "note": np.array(list(map(joined, found.columns["note"], notes))),
+        "note": np.array(list(map(joined_notes, found.columns["note"], notes))),
     }
     estimates = {name: dict(enumerate(map(Estimate, getattr(test, name)))) for name in GAPS}
     for name, part in zip(SHARE_PARTS, parts, strict=True):

@@ -81,13 +81,13 @@ class Study:
 Step = Callable[[Study], Findings]
 
 
-def joined(*notes: str) -> str:
+def joined_notes(*notes: str) -> str:
     """Several notes as one, each said once."""
     return "; ".join(dict.fromkeys(part for note in notes for part in note.split("; ") if part))
 
 
 def _join_columns(table: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
-    notes = table["note"].combine(part["note"].reindex(table.index, fill_value=""), joined)
+    notes = table["note"].combine(part["note"].reindex(table.index, fill_value=""), joined_notes)
     return table.drop(columns="note").join(part.drop(columns="note")).assign(note=notes)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from errshape.data import Floats
-from errshape.uncertainty.sample import Sample, sums_by
+from errshape.data import Floats, sums_by
+from errshape.uncertainty.sample import Sample
 
 
 def resampled_images(sample: Sample, rng: np.random.Generator) -> Floats:

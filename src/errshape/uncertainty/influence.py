@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from errshape.data import Floats
+from errshape.data import Floats, sums_by
 from errshape.uncertainty.estimate import (
     IMAGES,
     LEVEL,
@@ -22,7 +22,7 @@ from errshape.uncertainty.estimate import (
     Source,
     combined,
 )
-from errshape.uncertainty.sample import Sample, split_at, sums_between, sums_by
+from errshape.uncertainty.sample import Sample, split_at, sums_between
 
 POOLS = "pools"
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from errshape.data import UNKNOWN, Block, Floats, Integers
+from errshape.data import UNKNOWN, Block, Floats, Integers, Mask, sums_by
 from errshape.data.arrays import joint_code
 
 SUBJECT_FOLDS = 10
@@ -19,13 +19,6 @@ MARKS = ("right", "wrong")
 NO_CLASS = ""
 """The label that `Sample.with_refusals` gives to answers that are none of the classes."""
 _ENTRIES = ("row", "column", "count", "image", "subject", "unit", "entry")
-
-Flags = NDArray[np.bool_]
-
-
-def sums_by(codes: Integers, values: Floats | Integers | Flags, size: int = 0) -> Floats:
-    """The values added up for each code, for at least ``size`` codes."""
-    return np.asarray(np.bincount(codes, values, size), np.float64)
 
 
 def subject_folds(subject: Integers) -> tuple[Integers, int]:
@@ -130,7 +123,7 @@ class Sample:
             single_images=np.diff(np.append(0, np.cumsum(repeated))[starts]),
         )
 
-    def subset(self, chosen: Flags) -> "Sample":
+    def subset(self, chosen: Mask) -> "Sample":
         if chosen.all():
             return self
         return replace(self, **{name: getattr(self, name)[chosen] for name in _ENTRIES})
@@ -238,7 +231,7 @@ class Sample:
         return bool((self.size > 1).any())
 
     @cached_property
-    def repeats_by_block(self) -> Flags:
+    def repeats_by_block(self) -> Mask:
         return self.by_block(self.size > 1) > 0 if self.repeats else np.zeros(self.blocks, bool)
 
     @cached_property
@@ -325,15 +318,15 @@ class Sample:
     def by_row(self, values: Floats | Integers) -> Floats:
         return sums_by(self.row, values, len(self.labels))
 
-    def by_block(self, values: Floats | Flags) -> Floats:
+    def by_block(self, values: Floats | Mask) -> Floats:
         """The entries' values added up in each block."""
         return sums_between(values, self.entry_starts)
 
-    def over_labels(self, values: Floats | Flags) -> Floats:
+    def over_labels(self, values: Floats | Mask) -> Floats:
         """The labels' values added up in each block."""
         return sums_between(values, self.starts)
 
-    def alike(self, kind: Integers | Flags) -> Floats:
+    def alike(self, kind: Integers | Mask) -> Floats:
         """For each entry, the trials in its unit that are of the same kind."""
         if self.is_plain:
             return self.size
@@ -350,7 +343,7 @@ class Sample:
         return (gradient - mean[self.row]) / totals[self.row]
 
 
-def sums_between(values: Floats | Flags, starts: Integers) -> Floats:
+def sums_between(values: Floats | Mask, starts: Integers) -> Floats:
     """The sum of each run of values, from one of ``starts`` to the next, which may be the same."""
     filled = starts[:-1] < starts[1:]
     sums = np.zeros(len(filled))
@@ -374,7 +367,7 @@ def _coded(block: Block) -> tuple[tuple[str, ...], Integers, Integers]:
     return block.labels, block.truth, response
 
 
-def _changes(values: Integers) -> Flags:
+def _changes(values: Integers) -> Mask:
     """Where a run of equal values begins."""
     changes = np.ones(len(values), bool)
     changes[1:] = values[1:] != values[:-1]

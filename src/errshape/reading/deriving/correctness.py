@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from errshape.data import label_order, listed
+from errshape.data import Mask, label_order, listed
 from errshape.data.spelling import NO_ANSWER, is_missing, label_key
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, Flags
+from errshape.reading.coded import Coded
 from errshape.reading.marks import Marks, repeats_marks
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
 
 def derive_truth(
-    parsed: ParsedInput, marks: Coded, rows: Flags, place: Callable[[int], str], options: Options
+    parsed: ParsedInput, marks: Coded, rows: Mask, place: Callable[[int], str], options: Options
 ) -> None:
     """A trial without a choice or without a mark has no true class."""
     response = parsed.columns["response"]

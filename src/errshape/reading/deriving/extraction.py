@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from errshape.data import listed
+from errshape.data import Mask, listed
 from errshape.errors import InputError, option
-from errshape.reading.coded import Flags
 from errshape.reading.options import PATH, Extraction, Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 
 
 def extract_from_cells(
-    parsed: ParsedInput, role: str, rule: Extraction, trials: Flags, place: Callable[[int], str]
+    parsed: ParsedInput, role: str, rule: Extraction, trials: Mask, place: Callable[[int], str]
 ) -> None:
     """A response in which nothing is found is no answer. Any other cell of a trial must match."""
     cells = parsed.columns[role]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from errshape.data import Integers, listed
+from errshape.data import Integers, Mask, listed
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.data.trials import OWN
 from errshape.errors import InputError, option
-from errshape.reading.coded import Coded, Flags
+from errshape.reading.coded import Coded
 from errshape.reading.layouts.columns import Header
 from errshape.reading.parsed_input import Key, ParsedInput
 
@@ -23,7 +23,7 @@ def join_key(
     parsed: ParsedInput,
     header: Header,
     key: Key,
-    choices: Sequence[Flags],
+    choices: Sequence[Mask],
     place: Callable[[int], str],
 ) -> None:
     """The key's roles replace the input's. ``choices`` are ever fewer rows that may be trials."""
@@ -60,7 +60,7 @@ def _take_rows(parsed: ParsedInput, key: Key, rows: Integers, how: str) -> None:
     parsed.describe(f"{', '.join(roles).replace(OWN, '')} from the key, joined {how}")
 
 
-def _by_image(parsed: ParsedInput, key: Key, rows: Flags, place: Callable[[int], str]) -> Integers:
+def _by_image(parsed: ParsedInput, key: Key, rows: Mask, place: Callable[[int], str]) -> Integers:
     image, known = parsed.columns["image"], key.columns["image"]
     found = pc.index_in(image.names, known.names.take(known.codes)).fill_null(-1)
     places = found.to_numpy()[image.codes]
@@ -81,7 +81,7 @@ def _by_image(parsed: ParsedInput, key: Key, rows: Flags, place: Callable[[int],
     return places
 
 
-def _by_row(parsed: ParsedInput, header: Header, key: Key, choices: Sequence[Flags]) -> Integers:
+def _by_row(parsed: ParsedInput, header: Header, key: Key, choices: Sequence[Mask]) -> Integers:
     # A column that both have, and whose cells do not recur, names the stimulus.
     shared = [
         name

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from errshape.data import listed
+from errshape.data import Mask, listed
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.errors import InputError, option
-from errshape.reading.coded import Flags
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
@@ -14,7 +13,7 @@ SIDES = {"truth": "truth", "distractor": "truth", "response": "response"}
 """The roles that hold classes, each with the side whose codes it shares."""
 
 
-def recode(parsed: ParsedInput, options: Options, trials: Flags | slice = slice(None)) -> None:
+def recode(parsed: ParsedInput, options: Options, trials: Mask | slice = slice(None)) -> None:
     """Rename the classes in every column and list of them. Only ``trials`` count as matches."""
     if not options.codes:
         return

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from errshape.data import Mask
 from errshape.data.spelling import NO_ANSWER
 from errshape.errors import InputError
 from errshape.reading.answers import follow_marks, kind_of, may_be_text
-from errshape.reading.coded import Coded, Flags
+from errshape.reading.coded import Coded
 from errshape.reading.filters import unwanted_by_role
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import Header
@@ -34,7 +35,7 @@ def find_marks(
     header: Header,
     chosen: dict[str, int],
     cells: dict[int, Coded],
-    rows: Flags,
+    rows: Mask,
     options: Options,
 ) -> list[Marks]:
     """The columns that mark the chosen response, in the ``rows`` that may be trials."""
@@ -60,7 +61,7 @@ def find_marks(
 
 def never_asked(
     parsed: ParsedInput, header: Header, chosen: dict[str, int], cells: dict[int, Coded]
-) -> Flags:
+) -> Mask:
     """Rows of another part of the experiment, such as practice, which logs under another name.
 
     PsychoPy and E-Prime mark a trial that timed out as wrong. So a row with neither this response
@@ -98,7 +99,7 @@ def hold_to_marks(
     sheet: Sheet,
     header: Header,
     marks: Sequence[Marks],
-    trials: Flags,
+    trials: Mask,
     options: Options,
 ) -> None:
     kind = kind_of(parsed, options) if marks and may_be_text(parsed, options) else "classes"

@@ -15,7 +15,7 @@ from errshape.reading.guessing.axes import row_role
 from errshape.reading.guessing.locating import counts_up
 from errshape.reading.guessing.typed_matrices import Matrix, find_matrix
 from errshape.reading.layouts.columns import likeliest_header, missing_columns, other_sources
-from errshape.reading.layouts.prefixes import without_prefix
+from errshape.reading.layouts.prefixes import with_prefix_as_title
 from errshape.reading.layouts.weights import weigh
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
@@ -31,7 +31,9 @@ def read_matrix(sheet: Sheet, origins: list[Origin], options: Options) -> Parsed
     if sheet.added_rows:
         raise NoTrialsError(missing_columns(sheet, options), advise_columns(sheet, options))
     try:
-        return _long_form(find_matrix(without_prefix(sheet), options.labels), origins[0], options)
+        return _long_form(
+            find_matrix(with_prefix_as_title(sheet), options.labels), origins[0], options
+        )
     except (NoTrialsError, RepeatedLabelsError) as error:
         if isinstance(error, RepeatedLabelsError) and (second := _second_header(sheet)):
             raise InputError(second) from error

@@ -35,7 +35,7 @@ def named_classes(names: Iterable[str], classes: Collection[str]) -> int:
     return len(set(own).intersection(classes))
 
 
-def without_prefix(sheet: Sheet) -> Sheet:
+def with_prefix_as_title(sheet: Sheet) -> Sheet:
     """A matrix whose columns are its rows behind a prefix, with that prefix as their title."""
     row = next((at for at, cells in enumerate(sheet.top) if sum(map(bool, cells)) > 1), 0)
     header = sheet.header(row)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from errshape.data import Floats, listed
+from errshape.data import Floats, Mask, listed
 from errshape.data.roles import SPELLINGS, name_key
 from errshape.data.spelling import label_key, tidy
 from errshape.errors import InputError
 from errshape.reading.amounts import values_of
-from errshape.reading.coded import Coded, Flags, cell_text
+from errshape.reading.coded import Coded, cell_text
 from errshape.reading.formats.sheets import Scores, Sheet
 from errshape.reading.layouts.columns import Header
 from errshape.reading.layouts.weights import ROUNDING
@@ -21,7 +21,7 @@ from errshape.reading.refusals import check_classes
 _NETCDF_TRUTH = ("truth", "sample_obj", "image_label")
 
 
-def add_probabilities(parsed: ParsedInput, sheet: Sheet, header: Header, trials: Flags) -> None:
+def add_probabilities(parsed: ParsedInput, sheet: Sheet, header: Header, trials: Mask) -> None:
     """Read the class columns. Beside a response, columns that are no probabilities are ignored."""
     if not trials.any():
         parsed.columns.setdefault("response", parsed.columns["truth"])
@@ -64,7 +64,7 @@ class _NotProbabilitiesError(InputError):
 
 
 def _class_probabilities(
-    parsed: ParsedInput, sheet: Sheet, header: Header, trials: Flags
+    parsed: ParsedInput, sheet: Sheet, header: Header, trials: Mask
 ) -> tuple[list[str], Floats]:
     columns = header.class_columns
     check_classes(len(columns), "Its header")

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from errshape.data import listed
+from errshape.data import Mask, listed
 from errshape.data.margins import is_total
 from errshape.data.numbers import is_number
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, Flags
+from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import Header
 from errshape.reading.parsed_input import ParsedInput
 
 
-def repeated_headers(header: Header, cells: dict[int, Coded]) -> Flags:
+def repeated_headers(header: Header, cells: dict[int, Coded]) -> Mask:
     """Rows that hold the names of the truth and the response, or of what stands in for them."""
     roles = ("truth", "response", "image")
     first = [header.candidates[role][0] for role in roles if header.candidates[role]][:2]
@@ -34,8 +34,8 @@ def repeated_headers(header: Header, cells: dict[int, Coded]) -> Flags:
 
 
 def stray_rows(
-    sheet: Sheet, header: Header, at: int, columns: dict[str, Coded], known: Flags
-) -> Flags:
+    sheet: Sheet, header: Header, at: int, columns: dict[str, Coded], known: Mask
+) -> Mask:
     """The rows that are no trials, beside those ``known``. The truth comes from column ``at``."""
     truth, stray = columns["truth"], known.copy()
     other = columns.get("response", columns.get("image", truth))
@@ -67,7 +67,7 @@ def stray_rows(
     return stray
 
 
-def margin_rows(parsed: ParsedInput, count: np.ndarray, trials: Flags) -> Flags:
+def margin_rows(parsed: ParsedInput, count: np.ndarray, trials: Mask) -> Mask:
     """Rows of a long table that add up the others, as R's addmargins leaves."""
     margins = np.zeros(len(parsed), bool)
     for role in {"truth", "response"} & set(parsed.columns):

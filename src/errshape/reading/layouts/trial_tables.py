@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from errshape.data import MAX_CLASSES, Integers, listed
+from errshape.data import MAX_CLASSES, Integers, Mask, listed
 from errshape.data.margins import is_total
 from errshape.data.roles import name_key
 from errshape.data.spelling import is_missing, label_key
@@ -13,7 +13,7 @@ from errshape.errors import InputError, option
 from errshape.reading import geirhos
 from errshape.reading.amounts import read_amounts, stated_unit
 from errshape.reading.answers import may_be_text
-from errshape.reading.coded import Coded, Flags, code_type, combinations
+from errshape.reading.coded import Coded, code_type, combinations
 from errshape.reading.deriving.correctness import derive_truth
 from errshape.reading.deriving.extraction import extract_from_cells, extract_from_path
 from errshape.reading.deriving.key import join_key
@@ -194,7 +194,7 @@ def _describe(parsed: ParsedInput, header: Header, chosen: dict[str, int]) -> No
         parsed.describe(", ".join(roles))
 
 
-def _other_events(parsed: ParsedInput, header: Header, cells: dict[int, Coded]) -> Flags:
+def _other_events(parsed: ParsedInput, header: Header, cells: dict[int, Coded]) -> Mask:
     """The rows that the table's program marks as screens and the like."""
     if header.kind_of_row is not None:
         name, kinds = header.names[header.kind_of_row], cells[header.kind_of_row]
@@ -217,8 +217,8 @@ def _derive(
     header: Header,
     cells: dict[int, Coded],
     chosen: dict[str, int],
-    events: Flags,
-    filtered: Flags,
+    events: Mask,
+    filtered: Mask,
     options: Options,
 ) -> None:
     """Apply the options that make roles out of cells, the path and the key."""
@@ -267,7 +267,7 @@ def _is_plain(header: Header) -> bool:
     return bool(roles["image"]) or not possible_counts(header, set().union(*roles.values()))
 
 
-def _counts(sheet: Sheet, header: Header, at: int, cells: Coded, trials: Flags) -> np.ndarray:
+def _counts(sheet: Sheet, header: Header, at: int, cells: Coded, trials: Mask) -> np.ndarray:
     """A row that is left out stands for its count too, or for one row if it has none."""
     counts = np.ones(len(cells))
     usable = trials | cells.where(lambda text: text.isascii() and text.isdigit() and len(text) < 16)
@@ -279,7 +279,7 @@ def _counts(sheet: Sheet, header: Header, at: int, cells: Coded, trials: Flags) 
     return counts
 
 
-def _note_unknown_truth(parsed: ParsedInput, unknown: Flags, trials: Flags, column: str) -> None:
+def _note_unknown_truth(parsed: ParsedInput, unknown: Mask, trials: Mask, column: str) -> None:
     """Point out rows that have a class for a response and none for the truth."""
     if not unknown.any():
         return

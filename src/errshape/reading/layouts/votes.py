@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from errshape.data import Floats, listed
+from errshape.data import Floats, Mask, listed
 from errshape.data.spelling import label_key
 from errshape.errors import InputError, option
-from errshape.reading.coded import Coded, Flags
+from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import Header
 from errshape.reading.layouts.prefixes import class_prefix
@@ -19,8 +19,8 @@ def count_votes(
     parsed: ParsedInput,
     sheet: Sheet,
     header: Header,
-    trials: Flags,
-    filtered: Flags,
+    trials: Mask,
+    filtered: Mask,
     options: Options,
 ) -> tuple[list[str], Floats]:
     """The classes, and the votes in the rows of ``trials``. Each row gets its sum as its count."""
@@ -68,7 +68,7 @@ def spread_votes(parsed: ParsedInput, classes: list[str], votes: Floats) -> None
 def _other_classes(
     sheet: Sheet,
     header: Header,
-    trials: Flags,
+    trials: Mask,
     chosen: list[int],
     others: list[int],
     shown: list[str],

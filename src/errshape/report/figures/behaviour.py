@@ -82,7 +82,7 @@ def attribute_bins(bins: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFig
     return 2.0 * lines + legend(figure, key_of(set(bins["system"]), looks))
 
 
-def departures(
+def departure_accuracies(
     table: pd.DataFrame, looks: Mapping[str, Look], reference: Look, figure: AnyFigure
 ) -> float:
     """Each system's and the reference's accuracy on the images named in ``label``."""

@@ -54,7 +54,9 @@ def comparisons(
     return height + legend(figure, entries, f"Difference from {reference}")
 
 
-def sampling_noise(blocks: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure) -> float:
+def asymmetry_against_noise(
+    blocks: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure
+) -> float:
     """Each group's measured, null and corrected asymmetry, and its sink strength."""
     blocks = blocks.dropna(subset="asymmetry_p")
     grouped = blocks.assign(rejected=100.0 * (blocks["asymmetry_p"] < LEVEL)).groupby("group")
@@ -80,7 +82,7 @@ def sampling_noise(blocks: pd.DataFrame, looks: Mapping[str, Look], figure: AnyF
     return height + 0.15
 
 
-def prior_sensitivity(table: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure) -> float:
+def auc_by_prior(table: pd.DataFrame, looks: Mapping[str, Look], figure: AnyFigure) -> float:
     """The median and the middle half of each group's ``auc_change``, by ``rate`` and ``factor``."""
     rows = {name: look for name, look in looks.items() if (table["group"] == name).any()}
     rates = list(table.groupby("rate", sort=False))

@@ -11,7 +11,7 @@ from errshape.report.style import INK, PALE, Look
 from errshape.report.terms import title
 
 
-def leaderboard(
+def leaderboard_scores(
     table: pd.DataFrame,
     looks: Mapping[str, Look],
     measures: Sequence[str],
@@ -34,7 +34,7 @@ def leaderboard(
     return height
 
 
-def shape_bias_by_class(
+def shape_bias_of_classes(
     table: pd.DataFrame, looks: Mapping[str, Look], shown: Sequence[str], figure: AnyFigure
 ) -> float:
     """A row for each shape. The ``shown`` systems have intervals, and the others are pale."""

@@ -10,7 +10,7 @@ import pandas as pd
 from errshape.registry import CAGLAR, HAUTUS, MEASURES
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.confusions import MOST_WHOLE, confusion_maps, whole_maps
-from errshape.report.figures.estimates import sampling_noise
+from errshape.report.figures.estimates import asymmetry_against_noise
 from errshape.report.figures.geometry import breadth_against_strength
 from errshape.report.figures.heat import heat_maps
 from errshape.report.figures.overview import overview
@@ -177,7 +177,9 @@ def _figures(view: View) -> Iterator[Plot]:
             look = view.looks[block["system"]]
             yield Plot.for_request("overview", partial(overview, block, arrays, look))
     if (blocks := view.table("blocks", "asymmetry_p")) is not None:
-        yield Plot.for_request("sampling-noise", partial(sampling_noise, blocks, view.looks))
+        yield Plot.for_request(
+            "sampling-noise", partial(asymmetry_against_noise, blocks, view.looks)
+        )
     if (blocks := view.table("blocks", "breadth", "strength")) is not None and len(blocks) > 1:
         figure = partial(breadth_against_strength, blocks, view.looks)
         yield Plot.for_request("breadth-strength", figure)

@@ -10,7 +10,7 @@ from errshape.data import Floats
 from errshape.ratedistortion import Prior
 from errshape.registry import BLAHUT, SIMS
 from errshape.report.document import Item, Plot
-from errshape.report.figures.estimates import prior_sensitivity
+from errshape.report.figures.estimates import auc_by_prior
 from errshape.report.figures.geometry import frontiers, signatures_against_asymmetry
 from errshape.report.style import Look
 from errshape.report.topics import PAPERS, Answers, Topic
@@ -72,7 +72,7 @@ def _sensitivity(view: View) -> list[Item]:
         "blocks, and bars span their middle half. The area moves most, by "
         f"{percent(changes.max())} at the median, when the {rate} rate is scaled by {factor:g}."
     )
-    figure = partial(prior_sensitivity, table, view.looks)
+    figure = partial(auc_by_prior, table, view.looks)
     return [Plot("prior-sensitivity", figure, "Sensitivity to the prior", caption)]
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from errshape.designs.departures import leading
 from errshape.report.document import Details, Gallery, Heading, Item, Plot, Table
-from errshape.report.figures.behaviour import departures
+from errshape.report.figures.behaviour import departure_accuracies
 from errshape.report.labels import visible
 from errshape.report.topics import HARD_ITEMS, Topic
 from errshape.report.view import MOST_LISTED, View
@@ -75,7 +75,7 @@ def _departures(view: View, table: pd.DataFrame) -> Iterator[Item]:
     labels = [_item_label(row, view.varying) for row in top.to_dict("records")]
     looks, reference = {name: view.looks[name] for name in drawn}, view.looks[str(view.reference)]
     yield Plot.for_request(
-        "departures", partial(departures, top.assign(label=labels), looks, reference)
+        "departures", partial(departure_accuracies, top.assign(label=labels), looks, reference)
     )
     heading = f"The {view.noun}s on which a system departs most from the reference"
     if (pictures := view.table("thumbnails")) is not None:

@@ -62,7 +62,7 @@ def _items(view: View) -> Iterator[Item]:
         return
     yours, reference = _highlighted(view), str(view.reference)
     drawn = [measure for measure in DRAWN if board[measure].notna().any()]
-    figure = partial(figures.leaderboard, board, view.looks, drawn, reference, yours)
+    figure = partial(figures.leaderboard_scores, board, view.looks, drawn, reference, yours)
     yield Plot.for_request("leaderboard", figure)
     published = _table(view, board, COLUMNS, 3)
     published["Mean rank"] = [fixed(rank, 1) for rank in board["mean_rank"]]
@@ -80,7 +80,7 @@ def _items(view: View) -> Iterator[Item]:
         yield Paragraph(say(text, view.names(decoded)))
     if (by_class := view.table("shape_bias_by_class", "value")) is not None:
         first = by_class[by_class["experiment"] == by_class["experiment"].iloc[0]]
-        figure = partial(figures.shape_bias_by_class, first, view.looks, [reference, *yours])
+        figure = partial(figures.shape_bias_of_classes, first, view.looks, [reference, *yours])
         yield Plot.for_request("shape-bias-by-class", figure)
 
 

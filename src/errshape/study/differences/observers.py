@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from errshape.data import UNKNOWN, Floats, Integers
+from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.study.differences.matching import CodedBlock, Shared
 from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
-from errshape.uncertainty.sample import sums_by
 
 
 class Observers:

@@ -31,7 +31,7 @@ from errshape.study.differences.shape_sums import (
     with_fewer_errors,
 )
 from errshape.study.sampling_noise import UNWEIGHTED
-from errshape.study.step import Findings, Omission, Study, joined
+from errshape.study.step import Findings, Omission, Study, joined_notes
 from errshape.uncertainty import LEVEL, benjamini_hochberg
 
 ANALYSIS = "comparisons with the reference"
@@ -303,7 +303,7 @@ def _with_q_and_notes(table: pd.DataFrame, study: Study) -> pd.DataFrame:
     q = table["p"].groupby([families, table["adjusted"]]).transform(benjamini_hochberg)
     caveats = _caveats(study.blocks, str(study.settings.reference))
     notes = [
-        joined(
+        joined_notes(
             "too few errors" if np.isnan(row.difference) else "",
             "subjects have under a trial a class, so they are pooled" * row.pooled,
             caveats[row.group] * (row.measure != "accuracy"),
@@ -336,7 +336,7 @@ def _caveats(blocks: list[Block], reference: str) -> dict[str, str]:
         ]
         if any({*a.labels[: a.classes]} != {*b.labels[: b.classes]} for a, b in own):
             notes.append("on the classes that both sides have")
-        caveats[group] = joined(*notes)
+        caveats[group] = joined_notes(*notes)
     return caveats
 
 

@@ -12,11 +12,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from errshape.asymmetries.subsamples import STACK_MEASURES, draw_from_rows, stack_measures
-from errshape.data import UNKNOWN, Floats, Integers, Trials
+from errshape.data import UNKNOWN, Floats, Integers, Trials, sums_by
 from errshape.parallel import stream
 from errshape.registry import STATISTICS
 from errshape.study.groups_and_phases.sides import Answers, Condition, Side
-from errshape.uncertainty.sample import sums_by
 
 OF_TRIALS = ["accuracy", "signed_error", "absolute_error"]
 DETECTION = ["dprime", "criterion"]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from errshape.data import Integers
-from errshape.likeness.answers import Answers, Mask
+from errshape.data import Integers, Mask
+from errshape.likeness.answers import Answers
 from errshape.likeness.coded import Coded
 from errshape.likeness.measure import REASONS
 from errshape.likeness.path import Comparison, compare

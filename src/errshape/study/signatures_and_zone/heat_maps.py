@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from errshape.data import Floats
+from errshape.data import Floats, Mask
 from errshape.signatures.behavioural_signature import signature_values
-from errshape.signatures.choices import Mask
 from errshape.signatures.comparison import signature_obstacle
 from errshape.signatures.experiment import Experiment
 from errshape.signatures.method import OBJECT_LEVEL, Method

@@ -11,7 +11,7 @@ from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.method import METRICS
 from errshape.signatures.overlap import Overlap
 from errshape.study.signatures_and_zone.consistency_rows import ranked_scores
-from errshape.study.step import joined
+from errshape.study.step import joined_notes
 from errshape.uncertainty import (
     LEVEL,
     Estimate,
@@ -107,7 +107,7 @@ def rankings(
         if any(found.values()):
             table, gaps = _ranking(found, metric, reference, len(by_experiment))
             if metric in narrowed:
-                table["note"] = [joined(note, NARROWED) for note in table["note"]]
+                table["note"] = [joined_notes(note, NARROWED) for note in table["note"]]
                 table["matched"] = gaps["matched"] = "conditions"
             differences.append(gaps)
             table.loc[table["value"].isna(), "note"] = UNRANKED
@@ -145,7 +145,7 @@ def _ranking(
     matched = "experiments" if any(own.keys() - common for own in found.values()) else ""
     if len(common) < experiments:
         scope = f"over {len(common)} of {experiments} experiments"
-        table["note"] = [joined(note, scope) for note in table["note"]]
+        table["note"] = [joined_notes(note, scope) for note in table["note"]]
     gaps = paired_differences(means, measure=metric)
     gaps = gaps if alike else _spanning_one_answer(gaps, scores, means)
     return table.assign(matched=matched), gaps.assign(matched=matched)
