@@ -128,8 +128,7 @@ def select(trials: Trials, role: str, name: str | float | None) -> Trials:
     if name is None and len(column.cat.categories) == 1:
         return trials
     name = find_name(name, sorted(column.unique(), key=label_order), role)
-    graded = tuple(each for each in trials.probabilities if getattr(each, role, name) == name)
-    return replace(trials, table=trials.table[column == name], probabilities=graded)
+    return trials.select(lambda rows: (rows[role] == name).to_numpy())
 
 
 def within(trials: Trials, experiment: str | None, condition: str | float | None) -> Trials:

@@ -118,6 +118,7 @@ def curves(
     reference: str | None = None,
     levels: LevelsLike | None = None,
     criterion: float | None = None,
+    likenesses: str | Sequence[str] = (),
     accuracy_only: bool = False,
     experiment: str | None = None,
 ) -> Curves:
@@ -134,6 +135,9 @@ def curves(
         By default the levels come from the names, such as ``c05``, ``-6db`` or ``inf``.
     criterion
         The accuracy at which every system's threshold is read. By default halfway from chance to 1.
+    likenesses
+        Any measures of `pairwise`, such as ``"capa"``, to add for each system with the reference.
+        Error consistency is there without asking.
     accuracy_only
         Leave out the other measures, which is much quicker on many conditions.
     experiment
@@ -153,10 +157,12 @@ def curves(
     >>> curves(counts).thresholds[["threshold", "criterion"]].round(2).to_numpy().tolist()
     [[12.5, 0.75]]
     """
-    settings = Settings(reference=reference, levels=levels, criterion=criterion, draws=19)
+    settings = Settings(
+        reference=reference, levels=levels, criterion=criterion, curves=likenesses, draws=19
+    )
     study = _study(trials, settings, experiment)
     if accuracy_only:
-        found = study.run(measure_accuracy, trace_curves)
+        found = study.run(measure_accuracy, trace_curves, *[compare_conditions] * bool(likenesses))
     else:
         counts = partial(measure_blocks, fit_costs=False)
         steps = counts, sampling_noise, measure_statistics, measure_ordered_errors

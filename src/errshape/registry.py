@@ -22,7 +22,7 @@ from errshape.likeness.confusions import (
 from errshape.likeness.hard_classes import class_likeness, class_yardsticks
 from errshape.likeness.hard_items import item_likeness
 from errshape.likeness.measure import Likeness, Needs, root_ceiling
-from errshape.likeness.trial_agreement import mean_kappa
+from errshape.likeness.trial_agreement import kappa_by_condition, mean_kappa
 from errshape.likeness.wrong_answers import same_wrong_answer
 from errshape.ratedistortion.information import information, information_left_out
 from errshape.signatures.method import RUNGS
@@ -58,7 +58,7 @@ class Measure:
         A quick way to the statistic without one trial of each cell, for counts of shape (B, K, K).
     likeness
         Computes it for two systems. A measure that has one is in ``pairwise``, ``ranking``,
-        ``differences`` and the leaderboard.
+        ``differences``, the leaderboard and the report, and on request in ``curves``.
     ceiling
         Its greatest value for a block's row totals, where that is less than ``range`` allows.
     family
@@ -411,7 +411,7 @@ _DECLARED = [
         "Cohen's kappa on which items are answered rightly: 0 is agreement by chance. It falls as "
         "the two accuracies part.",
         CORRELATION,
-        likeness=Likeness(mean_kappa),
+        likeness=Likeness(mean_kappa, by_condition=kappa_by_condition),
         methods="Error consistency is Cohen's kappa on right and wrong answers to shared items "
         f"({GEIRHOS_CONSISTENCY.label}), averaged over pairs of observers, then conditions, then "
         "experiments.",

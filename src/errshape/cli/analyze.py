@@ -60,6 +60,8 @@ class Analysis(Defaults):
         A=1,B=4: each condition's level; or A,B: their order. By default, from their names.
     criterion
         The accuracy at which every system's threshold is read. By default halfway from chance to 1.
+    curves
+        A likeness to the reference, such as capa, to draw against the conditions. Repeatable.
     phases
         BEFORE,AFTER: two conditions, experiments or systems that hold the same subjects.
     covariates
@@ -75,6 +77,7 @@ class Analysis(Defaults):
     images: File = None
     levels: Text = None
     criterion: Annotated[float | None, Parameter(show_default=False)] = None
+    curves: Repeated = ()
     phases: Text = None
     covariates: Repeated = ()
 

@@ -155,12 +155,16 @@ class Likeness:
         For one system, from its value with itself, which is that between two of its subjects.
     signed
         Whether it is a difference, whose sign turns with the order of the pair.
+    by_condition
+        The measure in all the conditions of an experiment at once. That is so quick that it is
+        always in ``curves``, where the others are on request.
     """
 
     compare: Callable[[Batch], Compared]
     needs: Needs = ""
     yardsticks: Callable[[Coded, int, Estimate], Yardsticks] = lambda *given: Yardsticks(given[2])
     signed: bool = False
+    by_condition: Callable[[Pairs], Estimates] | None = None
 
 
 REASONS = {

@@ -180,6 +180,11 @@ def observer_kappas(batch: Batch) -> Floats:
 mean_kappa = partial(over_experiments, kappa)
 
 
+def kappa_by_condition(pairs: Pairs) -> Estimates:
+    cells = Cells.of(pairs, by_condition=True)
+    return cells.mean(*kappa(cells))
+
+
 def agreement_measures(*, published: bool = False) -> dict[str, Likeness]:
     """Error consistency and its two companions, by name."""
     statistics = {

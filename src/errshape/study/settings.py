@@ -8,10 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from errshape.data import label_text
+from errshape.data.spelling import find_name
 from errshape.defaults import Defaults
 from errshape.designs.levels import LevelsLike, parse_levels
 from errshape.errors import InputError
 from errshape.ratedistortion import Prior
+from errshape.registry import LIKENESSES
 from errshape.signatures.method import Method
 from errshape.signatures.shortfall import check_margin
 from errshape.study.class_map import as_grains
@@ -64,6 +66,8 @@ class Settings(Defaults):
         Each condition's level, or the conditions in their order. By default, from their names.
     criterion
         The accuracy at which every system's threshold is read. By default halfway from chance to 1.
+    curves
+        Likenesses to the reference, such as ``capa``, to add to ``curves`` in each condition.
     phases
         Two conditions, experiments or systems that hold the same subjects, the earlier first.
     covariates
@@ -86,6 +90,7 @@ class Settings(Defaults):
     images: Path | None = None
     levels: LevelsLike | None = None
     criterion: float | None = None
+    curves: str | Sequence[str] = ()
     phases: Sequence[str] | str | None = None
     covariates: Sequence[str] = ()
 
@@ -110,6 +115,10 @@ class Settings(Defaults):
                     f"`criterion=` is an accuracy between 0 and 1, not {self.criterion!r}."
                 )
             object.__setattr__(self, "criterion", float(self.criterion))
+        likenesses = [name for name, each in LIKENESSES.items() if not each.signed]
+        asked = [self.curves] if isinstance(self.curves, str) else self.curves
+        traced = dict.fromkeys(find_name(name, likenesses, "measure") for name in asked)
+        object.__setattr__(self, "curves", tuple(traced))
         if self.phases is not None:
             phases = self.phases.split(",") if isinstance(self.phases, str) else self.phases
             object.__setattr__(self, "phases", [label_text(name) for name in phases])
@@ -132,6 +141,7 @@ class Settings(Defaults):
         return vars(self) | {
             "highlight": list(self.highlight),
             "covariates": list(self.covariates),
+            "curves": list(self.curves),
             "prior": asdict(self.prior),
             "class_map": None if self.class_map is None else dict(self.class_map),
             "attributes": None if self.attributes is None else list(map(str, self.attributes)),

@@ -1,4 +1,4 @@
-"""Published measures of likeness to the reference: error consistency, and O1 to I2c."""
+"""Further measures of likeness to the reference: error consistency, and O1 to I2c."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from errshape.registry import LUCE, RAJALINGHAM, RUNGS, SCHRIMPF
+from errshape.likeness.sentences import QUESTIONS
+from errshape.registry import LIKENESSES, LUCE, RAJALINGHAM, RUNGS, SCHRIMPF
 from errshape.report.document import Item, Plot, Table
 from errshape.report.figures.estimates import ranking
 from errshape.report.figures.ladder import ladder, ladder_by_experiment, ladder_in_rows
@@ -29,7 +30,6 @@ from errshape.signatures.method import MAX_SATURATION, MIN_RELIABILITY
 
 MOST_LINES = 6
 KAPPA = "error_consistency"
-TABULATED = [KAPPA, "capa"]
 RANKED = ["item_likeness", "similarity_likeness", "bias_likeness", KAPPA]
 UNDECIDED = {
     "at_chance": "accuracy is too near chance",
@@ -117,8 +117,8 @@ def _table(view: View) -> Iterator[Item]:
         title(measure): {
             row.system: estimate(row.value, row.low, row.high) for row in rows.itertuples()
         }
-        for measure in TABULATED
-        if len(rows := _ranked(view, measure))
+        for measure in LIKENESSES
+        if measure not in QUESTIONS and len(rows := _ranked(view, measure))
     }
     if (scores := view.table("consistency", "value")) is not None:
         means = scores.groupby(["metric", "system"])["value"].mean().map(fixed)
@@ -132,7 +132,7 @@ def _table(view: View) -> Iterator[Item]:
         cells = {
             key: [each.get(name, UNDEFINED) for name in names] for key, each in columns.items()
         }
-        caption = paragraph("Published measures of likeness to the reference.", own, left_out)
+        caption = paragraph("Further measures of likeness to the reference.", own, left_out)
         yield Table({"System": map(view.name, names), **cells}, caption)
 
 

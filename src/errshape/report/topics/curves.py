@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 from markupsafe import Markup
 
+from errshape.registry import LIKENESSES
 from errshape.report.document import Details, Item, Plot, Table
 from errshape.report.figures.curves import (
     MOST_WITH_BARS,
@@ -24,18 +25,18 @@ from errshape.report.wording import (
     number,
     paragraph,
     percent,
+    quoted,
     say,
     sentence,
 )
 
-DRAWN = [
+OF_ONE_SYSTEM = [
     "accuracy",
     "signed_error",
     "information",
     "sink_strength",
     "asymmetry_corrected",
     "bias_share",
-    "error_consistency",
 ]
 MOST_SERIES = 12
 SERIES = ["experiment", "series"]
@@ -117,9 +118,10 @@ def _trends(view: View, several: bool) -> str:
 def _items(view: View) -> Iterator[Item]:
     if (table := view.table("curves", "value")) is None:
         return
+    drawn = list(dict.fromkeys([*OF_ONE_SYSTEM, *LIKENESSES]))
     systems, left_out = view.few(view.in_order(table["system"]))
     table = table[table["system"].isin(systems)]
-    table = table[table["measure"].isin(DRAWN)].assign(unordered=lambda rows: rows["level"].isna())
+    table = table[table["measure"].isin(drawn)].assign(unordered=lambda rows: rows["level"].isna())
     keys = [*SERIES, "unordered"]
     series = table.assign(theirs=table["system"] == view.reference).groupby(keys, sort=False)
     series = series.agg(size=("condition", "nunique"), theirs=("theirs", "any")).reset_index()
@@ -132,7 +134,7 @@ def _items(view: View) -> Iterator[Item]:
     names = series["experiment"] + " " + series["series"].str.replace("#", "x")
     series = series.assign(name=names.str.strip())
     main = series[keys].head(1).merge(table)
-    main = main.iloc[main["measure"].map(DRAWN.index).argsort(kind="stable")]
+    main = main.iloc[main["measure"].map(drawn.index).argsort(kind="stable")]
     shown = series[series["unordered"] == series["unordered"].iloc[0]].head(MOST_SERIES)
     if len(rows := shown[[*keys, "name"]].merge(table[table["measure"] == "accuracy"])):
         caption = paragraph(
@@ -147,6 +149,18 @@ def _items(view: View) -> Iterator[Item]:
         )
         figure = partial(accuracy_curves, rows, view.looks)
         yield Plot("curves", figure, "Accuracy by condition", caption)
+    if len(asked := main[main["measure"].isin(view.options.get("curves", ()))]):
+        name = series["name"].iloc[0]
+        caption = paragraph(
+            "Each point rests on one condition. curves.csv has its 95% interval.",
+            left_out,
+            "The reference's own curve is among its subjects."
+            * (view.reference in set(asked["system"])),
+            f"This is {quoted(name)}; curves.csv has the other series."
+            * bool(name and len(series) > 1),
+        )
+        figure = partial(level_curves, asked, view.looks)
+        yield Plot("curves-of-likeness", figure, "Likeness to the reference by condition", caption)
     yield Plot.for_request("curves-by-measure", partial(level_curves, main, view.looks))
     accuracy = main[main["measure"] == "accuracy"]
     accuracy = accuracy[["condition", "system"]].assign(accuracy=accuracy["value"])

@@ -1,7 +1,7 @@
 """Every measure of two systems. They are computed once, and the tables here are views of that."""
 
+from errshape.study.likenesses.conditions import compare_conditions
 from errshape.study.likenesses.steps import (
-    compare_conditions,
     compare_pairs,
     compare_parts,
     compute_likenesses,

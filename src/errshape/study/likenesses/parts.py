@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from errshape.likeness.inference import tested
 from errshape.likeness.measure import Compared, Likeness
 from errshape.likeness.path import Comparison, batches_of_pairs, compare
 from errshape.likeness.sentences import BY_ITEM
-from errshape.likeness.trial_agreement import Cells, agreement_measures, kappa
+from errshape.likeness.trial_agreement import agreement_measures
 from errshape.registry import LIKENESSES, MEASURES
 
 BY_EXPERIMENT = ("similarity_likeness", "bias_likeness")
@@ -53,21 +54,22 @@ def ranking_by_experiment(coded: Coded, reference: str) -> pd.DataFrame:
 
 
 def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
-    """Each system's error consistency with the reference, in each condition."""
+    """Each system's likenesses to the reference in each condition, where they have a quick way."""
+    quick = {name: each.by_condition for name, each in LIKENESSES.items() if each.by_condition}
     parts, names = [], np.array(coded.systems, object)
     several = coded.on([each for each in coded.experiments if len(each.conditions) > 1])
     for batch in batches_of_pairs(several, reference=reference) if several.experiments else ():
         # One observer is not compared with itself.
         alone = batch.first is batch.second and coded.observers[batch.first[0]] == 1
-        for pairs in batch.paired_experiments if batch.halved or not alone else ():
-            cells, answers = Cells.of(pairs, by_condition=True), pairs.first.answers
-            found = tested(Compared(cells.mean(*kappa(cells))))
+        paired = batch.paired_experiments if batch.halved or not alone else ()
+        for pairs, (measure, compute) in product(paired, quick.items()):
+            found, answers = tested(Compared(compute(pairs))), pairs.first.answers
             condition, system, _ = at = np.nonzero(np.isfinite(found.value))
             keys = {
                 "experiment": answers.name,
                 "condition": np.array(answers.conditions, object)[condition],
                 "system": names[batch.first[system]],
-                "measure": "error_consistency",
+                "measure": measure,
             }
             parts.append(pd.DataFrame(keys | {end: getattr(found, end)[at] for end in ENDS}))
     return _stacked(parts, ["experiment", "condition", "system", "measure", *ENDS])

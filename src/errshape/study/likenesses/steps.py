@@ -12,7 +12,6 @@ from errshape.likeness.path import Comparison, compare
 from errshape.likeness.positions import position_preferences
 from errshape.likeness.probabilities import MOST_PROBABILITIES, as_shares_of_answers
 from errshape.registry import LIKENESSES, MEASURES
-from errshape.study.curves import levels_of, with_levels
 from errshape.study.likenesses import all_pairs, items, parts
 from errshape.study.likenesses.profile import profile_table
 from errshape.study.likenesses.ranking import Ground
@@ -99,15 +98,6 @@ def compare_pairs(study: Study) -> Findings:
     if all_pairs.CLUSTERED_BY in found:
         tables["clusters"] = all_pairs.cluster_table(found[all_pairs.CLUSTERED_BY], reference)
     return Findings(tables)
-
-
-def compare_conditions(study: Study) -> Findings:
-    """Rows of ``curves``: error consistency with the reference."""
-    reference, coded = study.settings.reference, study.coded
-    if reference is None or (rows := parts.by_condition(coded, reference)).empty:
-        return Findings()
-    levels = {each.name: levels_of([*each.conditions], study) for each in coded.experiments}
-    return Findings({"curves": with_levels(rows, levels)})
 
 
 def compare_parts(study: Study) -> Findings:
