@@ -4,6 +4,7 @@ import importlib
 import platform
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 
 from benchmarks.harness import Measurement
 from errshape import Workers, __version__
@@ -39,10 +40,17 @@ def verdict(found: Measurement) -> str:
 
 
 def run_one(name: str) -> None:
-    print(f"\n## {name}\n\n| measure | value | target |\n|---|---|---|", flush=True)
-    for found in importlib.import_module(f"benchmarks.{name}").run():
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n## {name}\n")
+    for line in module.markdown() if name == "functions" else beside_targets(module.run()):
+        print(line, flush=True)
+
+
+def beside_targets(measurements: Iterable[Measurement]) -> Iterator[str]:
+    yield "| measure | value | target |\n|---|---|---|"
+    for found in measurements:
         value = f"{found.value:,.0f}" if found.value >= 100 else f"{found.value:.3g}"
-        print(f"| {found.name} | {value} {found.unit} | {verdict(found)} |", flush=True)
+        yield f"| {found.name} | {value} {found.unit} | {verdict(found)} |"
 
 
 if __name__ == "__main__":

@@ -1,27 +1,28 @@
-"""The public functions and commands, on a study and one 100 times larger.
+"""One table of every public function and command, on a small input and a large one.
 
-Networks and the reproductions have benchmarks of their own.
+``python -m benchmarks.functions NAME...`` times only some. The networks are tiny and random, so
+their rows show what errshape adds to a forward pass. Nothing is downloaded.
 """
 
+import os
+import sys
 import tempfile
+import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 import errshape as es
-from benchmarks.growth import Design
-from benchmarks.harness import ERRSHAPE, Measurement, run_process, timed
+from benchmarks.function_inputs import LARGE, NET, SMALL, Inputs, mirrored, published
+from benchmarks.harness import ERRSHAPE, run_process, timed
+from errshape import networks, reproduce, stats
 from errshape.ratedistortion import prepare
+from errshape.signatures import image_attributes
 
-SIZES = {
-    "small": Design(networks=2, subjects=6, images=10, conditions=3, classes=6),
-    "large": Design(networks=2, subjects=6, images=200, conditions=3, classes=30),
-}
-NET, OTHER = "net-6", "net-7"
 ONE = {"system": NET}
 
 FUNCTIONS = {
@@ -55,65 +56,115 @@ FUNCTIONS = {
     "pool_curve": lambda d: es.pool_curve(d.trials, "humans", NET),
     "reference_zone": lambda d: es.reference_zone(d.trials, "humans"),
     "zone_test": lambda d: es.zone_test(d.trials, "humans", NET),
-    "attribute_effects": lambda d: es.attribute_effects(d.trials, "humans", d.sizes, **ONE),
+    "attribute_effects": lambda d: es.attribute_effects(d.trials, "humans", d.attributes, **ONE),
     "shape_bias": lambda d: es.shape_bias(d.conflicts),
     "extrapolate": lambda d: es.extrapolate(d.pools, 0.8 / np.sqrt(1 + 2 / d.pools)),
-    "simulate": lambda d: es.simulate(classes=6, replicates=d.replicates),
+    "simulate": lambda d: es.simulate(classes=6, replicates=d.size.times),
+    "benchmark": lambda d: es.benchmark(d.model, stimuli=d.stimuli, data=published("modelzoo")),
+    "signatures.image_attributes": lambda d: image_attributes(d.pixels[..., 0]),
+    "networks.load_model": lambda d: networks.load_model(d.model),
+    "networks.classify": lambda d: networks.classify(d.model, d.images),
+    "networks.layer_features": lambda d: networks.layer_features(d.model, d.images),
+    "networks.layer_likeness": lambda d: networks.layer_likeness(d.model, d.images),
+    "networks.pixel_features": lambda d: networks.pixel_features(d.images),
+    "networks.v1_features": lambda d: networks.v1_features(d.few_images),
+    "networks.decode": lambda d: networks.decode(d.features),
+    "networks.save_perturbed": lambda d: networks.save_perturbed(
+        d.images, d.new_path(), networks.Perturbation("uniform-noise", [0.1], size=64)
+    ),
+    "networks.read_image": lambda d: networks.read_image(d.picture),
+    "networks.perturb": lambda d: networks.perturb(d.pixels, "low-pass", 3),
+    "networks.radial_map": lambda d: networks.radial_map(d.side, d.side),
+    "networks.retinal_sample": lambda d: networks.retinal_sample(d.pixels),
+    "networks.v1_response": lambda d: networks.v1_response(d.pixels),
+    "stats.benjamini_hochberg": lambda d: stats.benjamini_hochberg(d.blocks["auc"]),
+    "stats.group_tests": lambda d: stats.group_tests(d.blocks, "auc", reference="humans"),
+    "stats.mixed_anova": lambda d: stats.mixed_anova(d.blocks, "auc", ["dose"]),
+    "stats.proportion_test": lambda d: stats.proportion_test((34, 26), (len(d.blocks),) * 2),
+    "stats.regress_by_group": lambda d: stats.regress_by_group(d.blocks, "auc"),
+    "stats.spearman_by_group": lambda d: stats.spearman_by_group(d.blocks, "auc"),
+    "stats.two_sample_test": lambda d: stats.two_sample_test(d.blocks.auc, d.blocks.asymmetry),
+    "datasets.fetch": lambda d: es.datasets.fetch(d.size.download),
+    "reproduce.reproduce_simulation": lambda d: reproduce.reproduce_simulation(d.simulation),
+    "reproduce.reproduce_modelzoo": lambda _: reproduce.reproduce_modelzoo(published("modelzoo")),
+    "reproduce.reproduce_gen": lambda _: reproduce.reproduce_gen(published("gen")),
 }
 COMMANDS = {
     "inspect": lambda d: [d.file],
-    "analyze": lambda d: [d.file, "--out", d.folder / "analysis"],
+    "analyze": lambda d: [d.file, "--out", d.new_path()],
     "report": lambda d: [d.results],
-    "diff": lambda d: [d.folder / f"{name}.csv" for name in (NET, OTHER)],
-    "plan": lambda d: [d.file, "--difference", 0.05, "--out", d.folder / "plan"],
+    "diff": lambda d: d.versions,
+    "plan": lambda d: [d.file, "--difference", 0.05, "--out", d.new_path()],
+    "classify": lambda d: [d.model, d.images, "--out", d.new_path().with_suffix(".csv")],
+    "perturb": lambda d: [
+        *("uniform-noise", d.images, "--levels", 0.1, "--stimulus-size", 64, "--out", d.new_path())
+    ],
+    "benchmark": lambda d: [
+        *(d.model, "--stimuli", d.stimuli, "--data", published("modelzoo"), "--out", d.new_path())
+    ],
+    "simulate": lambda d: ["--classes", 6, "--replicates", d.size.times, "--out", d.new_path()],
+    "reproduce": lambda d: [d.size.paper, "--data", published(d.size.paper), "--out", d.new_path()],
+    "fetch": lambda d: [d.size.download],
+    "demo": lambda d: ["--out", d.new_path()],
 }
+ONE_SIZE = {
+    "networks.load_model",
+    "reproduce.reproduce_modelzoo",
+    "reproduce.reproduce_gen",
+    "errshape demo",
+}
+"""Those whose data are fixed."""
+SLOW = 0.5
+"""Seconds beyond which one timing is enough."""
 
 
-def inputs(design, folder):
-    """One simulated study, in each of the forms that the functions take."""
-    rng, table = np.random.default_rng(0), design.trials()
-    table.to_csv(file := folder / "trials.csv", index=False)
-    nets = [table[table["system"] == name] for name in (NET, OTHER)]
-    for own, name in zip(nets, (NET, OTHER), strict=True):
-        own[["image", "truth", "response"]].to_csv(folder / f"{name}.csv", index=False)
-    old, new = ((own["truth"].to_numpy(), own["response"].to_numpy()) for own in nets)
-    people, trials = table[table["system"] == "humans"], es.read_trials(file)
-    es.analyze(trials, out=folder / "results")
-    halves = np.where(people["subject"] % 2, "1", "0")
-    words = np.array([chr(97 + n // 26) + chr(97 + n % 26) for n in range(design.classes)], object)
-    shape, answer = words[old[0]], words[old[1]]
-    names = shape + np.arange(len(shape)).astype(str) + "-" + words[old[0] - 1] + "1.png"
-    return SimpleNamespace(
-        folder=folder,
-        file=file,
-        trials=trials,
-        results=folder / "results",
-        old=old,
-        new=new,
-        fit=es.fit_cost(*old),
-        scores=rng.dirichlet(np.ones(design.classes), len(old[0])),
-        groups=es.read_trials(
-            people.assign(system=halves, subject=people["subject"] // 2, condition="")
-        ),
-        thirds={str(n): str(n % 3) for n in range(design.classes)},
-        sizes=nets[0][["image"]].assign(size=rng.random(len(old[0]))),
-        conflicts=es.read_trials(
-            pd.DataFrame({"image": names, "truth": shape, "response": answer})
-        ),
-        pools=np.arange(1, design.classes),
-        replicates=design.images // 10,
-    )
+def time_function(call, data, *, traced):
+    """Seconds, and with ``traced`` the peak of the megabytes that Python and NumPy allocate."""
+
+    def afresh():
+        with patch.dict(os.environ, ERRSHAPE_CACHE=str(data.new_path())):
+            return timed(partial(call, data))[0]
+
+    afresh()  # The first call also makes the inputs, and imports what it needs.
+    seconds = afresh()
+    if seconds < SLOW:
+        seconds = min(seconds, afresh())
+    if not traced:
+        return seconds, None
+    tracemalloc.start()
+    afresh()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / 1e6
 
 
-def run() -> Iterator[Measurement]:
+def time_command(name, data, *, traced):
+    """Seconds from start-up, and the peak megabytes of all its processes."""
+    usage = run_process(ERRSHAPE, name, *COMMANDS[name](data), ERRSHAPE_CACHE=str(data.new_path()))
+    return usage.seconds, 1000 * usage.gigabytes
+
+
+def rounded(value):
+    return "" if value is None else f"{float(f'{value:.2g}'):,g}"
+
+
+def markdown(chosen=()) -> Iterator[str]:
+    timers = {name: partial(time_function, call) for name, call in FUNCTIONS.items()}
+    timers |= {f"errshape {name}": partial(time_command, name) for name in COMMANDS}
     prepare()
-    for size, design in SIZES.items():
-        with tempfile.TemporaryDirectory() as folder:
-            data = inputs(design, Path(folder))
-            yield Measurement(f"{size}: trials", len(data.trials.table), "")
-            for name, call in FUNCTIONS.items():
-                seconds, _ = timed(lambda call=call, data=data: call(data), 2)
-                yield Measurement(f"{size}: `{name}`", 1000 * seconds, "ms")
-            for name, arguments in COMMANDS.items():
-                usage = run_process(ERRSHAPE, name, *arguments(data))
-                yield Measurement(f"{size}: `errshape {name}`", 1000 * usage.seconds, "ms")
+    yield "| | small, ms | large, ms | large, MB |\n|---|---|---|---|"
+    with (
+        tempfile.TemporaryDirectory() as one,
+        tempfile.TemporaryDirectory() as other,
+        mirrored(SMALL.download, LARGE.download),
+    ):
+        small, large = Inputs(SMALL, Path(one)), Inputs(LARGE, Path(other))
+        for name in chosen or timers:
+            quick = None if name in ONE_SIZE else 1000 * timers[name](small, traced=False)[0]
+            seconds, megabytes = timers[name](large, traced=name not in ONE_SIZE)
+            yield f"| `{name}` | {' | '.join(map(rounded, [quick, 1000 * seconds, megabytes]))} |"
+
+
+if __name__ == "__main__":
+    for line in markdown(sys.argv[1:]):
+        print(line, flush=True)

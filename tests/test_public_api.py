@@ -8,7 +8,8 @@ from importlib import import_module
 import pytest
 
 import errshape
-from benchmarks.functions import FUNCTIONS
+from benchmarks.functions import COMMANDS, FUNCTIONS
+from errshape.cli import app
 from errshape.ratedistortion.channel import Problem
 from tests.reference_data import ROOT
 
@@ -86,5 +87,14 @@ def test_faults_are_found():
 
 
 def test_every_public_function_is_timed():
-    functions = {name for name in errshape.__all__ if inspect.isfunction(getattr(errshape, name))}
-    assert functions == {*FUNCTIONS, "benchmark"}
+    # By the name's form, so that this holds without the extras that some need for their import.
+    functions = {
+        f"{module.__name__}.{name}".removeprefix("errshape.")
+        for name, module in NAMES.items()
+        if re.fullmatch("[a-z][a-z0-9_]*", name) and name not in PACKAGES
+    }
+    assert functions == set(FUNCTIONS)
+
+
+def test_every_command_is_timed():
+    assert {name for name in app if not name.startswith("-")} == set(COMMANDS)
