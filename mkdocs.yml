@@ -87,5 +87,6 @@ nav:
           - reference/paper.md
       - file-formats.md
       - results.md
+      - reference/tables.md
       - performance.md
       - architecture.md

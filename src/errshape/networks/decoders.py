@@ -63,8 +63,9 @@ def decode(
     truth, image, condition
         For an array: each row's class, its image's name, and optionally its condition.
     decoder
-        ``logistic`` (multinomial), ``linear-svm``, ``rbf-svm``, ``correlation`` (with each
-        class's mean) or ``neighbours``.
+        ``logistic`` (multinomial, L2 penalty); ``linear-svm`` (squared hinge) or ``rbf-svm``
+        (gamma = 1 / features), each class against the rest; ``correlation`` with each class's
+        mean; or ``neighbours`` (Euclidean), with one more vote spread over all classes.
     c
         Inverse strength of the penalty: by default 50,000 for ``rbf-svm`` and otherwise 1.
     neighbours

@@ -21,6 +21,12 @@ GRID = 30
 def v1_response(image: ArrayLike) -> Floats:
     """Responses of a bank of normalised, thresholded and pooled Gabor filters.
 
+    This is the basic model of Pinto, Cox and DiCarlo (2008), with the parameters of their program
+    v1like. The image is blurred over 3 x 3 and standardised. Each pixel loses the mean of its 3 x 3
+    neighbourhood, and is divided by that neighbourhood's norm where this passes 1. It is filtered
+    by 96 Gabors of 43 x 43, with periods of 2, 3, 4, 6, 11 and 18. The responses are clipped to
+    [0, 1], normalised likewise over all 96 maps together, and summed over 17 x 17.
+
     Parameters
     ----------
     image
