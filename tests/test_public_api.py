@@ -16,6 +16,8 @@ from tests.reference_data import ROOT
 PACKAGES = ["datasets", "networks", "reproduce", "signatures", "stats"]
 MODULES = [errshape, *(import_module(f"errshape.{package}") for package in PACKAGES)]
 NAMES = {name: module for module in reversed(MODULES) for name in module.__all__}
+OF_A_TOPIC = {"_answers", "_items", "_methods"}
+"""Every topic of the report names its functions after the fields of `Topic` that they fill."""
 
 
 def public(name):
@@ -64,11 +66,12 @@ def test_the_reference_has_every_public_name():
 
 
 def test_no_two_functions_share_a_name():
-    """A helper that starts with an underscore is known only within its module, and may."""
+    """A private helper's name need only be its own within its package."""
     homes = defaultdict(set)
-    for path in (ROOT / "src").rglob("*.py"):
-        for name in re.findall(r"^def ([a-z]\w*)", path.read_text(), re.MULTILINE):
-            homes[name].add(path)
+    for path in (ROOT / "src" / "errshape").rglob("*.py"):
+        package = path.relative_to(ROOT / "src" / "errshape").parent.parts[:1]
+        for name in set(re.findall(r"^def (\w+)", path.read_text(), re.MULTILINE)) - OF_A_TOPIC:
+            homes[name, package if name.startswith("_") else None].add(path)
     assert len(homes) > 100
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 

@@ -125,7 +125,7 @@ def profile(
     """
     if not isinstance(reference, str | None):
         trials, reference = side_by_side(trials, reference, None, several=True), "reference"
-    study = _study(trials, reference, experiment, condition)
+    study = _study_of_pairs(trials, reference, experiment, condition)
     if not study.coded.comparable:
         raise InputError("A profile compares systems or subjects, and these trials hold only one.")
     tables = study.run(
@@ -170,7 +170,7 @@ def pairwise(
     0.5
     """
     likenesses = [name for name, each in LIKENESSES.items() if not each.signed]
-    study = _study(trials, None, experiment, condition)
+    study = _study_of_pairs(trials, None, experiment, condition)
     found = study.run(partial(compute_likenesses, measures=likenesses), compare_pairs)
     if "pairwise" not in found.tables:
         reasons = dict.fromkeys(each.reason for each in found.omitted)
@@ -179,7 +179,7 @@ def pairwise(
     return Pairwise(found.tables["pairwise"], found.tables["group_agreement"])
 
 
-def _study(
+def _study_of_pairs(
     data: TrialsLike, reference: str | None, experiment: str | None, condition: str | float | None
 ) -> Study:
     trials = within(as_trials(data, by_position=True), experiment, condition)

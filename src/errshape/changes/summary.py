@@ -43,10 +43,10 @@ def diff_heading(diff: "Diff") -> str:
 def summary_lines(diff: "Diff") -> list[Line]:
     """Each with its label: accuracy first, and the gates last."""
     kinds = diff.changes["kind"].to_numpy()
-    found = [("Accuracy", _accuracy(diff)), *_answers(diff)]
+    found = [("Accuracy", _accuracy_line(diff)), *_answers(diff)]
     if len(classes := diff.changes[kinds == "class"]):
         found.append(("Classes", _parts(classes, "recall", "classes")))
-        found += _confusions(diff.changes[kinds == "confusion"])
+        found += _confusion_lines(diff.changes[kinds == "confusion"])
     slices = diff.changes[kinds == "slice"]
     for column in dict.fromkeys(slices["column"]):
         found.append(
@@ -55,7 +55,7 @@ def summary_lines(diff: "Diff") -> list[Line]:
     return [*found, *_matching(diff), *(("Note", note) for note in diff.notes), *_gates(diff)]
 
 
-def _accuracy(diff: "Diff") -> str:
+def _accuracy_line(diff: "Diff") -> str:
     said = "no change shown" if diff.p >= LEVEL else "fell" if diff.change < 0 else "rose"
     rates = f"{diff.old_accuracy:.1%} to {diff.new_accuracy:.1%}"
     if diff.pairing != "none" and not _is_averaged(diff):
@@ -107,7 +107,7 @@ def _parts(rows: pd.DataFrame, measure: str, plural: str) -> str:
     return f"{measure} {'; '.join(clauses)}"
 
 
-def _confusions(rows: pd.DataFrame) -> Iterator[Line]:
+def _confusion_lines(rows: pd.DataFrame) -> Iterator[Line]:
     if len(grew := rows[rows["q"] < LEVEL]):
         names = [
             f"{_name(row)} answered as {listed([row['response']])} ({_rates(row)})"

@@ -59,7 +59,7 @@ def find_classes(
     ]
     for edge, other, kind in zip(edges, keys, ("row", "column"), strict=True):
         left_out += [edge.pop(at) for at in _summaries(edge, other | known)]
-        _check_labels(pd.Index(edge.values()), kind, other, known)
+        _check_axis_labels(pd.Index(edge.values()), kind, other, known)
     down, across = edges
     body = values[list(down)][:, list(across)]
     _check_lone(body, [*down.values()], [*across.values()], known)
@@ -114,7 +114,7 @@ def _summaries(edge: Edge, classes: set[str]) -> list[int]:
     return [at for at in edge if not inner[0] <= at <= inner[-1] and name_key(edge[at]) in names]
 
 
-def _check_labels(labels: pd.Index, kind: str, opposite: set[str], stated: set[str]) -> None:
+def _check_axis_labels(labels: pd.Index, kind: str, opposite: set[str], stated: set[str]) -> None:
     if "" in labels:
         at = labels.tolist().index("")
         place = f"after '{labels[at - 1]}'" if at else "before the first class"

@@ -176,7 +176,9 @@ def _mantel(batch: Batch, groups: Floats) -> Floats:
     sides = []
     for name in ("first", "second"):
         parts = [
-            _by_condition(getattr(pairs, name), np.searchsorted(classes, own), len(classes))
+            _hardness_by_condition(
+                getattr(pairs, name), np.searchsorted(classes, own), len(classes)
+            )
             for pairs, own in zip(batch.experiments, truth, strict=True)
         ]
         values, noise = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
@@ -184,7 +186,7 @@ def _mantel(batch: Batch, groups: Floats) -> Floats:
     return mantel_variance(sides[0], sides[1], groups)
 
 
-def _by_condition(side: Side, place: Integers, classes: int) -> tuple[Floats, Floats]:
+def _hardness_by_condition(side: Side, place: Integers, classes: int) -> tuple[Floats, Floats]:
     hardness, conditions = _hardness(side), side.answers.items.groups_by_condition
     values = np.zeros((len(side.systems), conditions.size, classes), np.float32)
     weight = (side.answers.group_sizes / side.answers.group_sizes.sum())[:, None]

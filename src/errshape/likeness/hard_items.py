@@ -28,7 +28,7 @@ def item_likeness(batch: Batch) -> Compared:
     if not batch.paired_experiments:
         return Compared.undefined(batch, "no_shared_items")
     with_classes = any(p.items.groups_by_condition.counts.max() > 1 for p in batch.experiments)
-    parts = [_terms(pairs, with_classes) for pairs in batch.paired_experiments]
+    parts = [_correlation_terms(pairs, with_classes) for pairs in batch.paired_experiments]
     within, beyond, *own = map(average, zip(*(terms for terms, _, _ in parts), strict=True))
     items = np.array([np.isfinite(terms[0].value) * shared for terms, shared, _ in parts])
     return Compared(
@@ -43,7 +43,9 @@ def item_likeness(batch: Batch) -> Compared:
     )
 
 
-def _terms(pairs: Pairs, with_classes: bool) -> tuple[list[Estimates], Floats, np.ndarray]:
+def _correlation_terms(
+    pairs: Pairs, with_classes: bool
+) -> tuple[list[Estimates], Floats, np.ndarray]:
     """The covariance within classes, r_same - r_class and each side's own r_class.
 
     Then the items that both answered, and whether those hold enough errors.

@@ -61,7 +61,7 @@ def implies_options(parsed: ParsedInput) -> bool:
 
 def read_positions(parts: Sequence[ParsedInput], options: Options) -> None:
     """Name every answer by its position, and put each item's number of options in ``options``."""
-    counts = [_counts(parsed, options) for parsed in parts]
+    counts = [_option_counts(parsed, options) for parsed in parts]
     for parsed in parts:
         _textsas_letters(parsed)
     positions = _positions(parts, counts, options)
@@ -123,7 +123,7 @@ def _with_commas(cell: str) -> str:
     return cell
 
 
-def _counts(parsed: ParsedInput, options: Options) -> Integers:
+def _option_counts(parsed: ParsedInput, options: Options) -> Integers:
     """Each row's number of options, or 0 where it is unknown."""
     if isinstance(options.offered, int) or "options" not in parsed.columns:
         constant = options.offered if isinstance(options.offered, int) else 0

@@ -73,7 +73,8 @@ def short_names(
     """For each origin, the shortest end of its path that tells it from the others."""
     sheets = Counter(origin.path for origin in origins)
     choices = {
-        origin: _choices(origin, sheets[origin.path] > 1, len(sheets) > 1) for origin in origins
+        origin: _candidate_names(origin, sheets[origin.path] > 1, len(sheets) > 1)
+        for origin in origins
     }
     if len(origins) == 1 and origins[0].file is None and default not in taken:
         return {origins[0]: default}
@@ -85,7 +86,7 @@ def short_names(
     }
 
 
-def _choices(origin: Origin, by_sheet: bool, among_files: bool) -> list[str]:
+def _candidate_names(origin: Origin, by_sheet: bool, among_files: bool) -> list[str]:
     if origin.file is None:
         return [origin.path.strip("<>")]
     if by_sheet and not among_files:

@@ -23,7 +23,7 @@ def take_truth_from_images(parts: Sequence[ParsedInput], options: Options) -> li
         return []
     with_truth = [parsed for parsed in parts if {"truth", "image"} <= set(parsed.columns)]
     known = pd.concat(
-        [pd.DataFrame(columns=["image", *ROLES], dtype=str), *map(_images, with_truth)]
+        [pd.DataFrame(columns=["image", *ROLES], dtype=str), *map(_image_roles, with_truth)]
     )
     known["condition"] = known["condition"].map(condition_name)
     for parsed in without_truth:
@@ -57,7 +57,7 @@ def take_truth_from_images(parts: Sequence[ParsedInput], options: Options) -> li
     return []
 
 
-def _images(parsed: ParsedInput) -> pd.DataFrame:
+def _image_roles(parsed: ParsedInput) -> pd.DataFrame:
     columns = {role: parsed.columns[role] for role in ("image", *ROLES) if role in parsed.columns}
     _, example = combinations(*(column.codes for column in columns.values()))
     texts = {role: np.array(c.texts(), object)[c.codes[example]] for role, c in columns.items()}

@@ -20,7 +20,7 @@ def shortened(
     """
     labels = {name: visible(name) for name in names}
     words = {name: _WORD.findall(text) for name, text in labels.items()}
-    pairs = {name: set(_pairs(each)) for name, each in words.items()}
+    pairs = {name: set(_word_pairs(each)) for name, each in words.items()}
     for place, name in enumerate(ordered := sorted(labels, key=labels.__getitem__)):
         if length(labels[name]) <= most:
             continue
@@ -28,7 +28,7 @@ def shortened(
         apart = [own for other in near if (own := pairs[name] - pairs[other])]
         fewest = min(map(len, apart), default=0)
         own = set().union(*(each for each in apart if len(each) == fewest)) or pairs[name]
-        telling = [at for at, pair in enumerate(_pairs(words[name])) if pair in own]
+        telling = [at for at, pair in enumerate(_word_pairs(words[name])) if pair in own]
         labels[name] = _cut(words[name], telling, lambda text: length(text) <= most)
     uses, met = Counter(labels.values()), Counter[str]()
     for name in ordered:  # Numbered by the whole names, so that no figure's order matters.
@@ -56,7 +56,7 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "unnamed"
 
 
-def _pairs(words: Sequence[str]) -> Iterable[tuple[str, str]]:
+def _word_pairs(words: Sequence[str]) -> Iterable[tuple[str, str]]:
     """Each word with the one before it, so that "seed-1-run-2" differs from "seed-2-run-1"."""
     return pairwise(["", *(word.rstrip("-_ ,./…") for word in words)])
 

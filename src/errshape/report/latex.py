@@ -45,7 +45,7 @@ def latex_table(table: Table) -> str:
     """A table for ``\\input``. Its first line names the packages that it needs."""
     columns = [_Column.of(heading, list(cells)) for heading, cells in table.frame.items()]
     body = "".join(
-        _part(part, escaped(table.caption) if place == 0 else "")
+        _table_source(part, escaped(table.caption) if place == 0 else "")
         for place, part in enumerate(_parts(columns))
     )
     packages = "booktabs" + ",array" * ("p{" in body) + ",longtable" * ("{longtable}" in body)
@@ -70,7 +70,7 @@ def _widths(columns: Sequence[_Column]) -> list[float]:
     return [each.least + share * (each.whole - each.least) for each in columns]
 
 
-def _part(columns: Sequence[_Column], caption: str) -> str:
+def _table_source(columns: Sequence[_Column], caption: str) -> str:
     widths = _widths(columns)
     wraps = (
         sum(max(each.whole, GAP + printed_length(each.heading)) for each in columns) > MOST_ACROSS

@@ -23,7 +23,7 @@ def write_manuscript(sections: Sequence[Section], methods: Sequence[str], folder
     }
     files = files if methods else {}
     for section in sections:
-        for title, table in _tables(section.title, section.items):
+        for title, table in _titled_tables(section.title, section.items):
             stem = slug(title)
             repeats = sum(name.startswith(stem) for name in files)
             name = f"{stem}-{repeats + 1}.tex" if f"{stem}.tex" in files else f"{stem}.tex"
@@ -34,9 +34,9 @@ def write_manuscript(sections: Sequence[Section], methods: Sequence[str], folder
         (folder / LATEX / name).write_text(text, encoding="utf-8", newline="\n")
 
 
-def _tables(title: str, items: Sequence[Item]) -> Iterator[tuple[str, Table]]:
+def _titled_tables(title: str, items: Sequence[Item]) -> Iterator[tuple[str, Table]]:
     for item in items:
         if isinstance(item, Details):
-            yield from _tables(text_of(item.summary).partition(" (")[0], item.items)
+            yield from _titled_tables(text_of(item.summary).partition(" (")[0], item.items)
         elif isinstance(item, Table):
             yield title, item

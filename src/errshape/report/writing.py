@@ -61,7 +61,7 @@ def write_document(document: Document, folder: str | Path, workers: Workers | No
         kind=lambda item: type(item).__name__,
         laid_out=_laid_out,
         figures=_save(plots, document.highlight, folder / FIGURES, workers or Workers(jobs=1)),
-        systems=_systems(document.highlight),
+        systems=_highlight_entries(document.highlight),
         terms=definitions.meanings,
     )
     (folder / PAGE).write_text(page, encoding="utf-8", newline="\n")
@@ -107,7 +107,7 @@ def _save(
     return shown
 
 
-def _systems(highlight: Highlight) -> list[dict[str, object]]:
+def _highlight_entries(highlight: Highlight) -> list[dict[str, object]]:
     place = {name: index for index, name in enumerate(highlight.looks)}
     return [
         {

@@ -94,9 +94,9 @@ Tables = Mapping[str, pd.DataFrame]
 def gen_claims(blocks: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     return claims_table(
         [
-            ("Table 1", _table_1(tables["pooled_tests"])),
+            ("Table 1", _claims_of_table_1(tables["pooled_tests"])),
             ("Section 4.1", _tests(tables["pooled_tests"], tables["group_tests"])),
-            ("Table 2A", _table_2a(tables["groups"], tables["correlations"])),
+            ("Table 2A", _claims_of_table_2a(tables["groups"], tables["correlations"])),
             ("Table 2B", _table_2b(blocks, tables["regressions"])),
             ("Section 4.2", _controlled(tables["regressions"])),
             ("Figure 3, A4.1", _extremes(blocks)),
@@ -104,7 +104,7 @@ def gen_claims(blocks: pd.DataFrame, tables: Tables) -> pd.DataFrame:
     )
 
 
-def _table_1(tests: pd.DataFrame) -> Iterator[Claim]:
+def _claims_of_table_1(tests: pd.DataFrame) -> Iterator[Claim]:
     for (measure, group), (blocks, networks, humans) in TABLE_1.items():
         test, name = row_of(tests, measure=measure, group=group), MEASURES[measure]
         if measure == "pairs":
@@ -132,7 +132,7 @@ def _tests(pooled: pd.DataFrame, by_group: pd.DataFrame) -> Iterator[Claim]:
             yield ordering(f"{MEASURES[measure]}, {GROUPS[group]} against humans", side, test)
 
 
-def _table_2a(groups: pd.DataFrame, correlations: pd.DataFrame) -> Iterator[Claim]:
+def _claims_of_table_2a(groups: pd.DataFrame, correlations: pd.DataFrame) -> Iterator[Claim]:
     for group, (blocks, collapsed, *_) in TABLE_2A.items():
         counts = row_of(groups, group=group)[["kept", "percent_collapsed"]]
         name = f"Blocks kept and collapsed, {GROUPS[group]}"

@@ -47,7 +47,7 @@ def reproduce_simulation(study: Simulation) -> Reproduction:
     --------
     >>> reproduce_simulation(errshape.simulate()).save("simulation")  # doctest: +SKIP
     """
-    generator, printed = study.generator, _printed(study)
+    generator, printed = study.generator, _printed_tables(study)
     notes = [
         f"{len(study.runs):,} simulated systems of {generator.classes} classes, from seed "
         f"{study.seed}. Where antisymmetry makes a cost negative, {REPAIRS[generator.repair]} "
@@ -145,7 +145,7 @@ def _plots(study: Simulation) -> tuple[list[Item], list[Item]]:
     return geometry, refits
 
 
-def _printed(study: Simulation) -> dict[str, Table]:
+def _printed_tables(study: Simulation) -> dict[str, Table]:
     tables = study.tables
     errors = tables["fit_errors"].drop(columns=["slope_spread", "operating_slope_spread"])
     return {

@@ -59,7 +59,7 @@ def curves_of_pools(
         rng = stream(reference.method.seed, "pools", pool.experiment, pool.system)
         pools = _pools(rng.permutation(np.sort(pool.regulars)))
         common = overlap(pool, target)
-        found, reasons = _measured(pool, target, pools, common, metrics, reference.method)
+        found, reasons = _pool_correlations(pool, target, pools, common, metrics, reference.method)
     return {name: _curve(found.get(name, {}), reasons[name], form) for name in metrics}
 
 
@@ -92,14 +92,16 @@ def own_pools(
         if apart:
             common = replace(common, kept=np.ones(len(whole.items), bool), reason=apart)
         pools = {n: _windows(held, n) for n in range(1, size + 1)}
-        terms, reasons = _measured(pool, target, pools, common, metrics, reference.method)
+        terms, reasons = _pool_correlations(pool, target, pools, common, metrics, reference.method)
         for metric, by_size in terms.items():
             for n, each in by_size.items():
                 found[metric].setdefault(n, []).extend(each)
         singly = common.shared and _answer_once(pool.on(common.kept), held)
         if one_answer and common.shared and not singly:
             singles = {1: pools[1]}
-            terms, _ = _measured(pool, target, singles, common, metrics, reference.method, True)
+            terms, _ = _pool_correlations(
+                pool, target, singles, common, metrics, reference.method, True
+            )
             for metric, by_size in terms.items():
                 drawn[metric].extend(by_size[1])
     for metric in metrics:
@@ -182,7 +184,7 @@ def _windows(people: Integers, size: int) -> list[Integers]:
     return [people.take(np.arange(start, start + size), mode="wrap") for start in starts]
 
 
-def _measured(
+def _pool_correlations(
     pool: Choices,
     target: Choices,
     pools: Pools,

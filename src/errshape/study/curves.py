@@ -72,7 +72,9 @@ def trace_curves(study: Study) -> Findings:
         for row in _series_rows(own, study)
     ]
     if found:
-        tables["thresholds"] = _tested(pd.DataFrame(found, columns=[*THRESHOLD_COLUMNS, "rising"]))
+        tables["thresholds"] = _with_q_values(
+            pd.DataFrame(found, columns=[*THRESHOLD_COLUMNS, "rising"])
+        )
     return Findings(tables, list(_unplaced(levels)))
 
 
@@ -108,7 +110,7 @@ def _series_rows(levels: dict[Block, float], study: Study) -> list[dict[str, obj
     curves: dict[str, dict[float, Estimate]] = defaultdict(dict)
     for block, level in levels.items():
         curves[block.system][level] = study.found.estimates["accuracy"][block]
-    chance, reference = _chance(list(levels), study), study.settings.reference
+    chance, reference = _chance_accuracies(list(levels), study), study.settings.reference
     # One criterion for all. From each system's own baseline, the better one would give way sooner.
     criteria = {name: study.settings.criterion or (1 + own) / 2 for name, own in chance.items()}
     trends = {system: trend(curve) for system, curve in curves.items() if len(curve) > 1}
@@ -137,7 +139,7 @@ def _series_rows(levels: dict[Block, float], study: Study) -> list[dict[str, obj
     return rows
 
 
-def _chance(blocks: list[Block], study: Study) -> dict[str, float]:
+def _chance_accuracies(blocks: list[Block], study: Study) -> dict[str, float]:
     """Each system's accuracy from guessing evenly. Free text cannot be guessed."""
     chance = 0.0
     if blocks[0].has_classes:
@@ -149,7 +151,7 @@ def _chance(blocks: list[Block], study: Study) -> dict[str, float]:
     return {block.system: 0.5 if block.two_choice else chance for block in blocks}
 
 
-def _tested(table: pd.DataFrame) -> pd.DataFrame:
+def _with_q_values(table: pd.DataFrame) -> pd.DataFrame:
     q = benjamini_hochberg(table["p"].astype(float))
     sooner = (table["difference"] > 0) == table["rising"]
     codes = np.select([np.isnan(q), q >= LEVEL, sooner], ["", "not_shown", "sooner"], "later")

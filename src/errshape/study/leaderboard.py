@@ -52,7 +52,10 @@ CONDITION = ["experiment", "condition"]
 def excluded(rows: pd.DataFrame) -> np.ndarray:
     """Which rows are of a condition that the leaderboard leaves out."""
     codes, conditions = pd.MultiIndex.from_frame(rows[CONDITION]).factorize()
-    out = [_plain(level) in map(_plain, LEFT_OUT.get(name, ())) for name, level in conditions]
+    out = [
+        _condition_key(level) in map(_condition_key, LEFT_OUT.get(name, ()))
+        for name, level in conditions
+    ]
     return np.array(out, bool)[codes]
 
 
@@ -181,7 +184,7 @@ def shape_bias_by_class(trials: Trials) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _plain(condition: str) -> str | float:
+def _condition_key(condition: str) -> str | float:
     """``0.60`` and ``0.6`` are one condition."""
     try:
         return float(condition)

@@ -44,7 +44,7 @@ def check_recoding(parts: Sequence[ParsedInput], options: Options) -> list[str]:
     if not options.codes:
         return []
     recoded = [parsed for parsed in parts if parsed.applied.intersection(options.codes)]
-    classes, responses = (_labels(recoded or parts, role) for role in ("truth", "response"))
+    classes, responses = (_labels_by_key(recoded or parts, role) for role in ("truth", "response"))
     if not recoded:
         raise InputError(
             f"`recode=` matches nothing: no true class and no response is "
@@ -72,6 +72,6 @@ def check_recoding(parts: Sequence[ParsedInput], options: Options) -> list[str]:
     return [f"`recode=` names {listed(unused)}, which no trial has."] if unused else []
 
 
-def _labels(parts: Sequence[ParsedInput], role: str) -> dict[str, str]:
+def _labels_by_key(parts: Sequence[ParsedInput], role: str) -> dict[str, str]:
     columns = (parsed.columns[role] for parsed in parts if role in parsed.columns)
     return {label_key(name): name for column in columns for name in column.distinct()}

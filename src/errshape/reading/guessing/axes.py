@@ -34,7 +34,7 @@ def names_axis(text: str) -> bool:
 def role_of(text: str) -> str | None:
     """``truth`` or ``response`` where a text is plainly the title of that axis."""
     words = [word for word in _words(text) if word not in _FILLERS]
-    if words and words[0] in _ADJECTIVES and len(words) <= 2 and len(_roles(text)) == 1:
+    if words and words[0] in _ADJECTIVES and len(words) <= 2 and len(_roles_named(text)) == 1:
         return AXIS_ROLES[words[0]]
     return AXIS_ROLES.get(name_key(text)) or AXIS_ROLES.get("".join(words))
 
@@ -53,7 +53,7 @@ def clues(texts: Iterable[str], axis: str | None) -> list[Clue]:
     """What some texts say of the rows. ``axis`` is the one that they stand beside, if any."""
     found = []
     for text in filter(None, texts):
-        roles = _roles(text)
+        roles = _roles_named(text)
         axes = [_AXES[word] for word in _words(text) if word in _AXES]
         beside = "rows" if axis == "corner" else axis
         if roles and len(axes) == len(roles):  # "rows = actual, columns = predicted"
@@ -110,7 +110,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+|[↓→]", text)
 
 
-def _roles(text: str) -> list[str]:
+def _roles_named(text: str) -> list[str]:
     """The roles that a text names, in order."""
     if name_key(text) in AXIS_ROLES:
         return [AXIS_ROLES[name_key(text)]]

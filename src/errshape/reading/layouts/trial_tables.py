@@ -91,7 +91,7 @@ def read_table(sheet: Sheet, origins: list[Origin], options: Options) -> ParsedI
         parsed, {name: cells[at] for name, at in header.filters.items()}, options
     )
     events = repeated_headers(header, cells) | _other_events(parsed, header, cells)
-    _derive(parsed, sheet, header, cells, chosen, events, filtered, options)
+    _derive_roles(parsed, sheet, header, cells, chosen, events, filtered, options)
     marks = find_marks(parsed, header, chosen, cells, ~(events | filtered), options)
     events |= never_asked(parsed, header, chosen, cells)
     allow_no_key(parsed, marks, options)
@@ -211,7 +211,7 @@ def _other_events(parsed: ParsedInput, header: Header, cells: dict[int, Coded]) 
     return np.zeros(len(parsed), bool)
 
 
-def _derive(
+def _derive_roles(
     parsed: ParsedInput,
     sheet: Sheet,
     header: Header,

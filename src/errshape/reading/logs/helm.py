@@ -60,7 +60,7 @@ def read_helm(file: Path, data: bytes, options: Options) -> Log | None:
     task = _MODEL.sub("", run).replace(":,", ":").removesuffix(":")
     # A run that scores each option apart has a request for each. Its statistics hold the choice.
     states = {
-        _key(each["instance"]["id"], each, each["instance"]): each
+        _request_key(each["instance"]["id"], each, each["instance"]): each
         for each in content["request_states"]
     }
     repeated = len({key[1] for key in states}) > 1
@@ -92,7 +92,7 @@ def _beside(file: Path, name: str) -> Any:
     return parse_json(file_bytes(other), name) if other.is_file() else None
 
 
-def _key(instance: object, trial: Record, perturbed: Record) -> tuple[str, int, str]:
+def _request_key(instance: object, trial: Record, perturbed: Record) -> tuple[str, int, str]:
     """An instance is asked once for each draw of examples and each perturbation of its text."""
     change = perturbed.get("perturbation") or {}
     details = (f"{name}={value}" for name, value in sorted(change.items()) if name not in _PLAIN)
@@ -104,7 +104,7 @@ def _statistics(file: Path) -> dict[tuple[str, int, str], dict[str, float]]:
     stats: dict[tuple[str, int, str], dict[str, float]] = {}
     for entry in _beside(file, "per_instance_stats.json") or []:
         if (entry.get("perturbation") or {}).get("computed_on", "perturbed") == "perturbed":
-            stats.setdefault(_key(entry["instance_id"], entry, entry), {}).update(
+            stats.setdefault(_request_key(entry["instance_id"], entry, entry), {}).update(
                 {each["name"]["name"]: each["mean"] for each in entry["stats"] if "mean" in each}
             )
     return stats

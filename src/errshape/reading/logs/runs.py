@@ -27,7 +27,7 @@ def tell_runs_apart(parts: Sequence[ParsedInput], options: Options) -> list[str]
             by_system["system", run.model].append((parsed, run))
     notes = []
     for (role, system), logs in by_system.items():
-        if not (labels := _labels(logs)):
+        if not (labels := _run_names(logs)):
             continue
         for (parsed, _), label in zip(logs, labels, strict=True):
             names = parsed.columns.get(role) or Coded.constant("", len(parsed))
@@ -45,7 +45,7 @@ def _with_run(label: str, name: str) -> str:
     return f"{name} ({label})" if name else label
 
 
-def _labels(logs: Sequence[tuple[ParsedInput, Run]]) -> list[str]:
+def _run_names(logs: Sequence[tuple[ParsedInput, Run]]) -> list[str]:
     """A name for each log's run: its folder, or else its date. Nothing if no task recurs."""
     # Its first question stands for a task, since a file that was renamed hides the task's name.
     tasks = [

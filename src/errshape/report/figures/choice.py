@@ -90,7 +90,7 @@ def similarity_maps(
     figure: AnyFigure,
 ) -> float:
     """Each system's log similarities, with classes on their scale or by the first one's tree."""
-    labels, matrices = _matrices(table, looks)
+    labels, matrices = _similarity_matrices(table, looks)
     order = _leaves(_tree(next(iter(matrices.values()))))
     if ordered:
         order = [labels.index(label) for label in classes if label in labels]
@@ -104,7 +104,7 @@ def dendrograms(
     table: pd.DataFrame, looks: Mapping[str, Look], classes: Mapping[str, str], figure: AnyFigure
 ) -> float:
     """Each system's tree of classes, with its branches turned to follow the first one's order."""
-    labels, matrices = _matrices(table, looks)
+    labels, matrices = _similarity_matrices(table, looks)
     colours = [looks[name].colour for name in table["system"].unique()]
     trees = list(map(_tree, matrices.values()))
     place = np.argsort(_leaves(trees[0]))
@@ -130,7 +130,7 @@ def dendrograms(
     return lines * (0.3 + 0.115 * len(names))
 
 
-def _matrices(
+def _similarity_matrices(
     table: pd.DataFrame, looks: Mapping[str, Look]
 ) -> tuple[list[str], dict[str, Floats]]:
     """The first system's classes, and by its label each system's matrix on those."""

@@ -55,7 +55,7 @@ def pair_map(matrix: pd.DataFrame, block: int, label: str, figure: AnyFigure) ->
         ax.add_patch(
             Rectangle((-0.5, -0.5), block, block, fill=False, color=INK, linewidth=1, zorder=3)
         )
-    _tree(branches[1][1], block, tree)
+    _draw_tree(branches[1][1], block, tree)
     tree.set_ylim(ax.get_ylim())
     colour_bar(scale, [ax], location="bottom", shrink=0.6, aspect=28)
     return side + margin + 0.65
@@ -72,7 +72,7 @@ def _branches(values: Floats) -> tuple[list[int], list[tuple[list[float], list[f
     return tree["leaves"], list(zip(tree["dcoord"], places.tolist(), strict=True))
 
 
-def _tree(forks: list[tuple[list[float], list[float]]], first: int, ax: Axes) -> None:
+def _draw_tree(forks: list[tuple[list[float], list[float]]], first: int, ax: Axes) -> None:
     lines = [np.append(np.transpose([x, np.add(y, first)]), [[np.nan] * 2], 0) for x, y in forks]
     if lines:
         ax.plot(*np.concatenate(lines).T, color=INK, linewidth=0.6)

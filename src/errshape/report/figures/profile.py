@@ -93,7 +93,7 @@ def profile_of_pairs(
     grid = figure.add_gridspec(bool(len(accuracy)) + bool(parts) or 1, 1)
     counts, entries = [], {}
     if len(accuracy):
-        counts.append(_accuracies(accuracy, looks, named, figure.add_subplot(grid[0])))
+        counts.append(_draw_accuracies(accuracy, looks, named, figure.add_subplot(grid[0])))
     if parts:
         ax = figure.add_subplot(grid[len(counts)])
         name_rows(ax, [ALIKE_IN[measure].format(noun=noun) for measure, _ in parts])
@@ -114,7 +114,7 @@ def profile_of_pairs(
     return 1.1 * ROW * sum(counts) + 0.5 * len(counts) + _yardstick_key(figure, entries.values())
 
 
-def _accuracies(
+def _draw_accuracies(
     accuracy: pd.Series, looks: Mapping[str, Look], named: Collection[str], ax: Axes
 ) -> float:
     values = 100 * accuracy.sort_values(ascending=False, kind="stable")

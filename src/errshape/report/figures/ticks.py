@@ -30,7 +30,7 @@ def fix_ticks(panels: Iterable[Axes]) -> None:
     """Turn the ticks of finished panels into texts, and one line of marks for each axis."""
     every = [axis for ax in panels if ax.axison for axis in (ax.xaxis, ax.yaxis)]
     # Panels may share their ticks, so all are read before any is changed.
-    for axis, labels in [(axis, _labels(axis)) for axis in every]:
+    for axis, labels in [(axis, _tick_labels(axis)) for axis in every]:
         ax, vertical, tick = axis.axes, axis is axis.axes.yaxis, axis.majorTicks[0]
         if labels:
             along, across = list(labels), [0] * len(labels)
@@ -49,7 +49,7 @@ def fix_ticks(panels: Iterable[Axes]) -> None:
         axis.axes.spines[:].set_in_layout(False)
 
 
-def _labels(axis: Axis) -> dict[float, str]:
+def _tick_labels(axis: Axis) -> dict[float, str]:
     places, formatter = axis.get_majorticklocs(), axis.get_major_formatter()
     low, high = sorted(axis.get_view_interval())
     slack = 1e-9 * (high - low)

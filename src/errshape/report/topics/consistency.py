@@ -98,7 +98,7 @@ def _other_accuracy(view: View, systems: pd.Series) -> str:
 
 
 def _items(view: View) -> Iterator[Item]:
-    yield from _table(view)
+    yield from _likeness_table(view)
     yield from _ladders(view)
     if (table := view.table("ranking", "value")) is not None:
         measures = [name for name in RANKED if name in set(table["measure"])]
@@ -112,7 +112,7 @@ def _items(view: View) -> Iterator[Item]:
             )
 
 
-def _table(view: View) -> Iterator[Item]:
+def _likeness_table(view: View) -> Iterator[Item]:
     columns = {
         title(measure): {
             row.system: estimate(row.value, row.low, row.high) for row in rows.itertuples()

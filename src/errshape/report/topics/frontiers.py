@@ -26,7 +26,7 @@ def _answers(view: View) -> Answers:
 
 
 def _items(view: View) -> list[Item]:
-    return [*_frontiers(view), *_signatures(view), *_sensitivity(view)]
+    return [*_frontiers(view), *_against_asymmetry(view), *_sensitivity(view)]
 
 
 def _against_accuracy(view: View) -> str:
@@ -53,7 +53,7 @@ def _frontiers(view: View) -> list[Item]:
     return [Plot.for_request("frontiers", partial(frontiers, curves))] if curves else []
 
 
-def _signatures(view: View) -> list[Item]:
+def _against_asymmetry(view: View) -> list[Item]:
     if (blocks := view.table("blocks", "auc")) is None:
         return []
     figure = partial(signatures_against_asymmetry, blocks, view.looks)

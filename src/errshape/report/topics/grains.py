@@ -58,10 +58,10 @@ def _items(view: View) -> Iterator[Item]:
         figure = partial(grains_by_system, drawn[drawn["overall"]], view.looks)
         yield Plot("grains", figure, TITLE, paragraph(caption, *whose, left_out))
     if len(overall):
-        yield Details("The values", [_table(view, overall)])
+        yield Details("The values", [_grain_table(view, overall)])
 
 
-def _table(view: View, rows: pd.DataFrame) -> Table:
+def _grain_table(view: View, rows: pd.DataFrame) -> Table:
     cells = rows.assign(text=[*map(estimate, rows["value"], rows["low"], rows["high"])])
     keys = cells[["system", "grain"]].drop_duplicates()
     columns = {"System": list(map(view.name, keys["system"])), "Grain": list(keys["grain"])}

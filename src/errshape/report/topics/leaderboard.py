@@ -64,7 +64,7 @@ def _items(view: View) -> Iterator[Item]:
     drawn = [measure for measure in DRAWN if board[measure].notna().any()]
     figure = partial(figures.leaderboard_scores, board, view.looks, drawn, reference, yours)
     yield Plot.for_request("leaderboard", figure)
-    published = _table(view, board, COLUMNS, 3)
+    published = _score_columns(view, board, COLUMNS, 3)
     published["Mean rank"] = [fixed(rank, 1) for rank in board["mean_rank"]]
     caption = (
         f"The leaderboard's own columns, by error consistency. {_scope(board)} The reference's row "
@@ -84,7 +84,7 @@ def _items(view: View) -> Iterator[Item]:
         yield Plot.for_request("shape-bias-by-class", figure)
 
 
-def _table(
+def _score_columns(
     view: View, board: pd.DataFrame, measures: list[str], decimals: int
 ) -> dict[str, list[str]]:
     styles = ["<b>{}</b>" if name in _highlighted(view) else "{}" for name in board["system"]]

@@ -144,11 +144,11 @@ def with_even_guesses(sums: Sums, error: Floats) -> Sums:
     return sums.mapped(matrix, offset)
 
 
-def _plain(place: int) -> Formula:
+def _sum_formula(place: int) -> Formula:
     return lambda sums, _: (sums[:, place], np.eye(sums.shape[1])[[place] * len(sums)])
 
 
-def _ratio(sums: Floats, top: int, bottom: int) -> Measured:
+def _ratio_of_sums(sums: Floats, top: int, bottom: int) -> Measured:
     divisor = np.where(sums[:, bottom] > ROUNDING**2, sums[:, bottom], np.nan)
     value, gradient = sums[:, top] / divisor, np.zeros_like(sums)
     gradient[:, top], gradient[:, bottom] = 1 / divisor, -np.minimum(value, 1) / divisor
@@ -163,9 +163,9 @@ def _root(square: Floats, gradient: Floats, covariance: Floats) -> Measured:
     return np.sqrt(square), gradient / run[:, None]
 
 
-def _asymmetry(same: int, opposite: int) -> Formula:
+def _asymmetry_formula(same: int, opposite: int) -> Formula:
     def formula(sums: Floats, covariance: Floats) -> Measured:
-        share, gradient = _ratio(sums, opposite, same)
+        share, gradient = _ratio_of_sums(sums, opposite, same)
         return _root(2 - 2 * share, -2 * gradient, covariance)
 
     return formula
@@ -178,12 +178,12 @@ OF_ALL_PAIRS: dict[str, Callable[[Floats], Measured]] = {
 }
 """The sums that are taken for every two systems, and not only against the reference."""
 FORMULAS: dict[str, tuple[str, Formula]] = {
-    **{name: (name, _plain(0)) for name in _COMPARED},
-    "asymmetry": ("published", _asymmetry(0, 1)),
-    "breadth": ("published", _plain(2)),
-    "strength": ("published", lambda sums, _: _ratio(sums, 3, 2)),
-    "asymmetry_corrected": ("corrected", _asymmetry(1, 2)),
-    "sink_strength": ("corrected", lambda sums, noise: _root(*_plain(3)(sums, noise), noise)),
-    "auc": ("auc", _plain(0)),
+    **{name: (name, _sum_formula(0)) for name in _COMPARED},
+    "asymmetry": ("published", _asymmetry_formula(0, 1)),
+    "breadth": ("published", _sum_formula(2)),
+    "strength": ("published", lambda sums, _: _ratio_of_sums(sums, 3, 2)),
+    "asymmetry_corrected": ("corrected", _asymmetry_formula(1, 2)),
+    "sink_strength": ("corrected", lambda sums, noise: _root(*_sum_formula(3)(sums, noise), noise)),
+    "auc": ("auc", _sum_formula(0)),
 }
 """For each measure, the name of its sums, and how it follows from them."""

@@ -110,7 +110,7 @@ def between_changes(
     changes = {}
     for name, blocks in groups.items():
         role, names = find_phases(blocks, phases)
-        if (change := _paired(name, blocks, trials, role, names, covariates)) is None:
+        if (change := _paired_phases(name, blocks, trials, role, names, covariates)) is None:
             raise NoPairsError(phases)
         changes[name] = change
     return _of_changes(changes)
@@ -136,11 +136,13 @@ def _each_system(
     systems = defaultdict(list)
     for block in blocks:
         systems["" if role == "system" else block.system].append(block)
-    found = (_paired(name, own, trials, role, phases, covariates) for name, own in systems.items())
+    found = (
+        _paired_phases(name, own, trials, role, phases, covariates) for name, own in systems.items()
+    )
     return [each for each in found if each is not None]
 
 
-def _paired(
+def _paired_phases(
     system: str,
     blocks: list[Block],
     trials: Trials,

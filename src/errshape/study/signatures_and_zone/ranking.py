@@ -55,7 +55,9 @@ def on_common_ground(
         if common is not None:
             narrow = experiment.on(np.isin(group, list(common)))
             ground = Reference(narrow, reference.name, reference.method)
-            found = {name: _compare(ground, name) for name in scores if common <= met[name]}
+            found = {
+                name: _signature_scores(ground, name) for name in scores if common <= met[name]
+            }
         chosen = {name: {metric: own[metric] for metric in metrics} for name, own in found.items()}
         extended = _with_one_answer(ground, chosen)
         for name, metric in product(scores, metrics):
@@ -65,7 +67,7 @@ def on_common_ground(
     return ranked, set(METRICS) - set(grounds.get(None, ()))
 
 
-def _compare(reference: Reference, system: str) -> dict[str, Score]:
+def _signature_scores(reference: Reference, system: str) -> dict[str, Score]:
     return ranked_scores(reference.compare(system, METRICS))
 
 
