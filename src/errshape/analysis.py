@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -142,11 +143,15 @@ def load(folder: Location) -> Results:
 
 def write_results(results: Results, folder: Path, workers: Workers) -> None:
     """Fill a folder with the tables, the stored arrays, the figures and the report."""
-    from errshape.report import write_report
+
+    def report() -> None:
+        from errshape.report import write_report
+
+        write_report(results, folder, workers)
 
     workers.report("Writing the report", 0, 1)
-    save(results, folder)
-    write_report(results, folder, workers)
+    workers.expect("errshape.report")
+    workers.beside(report, partial(save, results, folder))
     workers.report("Writing the report", 1, 1)
 
 

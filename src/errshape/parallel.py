@@ -1,10 +1,12 @@
 """Run independent tasks on this machine's cores or on a dask cluster, and report progress."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from multiprocessing import parent_process
 from numbers import Integral
@@ -21,6 +23,7 @@ from errshape.version import __version__
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
+Other = TypeVar("Other")
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the tasks done and the tasks in all."""
@@ -30,6 +33,24 @@ BATCHES = 128
 CONNECT_SECONDS = 10
 # With fewer batches than this for each, another process is not worth starting.
 BATCHES_A_PROCESS = 4
+
+
+@dataclass(frozen=True)
+class _Turn:
+    """What a job that runs `Workers.beside` another waits for, and what ends it early."""
+
+    core_is_free: Future[None] = field(default_factory=Future)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def go_on(self) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError
+
+
+_AT_ONCE = _Turn()
+_AT_ONCE.core_is_free.set_result(None)
+_turn = ContextVar("turn", default=_AT_ONCE)
+_reporting = threading.RLock()
 
 
 def stream(seed: int, *names: object) -> np.random.Generator:
@@ -56,7 +77,8 @@ class Workers:
     scheduler
         Address of a dask.distributed scheduler to use instead (the ``cluster`` extra).
     progress
-        Called as ``progress(stage, done, total)`` while tasks finish.
+        Called as ``progress(stage, done, total)`` while tasks finish. Two stages may be under way,
+        but the calls come one at a time.
     threads_only
         Keep every task in this process.
     """
@@ -101,32 +123,67 @@ class Workers:
         answers: list[Answer] = []
         self.report(stage, 0, len(tasks))
         for batch in run(partial(_run_batch, function), batches):
+            _turn.get().go_on()
             answers.extend(batch)
             self.report(stage, len(answers), len(tasks))
         return answers
 
+    def beside(
+        self, own: Callable[[], Answer], shared: Callable[[], Other]
+    ) -> tuple[Answer, Other]:
+        """The answers of two jobs that do not depend on each other.
+
+        ``own`` has this process to itself. Meanwhile the tasks that ``shared`` gives to `map` go to
+        the worker processes, and this process joins in when ``own`` is done.
+        """
+        turn = _Turn()
+
+        def in_its_turn() -> Other:
+            _turn.set(turn)
+            return shared()
+
+        with _serial_blas(), ThreadPoolExecutor(1) as thread:
+            if not (self.scheduler or self._most_others):
+                return own(), shared()
+            other = thread.submit(in_its_turn)
+            try:
+                answer = own()
+                turn.core_is_free.set_result(None)
+                return answer, other.result()
+            finally:
+                turn.cancelled.set()
+                turn.core_is_free.cancel()
+
+    def expect(self, module: str) -> None:
+        """Have the worker processes that are up import a module now, for tasks that will come."""
+        processes.import_ahead(min(self._most_others, processes.started()), module)
+
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress is not None:
-            self.progress(stage, done, total)
+            with _reporting:
+                self.progress(stage, done, total)
+
+    @property
+    def _most_others(self) -> int:
+        """How many worker processes may help this one."""
+        # A worker of the user's own pool starts no children: it could not exit until they did.
+        return 0 if self.threads_only or parent_process() is not None else self.threads - 1
 
     def _on_cores(
         self, apart: bool, run: Callable[[Task], Answer], batches: list[Task]
     ) -> Iterator[Answer]:
-        others = min(self.threads, len(batches) // BATCHES_A_PROCESS) - 1
-        if apart:
-            # Threads cannot help here, and a process that is up already costs nothing to start.
-            others = max(others, min(self.threads - 1, len(batches) - 1, processes.started()))
-        # A worker of the user's own pool starts no children: it could not exit until they did.
-        if self.threads_only or parent_process() is not None:
-            others = 0
-        here = 1 if apart or others > 0 else min(self.threads, len(batches))
+        # A process that is up already costs nothing to start.
+        worthwhile = max(len(batches) // BATCHES_A_PROCESS - 1, processes.started())
+        others, turn = min(self._most_others, worthwhile, len(batches) - 1), _turn.get()
+        here = 1 if apart or others else min(self.threads, len(batches))
         with _serial_blas():
-            if here == 1 and others <= 0:
+            if here == 1 and not others:
+                turn.core_is_free.result()
                 yield from map(run, batches)
                 return
             free: SimpleQueue[Callable[[Task], Answer]] = SimpleQueue()
             for _ in range(here):
-                free.put(run)
+                turn.core_is_free.add_done_callback(lambda _: free.put(run))
 
             def join(call: processes.Call) -> None:
                 # Two places, so that a worker's next batch is waiting when it ends one.
@@ -136,12 +193,13 @@ class Workers:
             def anywhere(batch: Task) -> Answer:
                 place = free.get()
                 try:
+                    turn.go_on()
                     return place(batch)
                 finally:
                     free.put(place)
 
             processes.when_ready(others, run, join)
-            pool = ThreadPoolExecutor(here + 2 * max(others, 0))
+            pool = ThreadPoolExecutor(here + 2 * others)
             try:
                 yield from pool.map(anywhere, batches)
             finally:

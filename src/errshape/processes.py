@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from multiprocessing import Pipe, resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
@@ -35,9 +37,19 @@ def started() -> int:
 
 def when_ready(count: int, function: Call, join: Callable[[Call], None]) -> None:
     """Pass each of ``count`` workers to ``join``, as soon as it has imported ``function``."""
-    _workers.extend(_Worker() for _ in range(count - len(_workers)))
-    for worker in _workers[: max(count, 0)]:
-        worker.prepare(function, join)
+
+    def ready(worker: _Worker, future: Future) -> None:
+        if not future.exception():
+            join(worker.call)
+
+    for worker in _first(count):
+        worker.begin(callable, function).add_done_callback(partial(ready, worker))
+
+
+def import_ahead(count: int, module: str) -> None:
+    """Have ``count`` workers import a module, without waiting for them."""
+    for worker in _first(count):
+        worker.begin(_import, module)
 
 
 def stop() -> None:
@@ -61,16 +73,14 @@ class _Worker:
             env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
         )
 
-    def prepare(self, function: Call, join: Callable[[Call], None]) -> None:
-        def ready(future: Future) -> None:
-            if not future.exception():
-                join(self.call)
-
+    def begin(self, function: Call, *arguments: object) -> Future:
+        """Its future never ends if the process has died, and the next job gets a new worker."""
         try:
             with _interrupts_held():
-                self.executor.submit(callable, function).add_done_callback(ready)
+                return self.executor.submit(function, *arguments)
         except BrokenExecutor:
             _workers.remove(self)
+            return Future()
 
     def call(self, function: Call, *arguments: object) -> Any:
         try:
@@ -80,6 +90,15 @@ class _Worker:
                 "A worker process was ended from outside, most likely for want of memory. "
                 "Try again with fewer `jobs=`."
             ) from error
+
+
+def _first(count: int) -> list[_Worker]:
+    _workers.extend(_Worker() for _ in range(count - len(_workers)))
+    return _workers[:count]
+
+
+def _import(module: str) -> None:
+    import_module(module)
 
 
 @contextmanager

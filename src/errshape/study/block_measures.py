@@ -1,6 +1,7 @@
 """The blocks table: each block's counts, asymmetry, cost fit and frontier."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,7 +34,8 @@ def measure_blocks(study: Study, *, fit_costs: bool = True) -> Findings:
     fitted = [block for block in blocks if fit_costs and not why_no_fit(block)]
     if fitted:
         prepare()
-    answers = study.workers.map(
+    # The solver releases the GIL, so threads serve, and no other process has to load it.
+    answers = replace(study.workers, threads_only=True).map(
         partial(_fit_block, prior=study.settings.prior),
         [block.confusion for block in fitted if block.confusion is not None],
         stage="Fitting costs",

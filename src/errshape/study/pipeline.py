@@ -1,6 +1,5 @@
 """The steps of an analysis, in order."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from errshape.data import Trials, split_blocks
@@ -16,7 +15,7 @@ from errshape.study.block_statistics import measure_statistics
 from errshape.study.class_map import merge_classes
 from errshape.study.curves import trace_curves
 from errshape.study.debiasing import measure_debiasing, with_debiased
-from errshape.study.differences import compare_systems
+from errshape.study.differences import compare_systems, match_trials
 from errshape.study.grains import compare_grains
 from errshape.study.groups_and_phases import compare_subjects, find_phases
 from errshape.study.leaderboard import score_leaderboard, with_exclusions
@@ -38,50 +37,48 @@ from errshape.study.signal_detection import measure_detection
 from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
-from errshape.study.step import Step, Study
+from errshape.study.step import Step, Study, for_classes, side_by_side
 from errshape.study.support import reference_of
 from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
 from errshape.version import __version__
 
-STEPS: tuple[Step, ...] = (
+IN_THIS_PROCESS: tuple[Step, ...] = (
+    measure_blocks,
     compute_likenesses,
     rank_likenesses,
     draw_profile,
     compare_pairs,
-    measure_blocks,
+    compare_parts,
+    describe_items,
+    find_departures,
+)
+"""These need all the trials at once, or the compiled solver."""
+SHARED_OUT: tuple[Step, ...] = (
     sampling_noise,
-    find_sinks,
-    measure_detection,
-    measure_statistics,
+    for_classes(find_sinks),
+    for_classes(measure_detection),
+    for_classes(measure_statistics),
+    for_classes(compare_signatures),
+    match_trials,
+)
+"""These fall into tasks for the worker processes. Those with the smallest tasks come last."""
+STEPS: tuple[Step, ...] = (
+    side_by_side(IN_THIS_PROCESS, SHARED_OUT),
     measure_ordered_errors,
-    auc_intervals,
+    for_classes(auc_intervals),
     compare_systems,
-    compare_signatures,
     measure_debiasing,
     trace_curves,
     compare_grains,
     compare_conditions,
-    compare_parts,
-    describe_items,
-    find_departures,
     measure_subjects,
     compare_subjects,
-    run_paper_tests,
-    prior_sensitivity,
+    for_classes(run_paper_tests),
+    for_classes(prior_sensitivity),
     score_leaderboard,
     draw_verdicts,
 )
-NEED_CLASSES = {
-    find_sinks,
-    measure_detection,
-    measure_statistics,
-    auc_intervals,
-    compare_signatures,
-    run_paper_tests,
-    prior_sensitivity,
-}
-"""The steps that mean nothing for multiple choice, free text, or marks of right and wrong."""
 ALWAYS = ("verdicts", "blocks", "pairs", "consistency", "comparisons")
 """The tables that keep their columns in `Results` even without rows."""
 ACCOUNTS = ["rows", "used", "filtered", "not_a_trial", "duplicate", "unanswered", "off_list"]
@@ -112,15 +109,11 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
     return Study(blocks, settings, workers, trials)
 
 
-def run_study(
-    trials: Trials, settings: Settings, workers: Workers, steps: Sequence[Step] = STEPS
-) -> Results:
+def run_study(trials: Trials, settings: Settings, workers: Workers) -> Results:
     """The results of trials that have been read. `errshape.analyze` reads and stores too."""
     study = prepared(trials, settings, workers)
     assert study.trials is not None
-    if study.trials.answers != "classes":
-        steps = [step for step in steps if step not in NEED_CLASSES]
-    trials, settings, found = study.trials, study.settings, study.run(*steps)
+    trials, settings, found = study.trials, study.settings, study.run(*STEPS)
     return Results(
         tables={
             name: table.reset_index(drop=True)

@@ -1,7 +1,8 @@
 """The one form of every step of an analysis: it takes a `Study` and returns `Findings`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial, wraps
 from typing import Any
 
 import pandas as pd
@@ -39,6 +40,19 @@ class Findings:
     estimates: dict[str, dict[Block, Estimate]] = field(default_factory=dict)
     comparisons: dict[str, Comparison] = field(default_factory=dict)
 
+    def __add__(self, new: "Findings") -> "Findings":
+        tables = dict(self.tables)
+        for name, table in new.tables.items():
+            merge = _join_columns if name == "blocks" else _stack_rows
+            tables[name] = merge(tables[name], table) if name in tables else table
+        return Findings(
+            tables,
+            self.omitted + new.omitted,
+            self.arrays | new.arrays,
+            self.estimates | new.estimates,
+            self.comparisons | new.comparisons,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -62,23 +76,41 @@ class Study:
             self.memory[self.trials] = Coded.of(self.trials)
         return self.memory[self.trials]
 
-    def run(self, *steps: "Step") -> Findings:
+    def run(self, *steps: "Step", stage: str = "Analysing") -> Findings:
         """All that is found once these steps have run, each seeing the findings before it."""
         found = self.found
         for done, step in enumerate(steps):
-            self.workers.report("Analysing", done, len(steps))
-            new, tables = step(replace(self, found=found)), dict(found.tables)
-            for name, table in new.tables.items():
-                merge = _join_columns if name == "blocks" else _stack_rows
-                tables[name] = merge(tables[name], table) if name in tables else table
-            arrays, estimates = found.arrays | new.arrays, found.estimates | new.estimates
-            comparisons = found.comparisons | new.comparisons
-            found = Findings(tables, found.omitted + new.omitted, arrays, estimates, comparisons)
-        self.workers.report("Analysing", len(steps), len(steps))
+            self.workers.report(stage, done, len(steps))
+            found += step(replace(self, found=found))
+        self.workers.report(stage, len(steps), len(steps))
         return found
 
 
 Step = Callable[[Study], Findings]
+
+
+def side_by_side(own: Sequence[Step], shared: Sequence[Step]) -> Step:
+    """Two runs of steps at once, by `Workers.beside`. Each sees only its own findings."""
+
+    def both(study: Study) -> Findings:
+        run = replace(study, found=Findings()).run
+        first, second = study.workers.beside(
+            partial(run, *own, stage="Likenesses"), partial(run, *shared, stage="Blocks")
+        )
+        return first + second
+
+    return both
+
+
+def for_classes(step: Step) -> Step:
+    """A step that means nothing for multiple choice, free text, or marks of right and wrong."""
+
+    @wraps(step)
+    def where_it_applies(study: Study) -> Findings:
+        assert study.trials is not None
+        return step(study) if study.trials.answers == "classes" else Findings()
+
+    return where_it_applies
 
 
 def joined_notes(*notes: str) -> str:

@@ -4,6 +4,6 @@
 measures those, `noise` turns the sums into tested differences, and `tables` writes the rows.
 """
 
-from errshape.study.differences.tables import compare_systems
+from errshape.study.differences.tables import compare_systems, match_trials
 
-__all__ = ["compare_systems"]
+__all__ = ["compare_systems", "match_trials"]

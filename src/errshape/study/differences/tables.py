@@ -105,13 +105,18 @@ class Paired:
         return np.column_stack(np.divmod(codes, size)), [self.sums.averaged(w) for w in sides]
 
 
+def match_trials(study: Study) -> Findings:
+    """The slow part of `compare_systems`, which needs no other step and so can be done ahead."""
+    _matched(study)
+    return Findings()
+
+
 def compare_systems(study: Study) -> Findings:
     """``differences`` has every two systems, and ``comparisons`` each group with the reference."""
     reference = study.settings.reference
     groups = {block.system: block.group for block in study.blocks}
-    systems = sorted(groups, key=lambda name: (name == reference, label_order(name)))
-    paired, omitted = _paired(study, systems)
-    study.memory[Paired] = systems, paired
+    systems, paired, left_out = _matched(study)
+    omitted = list(left_out)
     tables = {"differences": [*_differences(paired, np.array(systems, object))]}
     if reason := why_no_reference(study.blocks, reference):
         omitted.append(Omission(ANALYSIS, reason))
@@ -134,7 +139,7 @@ def shape_difference(study: Study, measure: str, system: str, other: str) -> pd.
 
     It has ``value``, ``reference_value``, ``difference``, ``low``, ``high`` and ``p``.
     """
-    (systems, paired), (kind, formula) = study.memory[Paired], FORMULAS[measure]
+    (systems, paired, _), (kind, formula) = _matched(study), FORMULAS[measure]
     if (every := paired.get((kind, PLAIN))) is None:
         return None
     pair = [systems.index(system), systems.index(other)]
@@ -167,6 +172,15 @@ def _why_no_matrix(block: Block) -> str:
     if block.classes > MOST_CLASSES:
         return f"subsampling takes too much memory beyond {MOST_CLASSES:,} classes"
     return "" if block.trials else "it has no trials"
+
+
+def _matched(study: Study) -> tuple[list[str], dict[Kind, Paired], list[Omission]]:
+    """The systems, with the reference last, and `_paired` of them. It is kept with the study."""
+    if (key := (Paired, *study.blocks)) not in study.memory:
+        reference, names = study.settings.reference, {block.system for block in study.blocks}
+        systems = sorted(names, key=lambda name: (name == reference, label_order(name)))
+        study.memory[key] = systems, *_paired(study, systems)
+    return study.memory[key]
 
 
 def _paired(study: Study, systems: list[str]) -> tuple[dict[Kind, Paired], list[Omission]]:
