@@ -9,6 +9,7 @@ from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.measures import index_of_squares
 from errshape.data import UNKNOWN, Floats
 from errshape.data.arrays import count_ones
+from errshape.data.codes import dense_codes
 from errshape.uncertainty import LEVEL
 
 # Numbers held at once while drawing.
@@ -58,11 +59,6 @@ def _monte_carlo(
     return float(null.mean()), p
 
 
-def _index(forward: Floats, backward: Floats) -> Floats:
-    same = np.einsum("pd,pd->d", forward, forward) + np.einsum("pd,pd->d", backward, backward)
-    return index_of_squares(same, 2 * np.einsum("pd,pd->d", forward, backward))
-
-
 def _redrawn_pairs(errors: Floats, first: Floats, second: Floats) -> Draw:
     """Keep each pair's errors, and deal them to its two rows in proportion to their trials."""
     # Between equal rows an error is a fair coin, and one random word tosses many of them.
@@ -100,29 +96,38 @@ def _image_flips(cells: Cells) -> Draw:
     Only the gap between a pair's directions is redrawn. Their pooled rate already holds its
     noise once, and adding it again would lower the null's index.
     """
-    from scipy.sparse import csr_array
+    from scipy.sparse import coo_array
 
-    sample = cells.sample
+    sample, ahead, back = cells.sample, cells.forward, cells.backward
     loose = sample.image == UNKNOWN
-    codes = np.where(loose, sample.image.max() + 1 + sample.unit, sample.image)
-    _, unit = np.unique(codes, return_inverse=True)
+    unit, codes = dense_codes(np.where(loose, sample.image.max() + 1 + sample.unit, sample.image))
+    units, pairs = len(codes), ahead.stop - ahead.start
     copies = np.round(sample.count[loose]).astype(np.int64)[:, None]
     share = np.where(loose, 1, sample.count) / sample.totals[sample.row]
-    units = int(unit.max()) + 1
-    to_cells = csr_array((share, (cells.of_entry, unit)), (len(cells.row), units))[cells.errors]
-    to_rows = csr_array((share, (sample.row, unit)), (cells.classes, units))
-    fit, rows = cells.symmetric[cells.errors, None], cells.row[cells.errors]
+
+    # The gaps are linear in the signs: those of a pair's errors, less the fit times their rows'.
+    wrong = np.flatnonzero(cells.of_entry < 2 * pairs)
+    direction, pair = np.divmod(cells.of_entry[wrong], pairs)
+    to_pairs = coo_array(((1 - 2 * direction) * share[wrong], (pair, unit[wrong])), (pairs, units))
+    to_rows = coo_array((share, (sample.row, unit)), (cells.classes, units))
+    fit, rows = cells.symmetric[ahead], cells.row[cells.errors]
+    fitted = np.append(fit, -cells.symmetric[back]), (np.tile(np.arange(pairs), 2), rows)
+    from_rows = coo_array(fitted, (pairs, cells.classes))
+
     # Residuals about a fitted rate are too small by one unit's worth.
-    both = sample.units[cells.row[cells.forward]] + sample.units[cells.column[cells.forward]]
-    stretch = np.sqrt(both / np.maximum(both - 1, 1))[:, None]
-    weight = (cells.totals / (cells.totals + cells.totals[cells.reverse]))[cells.forward, None]
+    both = sample.units[cells.row[ahead]] + sample.units[cells.column[ahead]]
+    stretch = np.sqrt(both / np.maximum(both - 1, 1))
+    weight = (cells.totals / (cells.totals + cells.totals[cells.reverse]))[ahead]
+    # The two directions are fit + up x gap and fit - down x gap.
+    up, down = stretch * (1 - weight), stretch * weight
+    quadratic = np.array([up**2 + down**2, -2 * up * down])
 
     def draw(draws: int, rng: np.random.Generator) -> Floats:
         bits = np.unpackbits(np.frombuffer(rng.bytes(units * draws // 8 + 1), np.uint8))
         signs = (2 * bits[: units * draws].view(np.int8) - 1).astype(float).reshape(units, draws)
         signs[unit[loose]] = 2 * rng.binomial(copies, 0.5, (len(copies), draws)) - copies
-        residuals = to_cells @ signs - fit * (to_rows @ signs)[rows]
-        gap = stretch * (residuals[cells.forward] - residuals[cells.backward])
-        return _index(fit[cells.forward] + gap * (1 - weight), fit[cells.forward] - gap * weight)
+        gap = to_pairs @ signs - from_rows @ (to_rows @ signs)
+        common = 2 * fit @ fit + 2 * (fit * (up - down)) @ gap
+        return index_of_squares(*(common + quadratic @ gap**2))
 
     return draw

@@ -7,7 +7,7 @@ from scipy.special import gammaln, ndtr
 
 from errshape.asymmetries.cells import Cells
 from errshape.data import Floats
-from errshape.data.arrays import joint_code
+from errshape.data.codes import distinct_rows
 from errshape.uncertainty import benjamini_hochberg
 
 PAIR_COLUMNS = {
@@ -61,8 +61,7 @@ def _pair_p(cells: Cells) -> Floats:
         counts, totals = counts / effect, totals / effect
     # Small counts recur, within a block and between blocks, so each table is tested once.
     tables = np.round([*counts, *totals])
-    key = joint_code(*(pd.factorize(each)[0] for each in tables))
-    _, first, which = np.unique(key, return_index=True, return_inverse=True)
+    which, first = distinct_rows(*(pd.factorize(each)[0] for each in tables))
     return fisher_exact(tables[:2, first], tables[2:, first])[which]
 
 

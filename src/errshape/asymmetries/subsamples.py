@@ -36,7 +36,7 @@ class Urn:
         order = np.flatnonzero(repeated)[np.argsort(sample.image[repeated], kind="stable")]
         first = order[np.diff(sample.unit[order], prepend=-1) != 0]
         self._cells, self._ends = cell[order], np.cumsum(sample.count[order])
-        self._sizes = sample.size[first]
+        self._sizes, self._ones = sample.size[first], bool((sample.count[order] == 1).all())
         self._starts = np.cumsum(self._sizes) - self._sizes
         self.available = self._single.reshape(size, size).sum(axis=1)
         self.available += np.bincount(sample.row[first], minlength=size)
@@ -48,7 +48,10 @@ class Urn:
         counts = np.tile(self._single, draws)
         if len(self._sizes):
             spots = self._starts + self._sizes * rng.random((draws, len(self._sizes)))
-            chosen = self._cells.take(np.searchsorted(self._ends, spots, "right"), mode="clip")
+            entries = (
+                spots.astype(int) if self._ones else np.searchsorted(self._ends, spots, "right")
+            )
+            chosen = self._cells.take(entries, mode="clip")
             chosen += np.arange(draws)[:, None] * size**2
             counts += np.bincount(chosen.ravel(), minlength=len(counts))
         counts = counts.reshape(draws, size, size)

@@ -12,6 +12,7 @@ from errshape.data import Floats
 # Added to the errors that an answer got and to those that it would get at c = 1.
 SMOOTHING = 1.0
 ROUNDS = 15
+TINY = 1e-9
 
 
 def collected(lost: Floats, gained: Floats, offered: NDArray[np.bool_]) -> tuple[Floats, Floats]:
@@ -29,9 +30,19 @@ def collected(lost: Floats, gained: Floats, offered: NDArray[np.bool_]) -> tuple
     >>> collected(lost, gained, np.ones(3, bool))[0].round(6).tolist()
     [0.0, 0.0, 0.0]
     """
-    share = np.broadcast_to(offered, gained.shape).astype(gained.dtype)
+    # NumPy sums a short first axis many times faster than a short last one.
+    lost, gained, offer = (
+        np.moveaxis(np.broadcast_to(each, gained.shape), -1, 0).astype(gained.dtype, order="C")
+        for each in (lost, gained, offered)
+    )
+    share, smoothed = offer, (gained + SMOOTHING) * offer
     for _ in range(ROUNDS):
-        hardness = lost / np.maximum(share.sum(axis=-1, keepdims=True) - share, 1e-9)
-        expected = np.maximum(hardness.sum(axis=-1, keepdims=True) - hardness, 0) * offered
-        share = (gained + SMOOTHING) / (expected + SMOOTHING) * offered
-    return np.log(np.where(offered, share, 1)), expected
+        hardness = lost / (_of_the_others(share) + TINY)
+        expected = _of_the_others(hardness)
+        share = smoothed / (expected + SMOOTHING)
+    return np.moveaxis(np.log(share + (1 - offer)), 0, -1), np.moveaxis(expected * offer, 0, -1)
+
+
+def _of_the_others(values: Floats) -> Floats:
+    """For each class on the first axis, the sum over all the other classes."""
+    return values.sum(axis=0) - values

@@ -78,14 +78,16 @@ def _alternate(seen: Floats, lost: Floats, gained: Floats) -> tuple[Floats, Floa
     """Iterative scaling, to each block's errors by class and by response, and to each pair's."""
     apart = 1 - np.eye(seen.shape[-1], dtype=np.float32)
     similarity: Floats = np.broadcast_to(apart, seen.shape)
-    response, ones = np.ones_like(gained), np.ones_like(gained[:, :1])
-    seen = (seen + SMOOTHING) * apart
+    seen, (fits, blocks, size) = (seen + SMOOTHING) * apart, lost.shape
+    # One product, [a c 1]' [c a smoothing], gives both directions of each pair and the smoothing.
+    left = np.ones((2 * blocks + 1, fits, size), np.float32)
+    right = SMOOTHING * left
+    stimulus, response = (each.swapaxes(0, 1) for each in (left[:blocks], left[blocks:-1]))
     for _ in range(ROUNDS):
-        stimulus = lost / (response @ similarity + TINY)
-        response = gained / (stimulus @ similarity + TINY)
-        # One product gives both directions of each pair, and the smoothing.
-        left = np.concatenate([stimulus, response, ones], axis=1).swapaxes(1, 2)
-        smoothed = left @ np.concatenate([response, stimulus, SMOOTHING * ones], axis=1)
+        np.divide(lost, response @ similarity + TINY, out=stimulus)
+        np.divide(gained, stimulus @ similarity + TINY, out=response)
+        right[:blocks], right[blocks:-1] = left[blocks:-1], left[:blocks]
+        smoothed = left.transpose(1, 2, 0) @ right.swapaxes(0, 1)
         similarity = seen / smoothed
     return similarity, np.maximum(smoothed - SMOOTHING, 0)
 

@@ -1,7 +1,8 @@
 """The data types. Rows are stimuli and columns are responses, everywhere."""
 
 from errshape.data.arrays import Floats, Integers, Mask, read_only, sums_by
-from errshape.data.block import UNKNOWN, Block, split_blocks
+from errshape.data.block import Block, split_blocks
+from errshape.data.codes import UNKNOWN
 from errshape.data.confusion import MAX_CLASSES, Confusion
 from errshape.data.labels import label_order, label_text, listed
 from errshape.data.record import Record

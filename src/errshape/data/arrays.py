@@ -78,21 +78,6 @@ def count_ones(words: NDArray[np.unsignedinteger[Any]]) -> NDArray[np.uint8]:
     return sum(ones[..., at :: words.itemsize] for at in range(words.itemsize))  # type: ignore[return-value]
 
 
-def joint_code(*columns: Integers) -> Integers:
-    """One code that sorts as these codes, from -1 up, do in turn; far quicker than `lexsort`."""
-    key, span = np.zeros(len(columns[0]), np.int64), 1
-    for codes in columns:
-        size = int(codes.max(initial=0)) + 2
-        if span * size >= 2**62:
-            key, distinct = pd.factorize(key, sort=True)
-            span = len(distinct)
-        key *= size
-        key += codes
-        key += 1
-        span *= size
-    return key
-
-
 def sums_by(codes: Integers, values: ArrayLike | None, size: int = 0) -> Floats:
     """The sum of the values for each code, for at least ``size`` codes. Without values, counts."""
     return np.bincount(codes, values, size).astype(float, copy=False)

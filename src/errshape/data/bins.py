@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from errshape.data.arrays import Floats, joint_code
+from errshape.data.arrays import Floats
+from errshape.data.codes import distinct_rows
 from errshape.data.trials import BLOCK_KEYS, Trials
 from errshape.errors import InputError
 
@@ -94,9 +95,7 @@ def in_bins(table: pd.DataFrame, bins: Bins) -> pd.DataFrame:
 def _cell_counts(table: pd.DataFrame) -> pd.DataFrame:
     """The trials in each cell of each block, which are far fewer rows. Proportions count as 0."""
     names = [*BLOCK_KEYS, "truth", "response"]
-    cell, distinct = pd.factorize(joint_code(*(table[name].array.codes for name in names)))
-    some_row = np.empty(len(distinct), np.intp)
-    some_row[cell] = np.arange(len(cell))
+    cell, some_row = distinct_rows(*(table[name].array.codes for name in names))
     count = np.bincount(cell, table["count"].to_numpy() * ~table["unweighted"].to_numpy())
     return table[names].take(some_row).assign(count=count)
 

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from errshape.data.arrays import Floats, Integers
 from errshape.data.bins import FOR_MATRICES, bins_of, in_bins
+from errshape.data.codes import UNKNOWN, dense_codes, distinct_rows, joint_code, rows_by_code
 from errshape.data.confusion import Confusion
 from errshape.data.labels import label_order
 from errshape.data.trials import BLOCK_KEYS, Trials
 
-UNKNOWN = -1
-"""The code of an unanswered trial's response, and of an unknown image or subject."""
 FEW_EXPECTED = 5
 """A block that would hold fewer stimuli of a class, at its usual share, may lack it by chance."""
 
@@ -152,16 +151,9 @@ def _members(table: pd.DataFrame) -> list[tuple[tuple[str, ...], Integers]]:
     if table.empty:
         return []
     columns = [table[name].astype("category").array for name in BLOCK_KEYS]
-    sizes = [len(column.categories) for column in columns]
-    block, places = pd.factorize(np.ravel_multi_index([each.codes for each in columns], sizes))
-    # NumPy sorts narrow integers in linear time.
-    order = np.argsort(block.astype(np.min_scalar_type(len(places))), kind="stable")
-    codes = np.unravel_index(places, sizes)
-    keys = zip(
-        *(each.categories[own].tolist() for each, own in zip(columns, codes, strict=True)),
-        strict=True,
-    )
-    members = zip(keys, np.split(order, np.cumsum(np.bincount(block))[:-1]), strict=True)
+    block, example = distinct_rows(*(each.codes for each in columns))
+    keys = zip(*(each[example].tolist() for each in columns), strict=True)
+    members = zip(keys, rows_by_code(block, len(example)), strict=True)
     return sorted(members, key=lambda member: [label_order(part) for part in member[0]])
 
 
@@ -204,8 +196,7 @@ def _image_codes(image: Integers, truth: Integers) -> Integers:
     """One code for each image and class, since ``cat/1.png`` is often logged as ``1.png``."""
     known = image != UNKNOWN
     codes = np.full(len(image), UNKNOWN, np.int32)
-    pairs = image[known].astype(np.int64) * (int(truth.max(initial=0)) + 1) + truth[known]
-    codes[known] = pd.factorize(pairs, sort=True)[0]
+    codes[known] = dense_codes(joint_code(image[known], truth[known]), np.int32)[0]
     return codes
 
 

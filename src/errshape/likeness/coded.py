@@ -1,6 +1,5 @@
 """The trials of a study as integer codes, made once for every comparison of two systems."""
 
-import math
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, Trials, label_order
+from errshape.data.codes import dense_codes, distinct_rows, narrowed, recoded
 from errshape.likeness.answers import FOLDS, Answers, Items
 from errshape.likeness.probabilities import with_two_way_answers
 from errshape.parallel import stream
-from errshape.signatures.choices import dense_codes
 
 MOST_OBSERVERS = 32
 """A system with more subjects has them dealt into so many panels, each of which is one observer."""
@@ -66,7 +65,7 @@ class Coded:
         table, systems = trials.table, trials.systems
         classes, responses = table["truth"].cat.categories, table["response"].cat.categories
         labels = classes.append(responses.difference(classes))
-        system = _recoded(table["system"], pd.Index(systems))
+        system = recoded(table["system"].array, pd.Index(systems))
         observer, subjects = _observers(system, table["subject"].array.codes, len(systems))
         image, truth = table["image"].array.codes, table["truth"].array.codes
         stimulus, stimuli = _refined(image, truth)
@@ -74,7 +73,7 @@ class Coded:
             "system": system,
             "observer": observer,
             "stimulus": stimulus,
-            "response": _recoded(table["response"], labels),
+            "response": recoded(table["response"].array, labels),
             "count": table["count"].to_numpy(),
             "options": table["options"].to_numpy(),
             **{n: table[n].array.codes for n in ("condition", "truth", "image", "distractor")},
@@ -114,7 +113,7 @@ class _Folds:
     def deal(self, stimulus: Integers, stratum: Integers) -> Integers:
         """The fold of each item."""
         order = stream(0, "folds").permutation(np.arange(len(stimulus), dtype=np.int32))
-        order = order[np.argsort(_narrow(stratum)[order], kind="stable")]
+        order = order[np.argsort(narrowed(stratum)[order], kind="stable")]
         new = stimulus[order]
         new = new[self.fold[new] == UNKNOWN]
         if len(new) and np.bincount(new).max() > 1:
@@ -144,22 +143,22 @@ def _by_experiment(table: pd.DataFrame, system: Integers) -> list[tuple[str, Int
 def _experiment(
     name: str, rows: dict[str, np.ndarray], trials: Trials, systems: int, folds: _Folds
 ) -> Answers:
-    narrowed = rows["distractor"] != UNKNOWN
+    two_way = rows["distractor"] != UNKNOWN
     # With two classes, a distractor says nothing new.
-    if narrowed.any() and np.count_nonzero(np.bincount(rows["truth"])) <= 2:
-        narrowed[:] = False
-    distractor = np.where(narrowed, rows["distractor"], np.int8(UNKNOWN))
+    if two_way.any() and np.count_nonzero(np.bincount(rows["truth"])) <= 2:
+        two_way[:] = False
+    distractor = np.where(two_way, rows["distractor"], np.int8(UNKNOWN))
     item, first = _refined(rows["stimulus"], rows["condition"], distractor)
     truth, image, options = (rows[key][first] for key in ("truth", "image", "options"))
     # Choices between two classes and among all have different chance levels, and so never meet.
-    condition, conditions = dense_codes(rows["condition"][first] * np.int32(2) + narrowed[first])
-    condition, distractor = _narrow(condition), distractor[first]
+    condition, conditions = dense_codes(rows["condition"][first] * np.int32(2) + two_way[first])
+    condition, distractor = narrowed(condition), distractor[first]
 
     kind = truth
     if trials.answers == "text":
         kind = np.where(np.bincount(truth)[truth] >= RECURRING, truth, UNKNOWN)
-    stratum = _distinct(condition, kind, options, distractor)[0]
-    group = _distinct(condition, truth)[0] if trials.answers == "classes" else stratum
+    stratum = distinct_rows(condition, kind, options, distractor)[0]
+    group = distinct_rows(condition, truth)[0] if trials.answers == "classes" else stratum
     named, fold = image != UNKNOWN, np.full(len(first), UNKNOWN, np.int8)
     fold[named] = folds.deal(rows["stimulus"][first[named]], stratum[named])
 
@@ -169,7 +168,7 @@ def _experiment(
     lone = ~shared[item]
     # Trials that nothing can be paired with are merged, so that they cost next to nothing.
     alone, alone_fold = item[lone], entry_fold[lone]
-    merged, example = _distinct(group[alone], truth[alone], alone_fold)
+    merged, example = distinct_rows(group[alone], truth[alone], alone_fold)
     kept = np.append(np.flatnonzero(shared), alone[example])
     item = (np.cumsum(shared, dtype=np.int32) - 1)[item]
     item[lone] = shared.sum() + merged
@@ -205,7 +204,7 @@ def _with_folds(
     named = np.flatnonzero(fold != UNKNOWN)
     parts = [(named, fold[named], rows["count"][named])]
     system, observer, response = (rows[key][loose] for key in ("system", "observer", "response"))
-    kind, example = _distinct(system, observer, item[loose], response)
+    kind, example = distinct_rows(system, observer, item[loose], response)
     counts = np.bincount(kind, rows["count"][loose])
     for own in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(system[example])) + 1):
         # A system's counts name their own stream, so neither the order of the rows nor the other
@@ -222,43 +221,13 @@ def _with_folds(
     return entry[order], fold[order], count[order]
 
 
-def _distinct(*columns: Integers) -> tuple[Integers, Integers]:
-    """A code for each distinct row of the columns, in their order, and a row that has each code."""
-    spans = [(column, int(column.max(initial=UNKNOWN)) + 2) for column in columns]
-    spans = [(column, span) for column, span in spans if len(column) and column.min() < span - 2]
-    small = math.prod(span for _, span in spans) < 2**31
-    key: np.ndarray = np.zeros(len(columns[0]), np.int32 if small else np.int64)
-    for column, span in spans:
-        key *= span
-        key += column
-        key += 1
-    if len(key) and key.max() < 2 * len(key) + 2**16:
-        met = np.zeros(key.max() + 1, bool)
-        met[key] = True
-        code = (np.cumsum(met, dtype=np.int32) - 1)[key]
-    else:
-        code = pd.factorize(key, sort=True)[0].astype(np.int32)
-    example = np.empty(code.max(initial=UNKNOWN) + 1, np.int32)
-    example[code] = np.arange(len(code), dtype=np.int32)
-    return code, example
-
-
 def _refined(codes: Integers, *others: Integers) -> tuple[Integers, Integers]:
-    """`_distinct`, made quick for the usual case that the first column decides the others."""
-    code, example = _distinct(codes)
+    """`distinct_rows`, made quick for the usual case that the first column decides the others."""
+    code, example = distinct_rows(codes)
     for column in others:
         if len(column) and column.min() < column.max() and (column[example][code] != column).any():
-            code, example = _distinct(column, code)
+            code, example = distinct_rows(column, code)
     return code, example
-
-
-def _narrow(codes: Integers) -> Integers:
-    """In the smallest type that holds them, which NumPy sorts by radix."""
-    return codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 1))
-
-
-def _recoded(column: pd.Series, names: pd.Index) -> Integers:
-    return _narrow(np.append(names.get_indexer(column.cat.categories), UNKNOWN))[column.array.codes]
 
 
 def _observers(
@@ -267,7 +236,7 @@ def _observers(
     """Each trial's observer within its system, and each system's subjects."""
     if subject.max(initial=UNKNOWN) == UNKNOWN:
         return np.zeros(len(system), np.int8), (np.array([UNKNOWN]),) * systems
-    code, example = _distinct(system, subject)
+    code, example = distinct_rows(system, subject)
     start = np.searchsorted(system[example], np.arange(systems))
     place = np.arange(len(example)) - start[system[example]]
     return (place % MOST_OBSERVERS).astype(np.int8)[code], (*np.split(subject[example], start[1:]),)

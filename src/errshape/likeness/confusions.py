@@ -14,7 +14,6 @@ from itertools import product
 from operator import attrgetter
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from errshape.asymmetries.stack import Layout, Stack
 from errshape.choice.collecting import SMOOTHING, collected
@@ -290,6 +289,7 @@ def _coarse_groups(pattern: Pattern) -> float:
     The clusters are found on one half of the items, by Ward's method, and scored on the other.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
 
     used = squareform(pattern.weight)
     classes: Integers = np.flatnonzero(used.any(axis=0))

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask
+from errshape.data.codes import pair_codes
 from errshape.likeness.answers import Answers
 from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import once, ratio
-from errshape.signatures.choices import pair_codes
 
 FEWEST_ANSWERS = 4
 NEARLY_ALL = 0.8

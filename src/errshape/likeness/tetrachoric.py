@@ -87,9 +87,9 @@ def _covariance(h: Floats, k: Floats, angle: Floats) -> Floats:
     >>> round(float(_covariance(np.zeros(1), np.zeros(1), np.array([np.pi / 6]))[0] * 12), 5)
     1.0
     """
-    inner = (angle * (node + 1) / 2 for node in NODES)
-    heights = (_density(h, k, np.sin(each), np.cos(each)) for each in inner)
-    return sum(w * height for w, height in zip(NODE_WEIGHTS, heights, strict=True)) * angle / 2
+    inner = angle * ((NODES + 1) / 2).reshape(-1, *[1] * h.ndim)
+    heights = _density(h, k, np.sin(inner), np.cos(inner))
+    return np.einsum("n,n...->...", NODE_WEIGHTS / 2, heights) * angle
 
 
 def _density(h: Floats, k: Floats, sine: Floats, cosine: Floats) -> Floats:

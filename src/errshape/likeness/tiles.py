@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from errshape.data import Floats, Integers
 
@@ -39,9 +39,9 @@ class Tiles:
         if len(self.key) * (left.shape[1] + right.shape[1]) > LARGE * self.size:
             return self._key_by_key(left, right)
         rows, padding, owner = self._runs
-        padded = left[rows]
+        padded = left.take(rows, axis=0)
         padded[padding] = 0
-        found = padded.swapaxes(1, 2) @ right[rows]
+        found = padded.swapaxes(1, 2) @ right.take(rows, axis=0)
         if owner is None:
             return found
         return (owner @ found.reshape(len(found), -1)).reshape(self.size, *found.shape[1:])
@@ -67,11 +67,11 @@ class Tiles:
         return np.bincount(self.key, minlength=self.size)
 
     @cached_property
-    def _members(self) -> csr_array:
+    def _members(self) -> csc_array:
         return _indicator(self.key, self.size)
 
     @cached_property
-    def _runs(self) -> tuple[Integers, tuple[Integers, ...], csr_array | None]:
+    def _runs(self) -> tuple[Integers, tuple[Integers, ...], csc_array | None]:
         """Each run's rows, the places that only fill a run up, and the runs of each key."""
         counts = self.counts
         # A key with far more rows than most gets several runs, lest all be padded to its length.
@@ -86,5 +86,7 @@ class Tiles:
         return rows, np.nonzero(rows < 0), owner if len(rows) > self.size else None
 
 
-def _indicator(key: Integers, size: int) -> csr_array:
-    return csr_array((np.ones(len(key), np.float32), (key, np.arange(len(key)))), (size, len(key)))
+def _indicator(key: Integers, size: int) -> csc_array:
+    """A row for each key, with a one in each column that has it."""
+    starts = np.arange(len(key) + 1, dtype=np.int32)
+    return csc_array((np.ones(len(key), np.float32), key, starts), (size, len(key)))

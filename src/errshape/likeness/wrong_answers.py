@@ -12,12 +12,12 @@ import numpy as np
 from scipy.special import bdtr
 
 from errshape.data import Floats, Integers, Mask
+from errshape.data.codes import pair_codes
 from errshape.likeness.answers import FOLDS, Answers
 from errshape.likeness.measure import Batch, Compared
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.likeness.strata import within_strata
 from errshape.likeness.tiles import Tiles
-from errshape.signatures.choices import pair_codes
 from errshape.uncertainty import IMAGES
 from errshape.uncertainty.estimates import Estimates, average
 

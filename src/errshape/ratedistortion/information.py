@@ -1,12 +1,15 @@
 """The information that responses carry about the true class, corrected for small samples."""
 
 import math
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import digamma, entr, exp1
 
 from errshape.data import Floats
+from errshape.data.codes import dense_codes
 
 
 def information(counts: Floats) -> Floats:
@@ -22,13 +25,16 @@ def information(counts: Floats) -> Floats:
     >>> information(np.array([np.eye(4) * 10, [[10, 0, 0, 0]] * 4])).round(9).tolist()
     [2.0, 0.0]
     """
-    cells = _Cells(np.asarray(counts, float))
+    return _bits(_Cells(np.asarray(counts, float)))
+
+
+def _bits(cells: "_Cells") -> Floats:
     trials, given = cells.trials, cells.by_column(cells.count)
     total = np.maximum(trials.sum(axis=-1, keepdims=True), 1)
     variance = cells.by_column(_count_variance(cells.count, trials.take(cells.row)))
     responses = _response_terms(given, variance, total).sum(axis=-1)
     within = _seen_entropy(trials, cells.by_row(_digamma_term(cells.count)))
-    for kind in cells.kinds():
+    for kind in cells.kinds:
         within += kind.once * _unseen_entropy(kind.chance()[..., None], trials)
     bits = (responses - (within / total).sum(axis=-1)) / np.log(2)
     return np.where(trials.max(axis=-1) > 1, bits, np.nan)
@@ -59,10 +65,10 @@ def information_left_out(counts: Floats) -> Floats:
     seen = _seen_entropy(trials, sums)
     changed = sums.take(row) - _digamma_term(count) + _digamma_term(count - 1)
     within = seen.sum(axis=-1)[matrix] - seen.take(row) + _seen_entropy(size - 1, changed)
-    for kind in cells.kinds():
+    for kind in cells.kinds:
         within += kind.unseen_left_out()
 
-    without = np.repeat(information(counts), counts[0].size)
+    without = np.repeat(_bits(cells), counts[0].size)
     without[cells.place] = (responses - within / total[matrix]) / np.log(2)
     return without.reshape(counts.shape)
 
@@ -79,6 +85,7 @@ class _Cells:
         self.column, self.right = matrix * self.answers + response, truth == response
         self.trials = self.by_row(self.count)
 
+    @cached_property
     def kinds(self) -> tuple["_RareAnswers", "_RareAnswers"]:
         """Right answers and errors, which are rare to different degrees."""
         return _RareAnswers(self, self.right, 1), _RareAnswers(self, ~self.right, self.answers - 1)
@@ -112,7 +119,7 @@ class _RareAnswers:
         cells = self.cells
         # All that matters of a cell is its row, and whether it is of this kind with 1 to 3 trials.
         times = np.where(self.chosen & (cells.count <= 3), cells.count, 0).astype(np.intp)
-        cases, which = np.unique(cells.row * 4 + times, return_inverse=True)
+        which, cases = dense_codes(cells.row * 4 + times)
         row, times = np.divmod(cases, 4)
         matrix, size = row // cells.classes, cells.trials.take(row) - 1
         once = self.once.take(row) - (times == 1) + (times == 2)
@@ -173,5 +180,5 @@ def _unseen_entropy(chance: Floats, trials: Floats) -> Floats:
     decay = -np.log1p(-chance)
     start = np.minimum(decay * (np.maximum(trials, 1) - 0.5), 500)
     # That integral is slow, and rows of equal size share it.
-    starts, which = np.unique(start, return_inverse=True)
+    which, starts = pd.factorize(start.ravel())
     return np.exp(start - decay / 2) * exp1(starts)[which].reshape(start.shape)

@@ -172,10 +172,10 @@ def _tidy(target: Path) -> None:
 
 def _check(target: Path, inputs: Iterable[Location]) -> None:
     remedy = "Give `out=` a new or empty folder."
-    if inside := [path for path in inputs if Path(path).resolve().is_relative_to(target)]:
-        raise InputError(f"The results would replace the input {listed(inside)}. {remedy}")
     if not target.exists():
         return
+    if inside := [path for path in inputs if Path(path).resolve().is_relative_to(target)]:
+        raise InputError(f"The results would replace the input {listed(inside)}. {remedy}")
     if not target.is_dir():
         raise InputError(f"{target} is a file. {remedy}")
     if Path.cwd().is_relative_to(target) or os.path.ismount(target):

@@ -14,21 +14,6 @@ FOLDS = 400
 from F folds is itself uncertain by at most 1 / sqrt(2 F) of its size, so there must be many."""
 
 
-def dense_codes(keys: Integers) -> tuple[Integers, Integers]:
-    """Each key's place among the distinct keys, and those keys in order."""
-    if not len(keys) or keys.max() > len(keys):
-        return pd.factorize(keys, sort=True)
-    met = np.bincount(keys) > 0
-    return (np.cumsum(met) - 1).take(keys), np.flatnonzero(met)
-
-
-def pair_codes(first: Integers, second: Integers) -> tuple[Integers, Integers, Integers]:
-    """Each pair's place among the distinct pairs of codes, and the two sides of those in order."""
-    span = int(second.max(initial=0)) + 1
-    place, pairs = dense_codes(first.astype(np.int64) * span + second)
-    return place, *np.divmod(pairs, span)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Items:
     """The stimuli of an experiment. An item is one image in one condition.

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from errshape.data import Floats, Integers, sums_by
+from errshape.data.codes import dense_codes
 from errshape.signatures.choices import Choices, Items
 from errshape.signatures.method import (
     BY_DISTRACTOR,
@@ -20,7 +21,7 @@ from errshape.signatures.method import (
 CAP = 5.0
 WIDE_CAP = 20.0
 """For rates that are never exactly 0 or 1. A cap of 5 would flatten every accurate system."""
-MAX_CELLS = 1_000_000
+FEW_CELLS, MAX_CELLS = 2_000, 1_000_000
 EQUAL_SIZES = 0.02
 """Trial counts whose standard deviation is within this share of their mean count as equal."""
 
@@ -116,8 +117,6 @@ class Tally:
                 values = self._brainscore(metric)
             else:
                 values = self._author(metric)
-        if metric == "O2":
-            values = values[:, *np.triu_indices(self._size, 1)]
         return values.reshape(len(values), -1)
 
     def accuracy(self) -> Floats:
@@ -137,8 +136,7 @@ class Tally:
 
     def _author(self, metric: str) -> Floats:
         if metric == "O2":
-            hits = self._z(self.object_pairs())
-            return self._clipped(hits + hits.swapaxes(1, 2))
+            return self._clipped(_both_ways(self._z(self.object_pairs())))
         if metric == "O1":
             hits = self._z(self._as_sample(self._truth, self._size))
             return self._clipped(hits + self._z(self._as_rival(np.zeros_like(self._truth), 1)))
@@ -164,6 +162,8 @@ class Tally:
         if metric in OBJECT_LEVEL:
             means = (_means(rate, self._items.truth, self._size) for rate in self._image_rates)
             hits = _quantile(*means)
+            if metric == "O2":
+                return self._clipped(_both_ways(hits))
             values = self._clipped(hits + hits.swapaxes(1, 2))
         else:
             values = self._brainscore_i2
@@ -202,14 +202,13 @@ class Tally:
     def _pairs(self, row: Integers, own: Integers) -> Counts:
         """Counts by row and rival. ``own`` is the true class of each row."""
         rows, size = len(own), self._size
-        right, wrong = (
-            counts.reshape(-1, rows, size)
-            for counts in self.counts(row * size + self.choices.rival, rows * size)
-        )
+        cell, rivals = row * size + self.choices.rival, np.arange(size) != own[:, None]
+        wrong = self._sum(cell, rows * size, self.choices.wrong).reshape(-1, rows, size)
         if self._all_offered:
-            right = right.sum(axis=2, keepdims=True) * np.ones(size)
-        right[:, np.arange(rows), own] = 0
-        return right, wrong
+            right = self._sum(row, rows, self.choices.right)[..., None]
+        else:
+            right = self._sum(cell, rows * size, self.choices.right).reshape(wrong.shape)
+        return right * rivals, wrong
 
     def _as_sample(self, row: Integers, rows: int) -> Counts:
         """Counts by row, summed over rivals."""
@@ -255,7 +254,15 @@ class Tally:
         return right / total, wrong / total
 
     def _z(self, counts: Counts) -> Floats:
-        z = _quantile(*self._rates(counts))
+        right, wrong = counts
+        span = wrong.max(initial=0) + 1
+        whole = self.choices.design != "probabilities" and span * right.max(initial=0) < 2**52
+        if whole and right.size > FEW_CELLS:
+            # The quantile is slow, and most cells share their two counts with many others.
+            which, distinct = dense_codes((right * span + wrong).astype(np.int64).ravel())
+            z = _quantile(*self._rates(np.divmod(distinct, span)))[which].reshape(right.shape)
+        else:
+            z = _quantile(*self._rates(counts))
         return z - _size_effect(z, counts[0] + counts[1]) if self.less_size else z
 
     def _reversed(self, by_group: Floats) -> Floats:
@@ -271,6 +278,13 @@ class Tally:
     def _centred(self, values: Floats) -> Floats:
         groups, group = np.unique(self._items.group, return_inverse=True)
         return values - _means(values, group, len(groups))[:, group]
+
+
+def _both_ways(hits: Floats) -> Floats:
+    """For each pair of classes above the diagonal, the sum of its two directions."""
+    size, flat = hits.shape[1], hits.reshape(len(hits), -1)
+    first, second = np.nonzero(~np.tri(size, dtype=bool))
+    return flat.take(first * size + second, axis=1) + flat.take(second * size + first, axis=1)
 
 
 def _quantile(right: Floats, wrong: Floats) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, Probabilities, Trials, label_order
+from errshape.data.codes import dense_codes, recoded, rows_by_code
 from errshape.parallel import stream
-from errshape.signatures.choices import FOLDS, Choices, Items, dense_codes
+from errshape.signatures.choices import FOLDS, Choices, Items
 from errshape.signatures.method import Convention
 
 MAX_PROBABILITIES = 4_000_000
@@ -86,10 +87,7 @@ def on_one_evidence(coded: Sequence[Experiment], rivals: Collection[str]) -> lis
 
 def _members(column: pd.Categorical, kept: np.ndarray | bool = True) -> list[tuple[str, Integers]]:
     """The rows of each name that occurs."""
-    codes = np.where(kept, column.codes, UNKNOWN)
-    order = np.argsort(codes, kind="stable")
-    every = np.arange(len(column.categories), dtype=codes.dtype)
-    parts = np.split(order, np.searchsorted(codes.take(order), every))[1:]
+    parts = rows_by_code(np.where(kept, column.codes, UNKNOWN), len(column.categories))
     found = [(name, rows) for name, rows in zip(column.categories, parts, strict=True) if len(rows)]
     return sorted(found, key=lambda member: label_order(member[0]))
 
@@ -98,7 +96,8 @@ def _coded(name: str, table: pd.DataFrame, graded: dict[str, Probabilities]) -> 
     classes = _used(table["truth"].array)
     classes = classes.append(_used(table["distractor"].array).difference(classes))
     truth, response, distractor = (
-        _recoded(table[column].array, classes) for column in ("truth", "response", "distractor")
+        recoded(table[column].array, classes).astype(np.intp)
+        for column in ("truth", "response", "distractor")
     )
     items, item = _items(table, classes, truth)
     subject = table["subject"].array.codes.astype(np.int32)
@@ -163,12 +162,6 @@ def _used(column: pd.Categorical) -> pd.Index:
     return column.categories[np.sort(codes[codes != UNKNOWN])]
 
 
-def _recoded(column: pd.Categorical, names: pd.Index) -> Integers:
-    if names.equals(column.categories):
-        return column.codes.astype(np.int64)
-    return np.append(names.get_indexer(column.categories), UNKNOWN).take(column.codes)
-
-
 def _items(table: pd.DataFrame, classes: pd.Index, truth: Integers) -> tuple[Items, Integers]:
     """The items, ordered by condition, class and image, and the item of each row."""
     conditions = pd.Index(sorted(_used(table["condition"].array), key=label_order), dtype=str)
@@ -176,7 +169,7 @@ def _items(table: pd.DataFrame, classes: pd.Index, truth: Integers) -> tuple[Ite
     shape = (len(conditions), len(classes), len(images.categories) + 1)
     group = truth
     if len(conditions) > 1:
-        group = _recoded(table["condition"].array, conditions) * shape[1] + truth
+        group = recoded(table["condition"].array, conditions).astype(np.intp) * shape[1] + truth
     item, keys = dense_codes(group * shape[2] + 1 + images.codes)
     condition, truth, image = np.unravel_index(keys, shape)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.data.arrays import count_ones
+from errshape.data.codes import dense_codes
 from errshape.parallel import stream
-from errshape.signatures.choices import Choices, dense_codes
+from errshape.signatures.choices import Choices
 
 OBJECT_FOLDS = 100
 """Object-level signatures are computed afresh without each fold, so they merge the folds."""

@@ -124,4 +124,7 @@ def _join_columns(table: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stack_rows(*tables: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+    """The columns are in the order of the table that has most."""
+    filled = [table for table in tables if len(table)] or [tables[0]]
+    stacked = pd.concat(filled, ignore_index=True)
+    return stacked[max((table.columns for table in filled), key=len).union(stacked.columns, False)]

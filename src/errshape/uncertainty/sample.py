@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from errshape.data import UNKNOWN, Block, Floats, Integers, Mask, sums_by
-from errshape.data.arrays import joint_code
+from errshape.data.codes import joint_code
 
 SUBJECT_FOLDS = 10
 MARKS = ("right", "wrong")

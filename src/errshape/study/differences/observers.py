@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array
 
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
+from errshape.data.codes import dense_codes
 from errshape.study.differences.matching import CodedBlock, Shared
 from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
 
@@ -39,12 +40,12 @@ class Observers:
         system, subject = system[subject >= 0], subject[subject >= 0]
         self._cell = np.ravel_multi_index((system, subject, row, column), shape, mode="wrap")
         self._system, self._count, self._image = system, count, image
-        self._folds: dict[int, csr_array] = {}
+        self._folds: dict[int, coo_array] = {}
         self.counts = self._summed(np.ones(len(count), bool))
 
         # A subject's trials of one image, where there are several.
         sitting = (system * shape[1] + subject) * (image.max() + 2) + image + 1
-        sitting = np.unique(sitting, return_inverse=True)[1]
+        sitting = dense_codes(sitting)[0]
         repeated = (np.bincount(sitting, count)[sitting] > 1) & (image != UNKNOWN)
         self._once = self._summed(~repeated)
         order = np.flatnonzero(repeated)[np.lexsort((self._cell[repeated], sitting[repeated]))]
@@ -142,13 +143,13 @@ class Observers:
         sums = sums_by(self._cell[chosen], self._count[chosen], math.prod(self._shape))
         return sums.reshape(self._shape)
 
-    def _by_fold(self, columns: int) -> csr_array:
+    def _by_fold(self, columns: int) -> coo_array:
         """Sums the trials of each cell by system and fold of images, in the first ``columns``."""
         row, column = np.divmod(self._cell, self.counts.shape[-1])
         kept = (self._image != UNKNOWN) & (column < columns)
         fold = self._system * IMAGE_FOLDS + self._image % IMAGE_FOLDS
         shape = (len(self.names) * IMAGE_FOLDS, self.counts[..., :columns].size)
-        return csr_array((self._count[kept], (fold[kept], (row * columns + column)[kept])), shape)
+        return coo_array((self._count[kept], (fold[kept], (row * columns + column)[kept])), shape)
 
 
 def _subject_places(answers: CodedBlock, classes: int, most: int) -> tuple[Integers, Integers]:

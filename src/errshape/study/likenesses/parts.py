@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,36 +22,39 @@ BY_EXPERIMENT = ("similarity_likeness", "bias_likeness")
 MOST_CATEGORIES = 100
 ENDS = ("value", "low", "high")
 
+Rows = dict[str, Any]
+"""Columns by name: arrays, or one value for all the rows. A frame for each would be slow."""
+
 
 def consistency_rows(coded: Coded, reference: str) -> pd.DataFrame:
     """Rows of ``consistency``: error consistency and its companions, in each experiment.
 
     The reference's own rows are among its subjects, and are the others' ``ceiling``.
     """
-    measures = agreement_measures()
     parts = []
-    for experiment, metric, found, rows in _by_experiment(coded, measures, reference):
-        own = rows["system"] == reference
-        rows[list(ENDS)] = rows[list(ENDS)].clip(*MEASURES[metric].range)
-        rows = rows.assign(experiment=experiment, metric=metric, evidence="decisions")
+    for experiment, metric, found, rows in _by_experiment(coded, agreement_measures(), reference):
+        rows |= {end: np.clip(rows[end], *MEASURES[metric].range) for end in ENDS}
+        rows |= {"experiment": experiment, "metric": metric, "evidence": "decisions"}
         rows["ceiling"] = found.value[(found.place(reference),) * 2]
-        rows["shared_images"] = rows["items"].fillna(0).astype(int)
-        parts.append(rows[~own | rows["value"].notna()])
+        rows["shared_images"] = np.nan_to_num(rows["items"]).astype(int)
+        parts.append(rows)
     columns = ["experiment", "system", "reference", "metric", *ENDS, "ceiling", "shared_images"]
-    return _stacked(parts, [*columns, "evidence", "note"])
+    table = _stacked(parts, [*columns, "evidence", "note"])
+    return table[(table["system"] != reference) | table["value"].notna()].reset_index(drop=True)
 
 
 def ranking_by_experiment(coded: Coded, reference: str) -> pd.DataFrame:
     measures = {name: LIKENESSES[name] for name in BY_EXPERIMENT}
     parts = []
     for experiment, measure, found, rows in _by_experiment(coded, measures, reference):
-        if rows["value"].notna().any():
+        if np.isfinite(value := rows["value"]).any():
             pool = pool_yardsticks(measure, found.coded, found.place(reference))
-            rows = rows[rows["system"] != reference].assign(experiment=experiment, measure=measure)
-            rows["rank"] = rows["value"].rank(ascending=False, method="min")
-            parts.append(rows.assign(ceiling=pool.ceiling, reference_reliability=pool.reliability))
+            rows |= {"experiment": experiment, "measure": measure, "ceiling": pool.ceiling}
+            rank = np.where(np.isnan(value), np.nan, 1 + (value > value[:, None]).sum(axis=1))
+            parts.append(rows | {"rank": rank, "reference_reliability": pool.reliability})
     columns = ["experiment", "measure", "system", "reference", *ENDS, "rank", "ceiling"]
-    return _stacked(parts, [*columns, "reference_reliability", "note"])
+    table = _stacked(parts, [*columns, "reference_reliability", "note"])
+    return table[table["system"] != reference].reset_index(drop=True)
 
 
 def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
@@ -71,7 +75,7 @@ def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
                 "system": names[batch.first[system]],
                 "measure": measure,
             }
-            parts.append(pd.DataFrame(keys | {end: getattr(found, end)[at] for end in ENDS}))
+            parts.append(keys | {end: getattr(found, end)[at] for end in ENDS})
     return _stacked(parts, ["experiment", "condition", "system", "measure", *ENDS])
 
 
@@ -100,7 +104,7 @@ def by_category(trials: Trials, reference: str | None) -> pd.DataFrame:
 
 def _by_experiment(
     coded: Coded, measures: dict[str, Likeness], reference: str
-) -> Iterator[tuple[str, str, Comparison, pd.DataFrame]]:
+) -> Iterator[tuple[str, str, Comparison, Rows]]:
     """Each experiment that the reference was in, and each measure, with its systems' rows."""
     place = coded.systems.index(reference)
     for answers in coded.experiments:
@@ -110,11 +114,18 @@ def _by_experiment(
         among = [coded.systems[at] for at in present]
         found = compare(coded.on([answers]), measures, reference=reference, among=among)
         for name, each in found.items():
-            rows = each.rows(present, np.full(len(present), place))
-            notes = [each.note(at, place) for at in present.tolist()]
-            yield answers.name, name, each, rows.assign(reference=reference, note=notes)
+            rows: Rows = {column: own[present, place] for column, own in each.numbers.items()}
+            rows["note"] = np.array([each.note(at, place) for at in present.tolist()], object)
+            rows |= {"system": np.array(among, object), "reference": reference}
+            yield answers.name, name, each, rows
 
 
-def _stacked(parts: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    parts = [part[columns] for part in parts if len(part)]
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+def _stacked(parts: list[Rows], columns: list[str]) -> pd.DataFrame:
+    if not (parts := [part for part in parts if len(part["value"])]):
+        return pd.DataFrame(columns=columns)
+
+    def column(name: str) -> np.ndarray:
+        kind = object if isinstance(parts[0][name], str) else None
+        return np.concatenate([np.full(len(part["value"]), part[name], kind) for part in parts])
+
+    return pd.DataFrame({name: column(name) for name in columns})

@@ -1,0 +1,81 @@
+"""Integer codes, which stand for labels wherever trials are counted. -1 is the unknown one."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from errshape.data.arrays import Integers
+
+UNKNOWN = -1
+"""The code of an unanswered trial's response, and of an unknown image or subject."""
+
+
+def narrowed(codes: Integers) -> Integers:
+    """In the smallest type that holds them, which NumPy sorts by radix."""
+    return codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 1), copy=False)
+
+
+def recoded(column: pd.Categorical, names: pd.Index) -> Integers:
+    """Each label's place among other names, in the smallest type that holds it."""
+    if names.equals(column.categories):
+        return column.codes
+    return narrowed(np.append(names.get_indexer(column.categories), UNKNOWN))[column.codes]
+
+
+def joint_code(*columns: Integers) -> Integers:
+    """One code that sorts as these codes do in turn; far quicker than `lexsort`."""
+    spans = [(column, int(column.max(initial=UNKNOWN)) + 2) for column in columns]
+    varied = [(column, span) for column, span in spans if len(column) and column.min() < span - 2]
+    small = math.prod(span for _, span in varied) < 2**31
+    key: np.ndarray = np.zeros(len(columns[0]), np.int32 if small else np.int64)
+    used = 1
+    for column, span in varied:
+        if used * span >= 2**62:
+            key, distinct = pd.factorize(key, sort=True)
+            used = len(distinct)
+        key *= span
+        key += column
+        key += 1
+        used *= span
+    return key
+
+
+def dense_codes(keys: Integers, kind: type = np.intp) -> tuple[Integers, Integers]:
+    """Each key's place among the distinct keys, and those in order. No key is negative.
+
+    This is ``np.unique`` with its inverse, in linear time.
+
+    Examples
+    --------
+    >>> [each.tolist() for each in dense_codes(np.array([7, 2, 7]))]
+    [[1, 0, 1], [2, 7]]
+    """
+    if not len(keys) or (span := int(keys.max()) + 1) > 2 * len(keys) + 2**12:
+        place, distinct = pd.factorize(keys, sort=True)
+        return place.astype(kind, copy=False), distinct
+    met = np.zeros(span, bool)
+    met[keys] = True
+    return (np.cumsum(met, dtype=kind) - 1)[keys], np.flatnonzero(met)
+
+
+def pair_codes(first: Integers, second: Integers) -> tuple[Integers, Integers, Integers]:
+    """Each pair's place among the distinct pairs of codes, and the two sides of those in order."""
+    span = int(second.max(initial=0)) + 1
+    place, pairs = dense_codes(first.astype(np.int64) * span + second)
+    return place, *np.divmod(pairs, span)
+
+
+def distinct_rows(*columns: Integers) -> tuple[Integers, Integers]:
+    """A code for each distinct row of the columns, in their order, and a row that has each code."""
+    code, keys = dense_codes(joint_code(*columns), np.int32)
+    example = np.empty(len(keys), np.int32)
+    example[code] = np.arange(len(code), dtype=np.int32)
+    return code, example
+
+
+def rows_by_code(code: Integers, size: int) -> list[Integers]:
+    """The rows that have each of ``size`` codes, in order."""
+    order = np.argsort(code := narrowed(code), kind="stable")
+    ends = np.searchsorted(code[order], np.arange(size))
+    return np.split(order, ends)[1:]
