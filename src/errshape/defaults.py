@@ -30,3 +30,7 @@ class PlanDefaults:
     subjects = (5, 10, 20)
     images_per_class = (10, 20, 40)
     difference = 0.05
+
+
+COMPILING = "Compiling the solver"
+"""The stage of progress that only a first run has."""

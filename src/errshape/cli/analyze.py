@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from errshape.cli.reading import File, Reading, Repeated, Text, given_options, suggesting
 from errshape.cli.summary import show_results
-from errshape.cli.terminal import prepare_solver, working
+from errshape.cli.terminal import working
 from errshape.defaults import Defaults
 
 
@@ -121,7 +121,6 @@ def analyze_command(
         options["prior"] = errshape.Prior(
             symmetric=prior[0], asymmetric=prior[1], diagonal=prior[2]
         )
-    prepare_solver()
     with working(jobs, scheduler) as workers, suggesting(inputs, reading):
         results = errshape.analyze(
             inputs,

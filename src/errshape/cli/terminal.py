@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
+from errshape.defaults import COMPILING
 from errshape.errors import as_flags
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
     stages: dict[str, progress.TaskID] = {}
 
     def advance(stage: str, done: int, total: int) -> None:
+        if stage == COMPILING and not done:
+            echo(f"{COMPILING}. This happens once, and takes seconds.", to=errors)
         if stage not in stages:
             stages[stage] = bars.add_task(stage, count="")
         count = f"{done:,}/{total:,}"
@@ -96,8 +99,7 @@ def working(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
 
 def prepare_solver() -> None:
     """Load the solver, and explain the wait if it must be compiled first."""
-    notice = "Compiling the solver. This happens once, and takes seconds."
-    with working():
+    with working() as workers:
         from errshape.ratedistortion import prepare
 
-        prepare(lambda: echo(notice, to=errors))
+        prepare(workers)

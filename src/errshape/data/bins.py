@@ -67,6 +67,9 @@ def condition_bins(table: pd.DataFrame, per_class: int) -> Bins:
     """The bins of each experiment that needs them, cut to suit its thinnest system."""
     if len(table["condition"].cat.categories) <= MOST_BINS:
         return {}
+    codes = [table[name].array.codes for name in ("experiment", "condition")]
+    if np.bincount(codes[0][distinct_rows(*codes)[1]], minlength=1).max() <= MOST_BINS:
+        return {}
     cells, bins = _cell_counts(table), {}
     for experiment, rows in cells.groupby("experiment", observed=True):
         if rows["condition"].nunique() <= MOST_BINS:

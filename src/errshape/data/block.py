@@ -53,6 +53,8 @@ class Block:
     """The counts are proportions, so nothing that needs a number of trials applies."""
     has_classes: bool = True
     """False for multiple choice, free text and marks, where items share no list of classes."""
+    lone_images: bool = False
+    """Each of its images has one trial in the whole table, so their names tell nothing."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -120,6 +122,7 @@ def split_blocks(trials: Trials) -> list[Block]:
     count, unweighted = table["count"].to_numpy(), table["unweighted"].to_numpy()
     group, groups = table["group"].array.codes, table["group"].cat.categories.tolist()
     labels = names.to_numpy(object)
+    recurs = np.bincount(image + 1) > 1
 
     blocks, shared = [], tuple(labels)
     for key, rows in _members(table):
@@ -141,6 +144,7 @@ def split_blocks(trials: Trials) -> list[Block]:
                 two_choice=bool((distractor[rows] != UNKNOWN).any()),
                 unweighted=bool(unweighted[rows].any()),
                 has_classes=has_classes,
+                lone_images=not (recurs[image[rows] + 1] | (count[rows] != 1)).any(),
             )
         )
     return list(_with_own_classes(blocks, labels)) if has_classes else blocks

@@ -2,21 +2,24 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 
+from errshape.defaults import COMPILING
+from errshape.parallel import Workers
 from errshape.ratedistortion.curve import frontier
 from errshape.ratedistortion.fit import fit_cost
 
 _FRONTIER = "from errshape.ratedistortion import frontier; frontier([[0]])"
 
 
-def prepare(on_compile: Callable[[], None] | None = None) -> None:
-    """Make the solver ready. ``on_compile`` is called once, first, if it has to be compiled.
+def prepare(workers: Workers | None = None) -> None:
+    """Make the solver ready. If it has to be compiled, that is a stage of the workers' progress.
 
     numba compiles on one thread, so a second process meanwhile puts the frontier in the cache.
     """
     from numba.core import event
+
+    report = (workers or Workers()).report
 
     class Starter(event.Listener):
         pending = True
@@ -24,8 +27,8 @@ def prepare(on_compile: Callable[[], None] | None = None) -> None:
         def on_start(self, _: event.Event) -> None:
             if self.pending:
                 self.pending = False
-                if on_compile is not None:
-                    on_compile()
+                report(COMPILING, 0, 1)
+                waiting.callback(report, COMPILING, 1, 1)
                 command = [sys.executable, "-P", "-c", _FRONTIER]
                 waiting.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
 

@@ -33,7 +33,7 @@ def measure_blocks(study: Study, *, fit_costs: bool = True) -> Findings:
     blocks = study.blocks
     fitted = [block for block in blocks if fit_costs and not why_no_fit(block)]
     if fitted:
-        prepare()
+        prepare(study.workers)
     # The solver releases the GIL, so threads serve, and no other process has to load it.
     answers = replace(study.workers, threads_only=True).map(
         partial(_fit_block, prior=study.settings.prior),

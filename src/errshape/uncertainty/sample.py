@@ -66,7 +66,7 @@ class Sample:
             np.concatenate(rows) + offset,
             np.where(column == UNKNOWN, UNKNOWN, column + offset),
             np.concatenate([block.count for block in blocks]),
-            np.concatenate([block.image for block in blocks]),
+            np.concatenate([_images(block) for block in blocks]),
             np.concatenate([block.subject for block in blocks]),
             starts,
         )
@@ -365,6 +365,11 @@ def _coded(block: Block) -> tuple[tuple[str, ...], Integers, Integers]:
         np.where(block.is_missed, UNKNOWN, block.response) if block.missed else block.response
     )
     return block.labels, block.truth, response
+
+
+def _images(block: Block) -> Integers:
+    """Lone images go unnamed, so that millions of their trials merge into one entry a cell."""
+    return np.full_like(block.image, UNKNOWN) if block.lone_images else block.image
 
 
 def _changes(values: Integers) -> Mask:

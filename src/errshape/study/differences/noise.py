@@ -56,7 +56,7 @@ class Sums:
         return replace(
             self,
             value=np.einsum("rab,rb->ra", matrix, self.value) + offset,
-            images=matrix @ self.images,
+            images=matrix.astype(np.float32) @ self.images,
             subjects=np.einsum("rab,rbkf->rakf", matrix, self.subjects),
             own=matrix @ self.own @ matrix.swapaxes(1, 2),
             independent=matrix @ self.independent @ matrix.swapaxes(1, 2),
