@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.arrays import as_frame
 from errshape.errors import InputError
+from errshape.memory import release_memory
 from errshape.parallel import Progress, Workers
 from errshape.ratedistortion import Prior
 from errshape.reading import read_trials
@@ -109,7 +109,7 @@ def analyze(
     if out is not None:
         check_target(out, files)
 
-    _release_memory()
+    release_memory()
     results = run_study(trials, settings, workers)
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
@@ -155,12 +155,6 @@ def write_results(results: Results, folder: Path, workers: Workers) -> None:
     workers.expect("errshape.report")
     workers.beside(report, partial(save, results, folder))
     workers.report("Writing the report", 1, 1)
-
-
-def _release_memory() -> None:
-    """Reading needs several times the memory of its result, and the allocators would keep it."""
-    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
-        pool.release_unused()
 
 
 def _check_keywords(given: Iterable[str], known: set[str]) -> None:

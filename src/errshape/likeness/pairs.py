@@ -96,10 +96,12 @@ class Side:
         shape = size, len(self.systems) * self.observers
         return np.asarray(coo_array((count, (rows, column)), shape).toarray())
 
-    def entry_weights(self, unit: Floats) -> Floats:
-        """The entries' trials, each times the value that a table has for its item and observer."""
+    def answer_weights(self) -> Floats:
+        """The weight of each entry that was answered."""
         entry, column, count = self.entries
-        return count * unit[self.answers.item[entry], column]
+        if self.is_plain:
+            return count
+        return count * self._unit(self._answered)[self.answers.item[entry], column]
 
     def pooled(self, table: Floats) -> Floats:
         """A table's columns added up by system."""
@@ -116,9 +118,15 @@ class Side:
         return self.table(self.answers.item, len(self.answers.items))
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether each shared item has one answer or none, so that trials need no weights."""
+        tables = [table[: self.answers.items.shared] for table in (self.trials, self._answered)]
+        return self.observers == 1 and all(((each == 0) | (each == 1)).all() for each in tables)
+
+    @cached_property
     def shown(self) -> Floats:
         """The weight of each observer's trials."""
-        return self.trials * self._unit(self.trials)
+        return self._weighed(self.trials, self.trials)
 
     @cached_property
     def stimuli(self) -> Floats:
@@ -128,7 +136,11 @@ class Side:
     @cached_property
     def right(self) -> Floats:
         """The part of `shown` that was answered rightly."""
-        return (self._answered - self._wrong) * self._unit(self.trials)
+        return self._weighed(self._answered - self._wrong, self.trials)
+
+    @cached_property
+    def has_blanks(self) -> bool:
+        return bool(self.answers.blank[self.entries[0]].any())
 
     @cached_property
     def blank(self) -> Floats:
@@ -136,28 +148,28 @@ class Side:
         return self.table(self.answers.item, len(self.answers.items), self.answers.blank)
 
     @cached_property
-    def answer_weight(self) -> Floats:
-        """What one trial weighs where the unanswered ones are left out."""
-        return self._unit(self._answered)
-
-    @cached_property
     def answered(self) -> Floats:
-        return self._answered * self.answer_weight
+        """As `shown`, where the unanswered trials are left out."""
+        return self._weighed(self._answered, self._answered) if self.has_blanks else self.shown
 
     @cached_property
     def wrong(self) -> Floats:
         """The part of `answered` that is wrong."""
-        return self._wrong * self.answer_weight
+        return self._weighed(self._wrong, self._answered)
 
     @cached_property
     def _answered(self) -> Floats:
-        return self.trials - self.blank
+        return self.trials - self.blank if self.has_blanks else self.trials
 
     @cached_property
     def _wrong(self) -> Floats:
         return self.table(self.answers.item, len(self.answers.items), self.answers.wrong)
 
+    def _weighed(self, table: Floats, trials: Floats) -> Floats:
+        return table if self.is_plain else table * self._unit(trials)
+
     def _unit(self, trials: Floats) -> Floats:
+        """What one of these trials weighs."""
         unit = self.spread(ratio(1, self.pooled(trials)))
         # These rows hold many items of one trial each.
         unit[self.answers.items.shared :] = 1

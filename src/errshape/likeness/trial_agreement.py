@@ -44,7 +44,7 @@ class Cells:
         sides = pairs.first, pairs.second
         one, other = map(_on_shown, sides)
         counts = list(_counts(pairs))
-        if not published and all(side.blank.any() for side in sides):
+        if not published and all(side.has_blanks for side in sides):
             counts[0] = counts[0] - _shared_blanks(pairs, counts[0].sum(axis=1, keepdims=True))
         sums = [[pairs.items.by_condition.sums(table) for table in own] for own in (one, other)]
         first, second = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
@@ -220,4 +220,6 @@ def _shared_blanks(pairs: Pairs, trials: Floats) -> Floats:
 @once
 def _on_shown(side: Side) -> tuple[Floats, Floats]:
     """Which items each observer was shown, and its share right on each."""
+    if side.is_plain:
+        return side.trials, side.right
     return np.sign(side.trials), ratio(side.right, side.shown)

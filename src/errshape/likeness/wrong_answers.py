@@ -125,8 +125,7 @@ def _terms(pairs: Pairs) -> tuple[list[Estimates], Floats]:
 
 
 def _given(side: Side, rows: WrongAnswers) -> Floats:
-    weight = side.entry_weights(side.answer_weight)
-    return side.table(rows.row, len(rows.item), rows.kept, weight)
+    return side.table(rows.row, len(rows.item), rows.kept, side.answer_weights())
 
 
 def _in_parts(rows: int, table: Floats) -> list[slice]:
@@ -159,12 +158,12 @@ def wrong_answers(answers: Answers) -> WrongAnswers:
     row = np.zeros(len(kept), np.int32)
     row[kept] = place[cell]
     kept[kept] = (is_common | rare)[cell]
-    item = np.append(item, cell_item[rare])
+    item = np.append(item, cell_item[rare]).astype(np.int32)
     return WrongAnswers(
         kept=kept,
         row=row,
         item=item,
         by_fold=Tiles.of(items.fold[item], FOLDS),
-        common=Tiles.of(key, widths.sum()),
+        common=Tiles.of(key.astype(np.int32), widths.sum()),
         stratum=np.repeat(np.arange(len(widths)), widths),
     )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, Record, TrialsLike, sums_by
+from errshape.data.codes import dense_codes
 from errshape.signatures.choices import FOLDS, Choices, Items
 from errshape.signatures.named_systems import one_system
 from errshape.uncertainty import IMAGES, LEVEL, Estimate, subject_folds
@@ -75,12 +76,13 @@ def textures(items: Items) -> Integers:
     """The class of each item's texture where it conflicts with the shape, else UNKNOWN."""
     texture = np.full(len(items), UNKNOWN)
     named = np.flatnonzero(items.image != UNKNOWN)
-    names = pd.Series(items.images.take(items.image[named]), dtype=str)
+    which, images = dense_codes(items.image[named], np.int32)
+    names = pd.Series(items.images.take(images), dtype=str, copy=False)
     hyphenated = names.str.contains(r"\d-\D+\d+(?:\.[^.]+)?$").to_numpy()
-    cues = names[hyphenated].str.extract(CUES)
+    named, which = named[hyphenated[which]], which[hyphenated[which]]
+    cues = names.take(which).str.extract(CUES)
     codes = {label.casefold(): code for code, label in enumerate(items.classes)}
     shape, surface = (cues[n].str.casefold().map(codes).fillna(UNKNOWN).astype(int) for n in (0, 1))
-    named = named[hyphenated]
     texture[named] = np.where((shape == items.truth[named]) & (shape != surface), surface, UNKNOWN)
     return texture
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, Probabilities, Trials, label_order
-from errshape.data.codes import dense_codes, recoded, rows_by_code
+from errshape.data.codes import distinct_rows, recoded, rows_by_code
 from errshape.parallel import stream
 from errshape.signatures.choices import FOLDS, Choices, Items
 from errshape.signatures.method import Convention
@@ -96,8 +96,7 @@ def _coded(name: str, table: pd.DataFrame, graded: dict[str, Probabilities]) -> 
     classes = _used(table["truth"].array)
     classes = classes.append(_used(table["distractor"].array).difference(classes))
     truth, response, distractor = (
-        recoded(table[column].array, classes).astype(np.intp)
-        for column in ("truth", "response", "distractor")
+        recoded(table[column].array, classes) for column in ("truth", "response", "distractor")
     )
     items, item = _items(table, classes, truth)
     subject = table["subject"].array.codes.astype(np.int32)
@@ -125,7 +124,7 @@ def _coded(name: str, table: pd.DataFrame, graded: dict[str, Probabilities]) -> 
             design="two-choice" if two_choice else "many-class",
             items=items,
             item=item[run],
-            rival=rival,
+            rival=rival.astype(np.intp),
             subject=subject[run],
             right=(given == shown).astype(float),
             wrong=((given == rival) & (rival != shown)).astype(float),
@@ -166,32 +165,35 @@ def _items(table: pd.DataFrame, classes: pd.Index, truth: Integers) -> tuple[Ite
     """The items, ordered by condition, class and image, and the item of each row."""
     conditions = pd.Index(sorted(_used(table["condition"].array), key=label_order), dtype=str)
     images = table["image"].array
-    shape = (len(conditions), len(classes), len(images.categories) + 1)
-    group = truth
-    if len(conditions) > 1:
-        group = recoded(table["condition"].array, conditions).astype(np.intp) * shape[1] + truth
-    item, keys = dense_codes(group * shape[2] + 1 + images.codes)
-    condition, truth, image = np.unravel_index(keys, shape)
-
-    # Dealing each class's images in turn keeps the classes even across the folds. The deal is part
-    # of the method, not a sample: the same trials get the same interval under every seed.
-    known = image > 0
-    picture, pictures = dense_codes(truth[known] * shape[2] + image[known])
-    dealt = np.empty(len(pictures), np.int64)
-    order = np.argsort(pictures // shape[2] + stream(0, "folds").random(len(pictures)))
-    dealt[order] = np.arange(len(pictures)) % FOLDS
-    fold = np.full(len(keys), UNKNOWN)
-    fold[known] = dealt[picture]
+    columns = recoded(table["condition"].array, conditions), truth, images.codes
+    item, example = distinct_rows(*columns)
+    condition, truth, image = (column[example] for column in columns)
+    fold = _image_folds(truth, image)
     items = Items(
         classes=tuple(classes),
         conditions=tuple(conditions),
         images=images.categories,
-        truth=truth,
-        condition=condition,
-        image=image - 1,
+        truth=truth.astype(np.intp),
+        condition=condition.astype(np.intp),
+        image=image.astype(np.int32),
         fold=fold,
     )
-    return items, item
+    return items, item.astype(np.intp)
+
+
+def _image_folds(truth: Integers, image: Integers) -> Integers:
+    """Dealing each class's images in turn keeps the classes even across the folds.
+
+    The deal is part of the method, not a sample: the same trials get the same interval under every
+    seed.
+    """
+    known, fold = image != UNKNOWN, np.full(len(image), UNKNOWN, np.int32)
+    picture, example = distinct_rows(truth[known], image[known])
+    order = np.argsort(truth[known][example] + stream(0, "folds").random(len(example)))
+    dealt = np.empty(len(example), np.int32)
+    dealt[order] = np.arange(len(example), dtype=np.int32) % FOLDS
+    fold[known] = dealt[picture]
+    return fold
 
 
 def _graded(table: Probabilities, items: Items, exact_zeros: bool) -> Choices:
