@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
@@ -142,6 +143,31 @@ def test_worker_processes_give_the_same_results_as_this_one(study, tmp_path):
     assert processes_used(workers.local()) == {os.getpid()}
     analyze(trials, jobs=2, out=tmp_path / "together")
     assert file_hashes(tmp_path / "together") == file_hashes(alone)
+
+
+def test_a_job_beside_another_uses_the_worker_until_this_process_is_free():
+    workers, finished = Workers(jobs=2), threading.Event()
+
+    def shared():
+        used = processes_used(workers)
+        finished.set()
+        return used
+
+    waited, used = workers.beside(partial(finished.wait, 60), shared)
+    assert waited and len(used) == 1 and os.getpid() not in used
+    assert (
+        Workers(jobs=1).beside(threading.get_ident, threading.get_ident)[1] == threading.get_ident()
+    )
+
+
+def test_a_job_that_fails_ends_the_one_beside_it():
+    done = []
+    shared = partial(Workers(jobs=2).local().map, done.append, range(99), stage="")
+    with pytest.raises(ZeroDivisionError):
+        Workers(jobs=2).beside(lambda: 1 / 0, shared)
+    assert not done
+    with pytest.raises(ZeroDivisionError):
+        Workers(jobs=2).beside(int, lambda: 1 / 0)
 
 
 def test_the_users_own_pool_can_close():

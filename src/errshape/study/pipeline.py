@@ -37,7 +37,7 @@ from errshape.study.signal_detection import measure_detection
 from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
-from errshape.study.step import Step, Study, for_classes, side_by_side
+from errshape.study.step import Step, Study, at_once, for_classes
 from errshape.study.support import reference_of
 from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
@@ -64,7 +64,7 @@ SHARED_OUT: tuple[Step, ...] = (
 )
 """These fall into tasks for the worker processes. Those with the smallest tasks come last."""
 STEPS: tuple[Step, ...] = (
-    side_by_side(IN_THIS_PROCESS, SHARED_OUT),
+    at_once(IN_THIS_PROCESS, SHARED_OUT),
     measure_ordered_errors,
     for_classes(auc_intervals),
     compare_systems,

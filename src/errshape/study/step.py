@@ -97,7 +97,7 @@ class Study:
 Step = Callable[[Study], Findings]
 
 
-def side_by_side(own: Sequence[Step], shared: Sequence[Step]) -> Step:
+def at_once(own: Sequence[Step], shared: Sequence[Step]) -> Step:
     """Two runs of steps at once, by `Workers.beside`. Each sees only its own findings."""
 
     def both(study: Study) -> Findings:

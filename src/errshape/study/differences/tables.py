@@ -107,7 +107,7 @@ class Paired:
 
 def match_trials(study: Study) -> Findings:
     """The slow part of `compare_systems`, which needs no other step and so can be done ahead."""
-    _matched(study)
+    _matched_systems(study)
     return Findings()
 
 
@@ -115,7 +115,7 @@ def compare_systems(study: Study) -> Findings:
     """``differences`` has every two systems, and ``comparisons`` each group with the reference."""
     reference = study.settings.reference
     groups = {block.system: block.group for block in study.blocks}
-    systems, paired, left_out = _matched(study)
+    systems, paired, left_out = _matched_systems(study)
     omitted = list(left_out)
     tables = {"differences": [*_differences(paired, np.array(systems, object))]}
     if reason := why_no_reference(study.blocks, reference):
@@ -139,7 +139,7 @@ def shape_difference(study: Study, measure: str, system: str, other: str) -> pd.
 
     It has ``value``, ``reference_value``, ``difference``, ``low``, ``high`` and ``p``.
     """
-    (systems, paired, _), (kind, formula) = _matched(study), FORMULAS[measure]
+    (systems, paired, _), (kind, formula) = _matched_systems(study), FORMULAS[measure]
     if (every := paired.get((kind, PLAIN))) is None:
         return None
     pair = [systems.index(system), systems.index(other)]
@@ -174,7 +174,7 @@ def _why_no_matrix(block: Block) -> str:
     return "" if block.trials else "it has no trials"
 
 
-def _matched(study: Study) -> tuple[list[str], dict[Kind, Paired], list[Omission]]:
+def _matched_systems(study: Study) -> tuple[list[str], dict[Kind, Paired], list[Omission]]:
     """The systems, with the reference last, and `_paired` of them. It is kept with the study."""
     if (key := (Paired, *study.blocks)) not in study.memory:
         reference, names = study.settings.reference, {block.system for block in study.blocks}
