@@ -22,6 +22,7 @@ def plan_command(
     items: Literal["shared", "separate"] = "shared",
     plan_for: Repeated = (),
     reference: Text = None,
+    phases: Text = None,
     max_drop: float | None = None,
     subjects: str = ",".join(map(str, PlanDefaults.subjects)),
     images_per_class: str = ",".join(map(str, PlanDefaults.images_per_class)),
@@ -47,6 +48,8 @@ def plan_command(
         The system to plan for; by default the least favourable. Give two for their difference.
     reference
         The system that others are compared with. By default humans, where present.
+    phases
+        BEFORE,AFTER: plan for the change between these, or with --test groups for two groups'.
     max_drop
         Plan for this gate of errshape diff. The pilot holds two versions of a model.
     subjects
@@ -68,6 +71,7 @@ def plan_command(
         test=test,
         items=items,
         system=plan_for,
+        phases=phases,
         max_drop=max_drop,
         subjects=people,
         images_per_class=images,

@@ -130,6 +130,12 @@ class Comparison:
         """One pair's value with its noise, so that it can be set against another pair's."""
         return self._mean(np.array([self.place(system)]), np.array([self.place(other)]))
 
+    def mantel(self, system: int, other: int) -> float:
+        """One pair's `Compared.mantel`, within the bounds that `tested` keeps; 0 without one."""
+        number, row, column, _ = self._homes[:, system, other]
+        mantel = self.parts[number].compared.mantel
+        return 0.0 if mantel is None else float(np.clip(mantel[row, column], 1e-9, 0.5))
+
     def mean_over(self, chosen: Mask) -> Estimate:
         """The mean of the chosen pairs that have a value, each in the order that is chosen."""
         return self._mean(*np.nonzero(chosen))

@@ -251,5 +251,5 @@ def _summed(terms: list[tuple[Deviations, float]]) -> Deviations:
     which, units = pd.factorize(np.concatenate([each.units for each, _ in terms]))
     values = np.bincount(which, np.concatenate([each.values * weight for each, weight in terms]))
     # Separate units add their degrees of freedom, and shared ones count once.
-    dof = sum(each.dof for each, _ in terms) * len(units) / len(which)
+    dof = sum(each.dof for each, _ in terms) * len(units) / max(len(which), 1)
     return Deviations(units, np.asarray(values, float), dof)

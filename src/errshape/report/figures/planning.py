@@ -3,11 +3,11 @@
 import pandas as pd
 from matplotlib.ticker import NullLocator
 
+from errshape.changes.sample_size import POWER
 from errshape.report.figures.panels import AnyFigure, legend, panels
 from errshape.report.figures.ticks import set_ticks
 from errshape.report.labels import plain
 from errshape.report.style import GREY, INK, palette
-from errshape.study.sample_sizes import POWER
 
 
 def power_by_size(table: pd.DataFrame, answer: pd.Series, items: str, figure: AnyFigure) -> float:

@@ -60,14 +60,16 @@ def score_sides(sides: Sequence[Side], trials: Trials, *, paired: bool) -> list[
     return _over_conditions(sides, trials, paired, FOLDS, _Condition.compared)
 
 
-def score_pilot(side: Side, trials: Trials, fold: Integers, *, matrices: bool) -> Scores:
-    """One side, with the deviations of these folds, which are given for each row of the trials."""
+def score_pilot(
+    sides: Sequence[Side], trials: Trials, fold: Integers, *, matrices: bool
+) -> list[Scores]:
+    """One side or two phases, with the deviations of folds that are given for each trial."""
     folds = int(fold.max()) + 1
 
     def scored(condition: _Condition) -> list[Floats]:
-        return condition.jackknifed([fold[condition.sides[0].rows]], folds, matrices=matrices)
+        return condition.jackknifed([fold[each.rows] for each in condition.sides], folds, matrices)
 
-    return _over_conditions([side], trials, False, folds, scored)[0]
+    return _over_conditions(sides, trials, len(sides) > 1, folds, scored)
 
 
 def _over_conditions(

@@ -1,0 +1,80 @@
+"""Plans for the gate of `diff`: what it takes to pass a new version that is as good as the old."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from errshape.changes.result import Diff
+from errshape.changes.sample_size import POWER, items_needed
+from errshape.data import Trials, listed
+from errshape.designs.components import TAIL
+from errshape.diffing import diff
+from errshape.errors import InputError
+from errshape.planning.likenesses import profile_components
+from errshape.planning.pilot import Found
+from errshape.uncertainty.binomial import clopper_pearson
+
+Versions = dict[tuple[str, str], Diff]
+"""The pilot's own comparison of the old version with each new one."""
+
+
+def pilot_versions(
+    trials: Trials, named: list[str], reference: str | None, limit: float
+) -> Versions:
+    systems = named if len(named) == 2 else list(trials.systems)
+    if len(systems) < 2 or (reference is None and len(systems) != 2):
+        raise InputError(
+            "A gate's pilot needs two versions of a model on the same items. Of "
+            f"{listed(systems)}, name the old one with `reference=`."
+        )
+    old = reference if reference in systems else systems[0]
+    news = [name for name in named if name != old] or [name for name in systems if name != old]
+    found = {(old, new): diff(old, new, table=trials, max_drop=limit) for new in news}
+    if not limit or any(each.broken is None for each in found.values()):
+        raise InputError(
+            "A gate can be planned for a limit above 0, from versions that answered the same items."
+        )
+    if len({seeds > 1 for each in found.values() for seeds in each.seeds}) > 1:
+        raise InputError(
+            "A gate can be planned from one run of every version, or from several seeds of every "
+            "version. This pilot mixes the two."
+        )
+    return found
+
+
+def seed_components(trials: Trials, versions: Versions) -> Found:
+    """With several seeds, the gate's interval is that of two pools' difference in accuracy."""
+    olds, news = zip(*versions, strict=True)
+    # The gate takes the items of all experiments as one set.
+    if trials.table["experiment"].nunique() > 1:
+        raise InputError("A gate with seeds is planned from one experiment. Choose with `where=`.")
+    for question, found in profile_components(trials, news, olds[0], ["accuracy"]):
+        yield replace(question, test="gate"), found
+
+
+def single_runs(trials: Trials, versions: Versions, limit: float) -> pd.DataFrame:
+    """At several powers, the items with which each new version passes."""
+    classes = trials.table["truth"].nunique() if trials.answers == "classes" else 1
+    rows, noun = [], trials.noun
+    for (old, new), found in versions.items():
+        assert found.broken is not None
+        assert found.fixed is not None
+        # A pilot without a single discordant item does not show that there are none.
+        discordant = max(found.broken + found.fixed, 1) / found.size
+        most = float(clopper_pearson(np.array(discordant), np.array(found.size), TAIL)[1])
+        for power in (0.5, 0.6, 0.7, POWER, 0.9, 0.95):
+            needed, safe = (int(items_needed(limit, s, power=power)) for s in (discordant, most))
+            sentence = (
+                f"To show that accuracy falls by at most {limit:g} from {old} to {new}, if in "
+                f"truth it is the same, you need {needed:,} {noun}s: {2 * needed:,} trials in all, "
+                f"with {power:.0%} power. In the pilot, {discordant:.1%} of the {noun}s are right "
+                f"in only one version. It may be {most:.1%}, so to be safe take {safe:,}."
+            )
+            row = {"measure": "accuracy", "system": new, "subjects": 1}
+            row |= {"images_per_class": math.ceil(needed / classes), "width": math.nan}
+            row |= {"power": power, "trials": 2 * needed, "test": "gate", "other": old}
+            row |= {"experiment": "", "safe_images_per_class": math.ceil(safe / classes)}
+            rows.append(row | {"sentence": sentence})
+    return pd.DataFrame(rows)
