@@ -18,6 +18,7 @@ from benchmarks import (
     calibration_agreement,
     calibration_choice,
     calibration_designs,
+    calibration_planning,
     calibration_profile,
     calibration_rivals,
     calibration_signatures,
@@ -287,6 +288,20 @@ few joint errors for a value.""",
         "Groups and phases",
         """Coverage of zero for two groups of those people, and for two phases of both groups
 together. The sides are alike, but one has half the trials.""",
+    ),
+    "planning": (
+        calibration_planning.calibration,
+        4,
+        "Plans",
+        """The power that `plan` predicts from random pilots, a tenth as many as the runs, beside
+that of the test in simulated studies. Sizes are subjects by images a class. The first table sums up
+the last two: how far single predictions are off, in points, and how often the simulated power lies
+outside their 80% interval. The others have the mean prediction, with its 10th and 90th percentiles
+over the pilots; *none* where over three quarters of them gave none. In the second, two groups truly
+differ in accuracy, or two versions with so many seeds do not. In the third and fourth, an interval
+must exclude a value 2.9 standard errors from the true one, which for a likeness is towards 0.
+*Alike* and *very alike* are a network with people on 12 classes, and *two networks* a difference
+of two such likenesses.""",
     ),
 }
 

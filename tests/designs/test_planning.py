@@ -1,10 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ttest_ind
 
-from benchmarks import calibration_planning
-from errshape import InputError, Trials, diff, error_consistency, load, plan, read_trials
+from benchmarks import calibration_planning as calibration
+from errshape import (
+    InputError,
+    Trials,
+    compare_groups,
+    diff,
+    error_consistency,
+    load,
+    plan,
+    read_trials,
+)
 from errshape.designs.components import Components, Size
 from errshape.designs.simulated import SimulatedObservers
 
@@ -28,10 +39,78 @@ def test_power_is_that_of_welchs_test():
         assert power == pytest.approx(shown.mean(), abs=0.02)
 
 
-@pytest.mark.parametrize("items", ["shared", "separate"])
-def test_predicted_power_is_that_of_the_simulated_test(items):
-    predicted, simulated = calibration_planning.power(items, subjects=20, images=10, runs=100)
-    assert predicted == pytest.approx(simulated, abs=0.1)
+@pytest.mark.parametrize(
+    "study", [("shared", 20, 10, 0.08), ("separate", 20, 10, 0.08), ("gate", 3, 300, 0.05)]
+)
+def test_predicted_power_is_that_of_the_simulated_test(study):
+    predicted, simulated = calibration.real_difference(*study, runs=80, pilots=3, pilot=(40, 100))
+    assert predicted.mean() == pytest.approx(simulated, abs=0.1)
+
+
+def test_predicted_power_of_the_likenesses_is_that_of_their_intervals():
+    world = calibration.LIKENESS_WORLDS["alike"]
+    truths = calibration.simulated(world, [(5, 120)], runs=80)
+    found = calibration.predicted(world, truths, pilot=(10, 120), pilots=3).groupby("measure")
+    usual = found[["power", "true"]].median()
+    # So few runs have a standard error of 0.05.
+    assert usual["power"].to_numpy() == pytest.approx(usual["true"].to_numpy(), abs=0.15)
+    # The true value, about 0.5, is no more than 12 classes can fit by chance.
+    assert usual.loc["class_likeness", "true"] < 0.4
+
+
+def test_the_true_power_is_seldom_below_the_pilots_interval():
+    size = Size(subjects=6, items=10, all_items=10)
+    true = Components(by_item=0, by_subject=0.1**2, by_trial=0, item_dof=19, pilot=size)
+    study, spreads = ("shared", np.array(20), np.array(10), 0.08), []
+    for scores in np.random.default_rng(0).normal(0, 0.1, (400, 6)):
+        pilot = replace(true, by_subject=scores.var(ddof=1), pilot_dof=(np.inf, 5))
+        spreads.append(pilot.power_interval(*study))
+    low, high = np.transpose(spreads) - true.power(*study)
+    assert [np.mean(low > 0), np.mean(high < 0)] == pytest.approx([0.1, 0.1], abs=0.04)
+
+
+def test_a_smaller_pilot_needs_more_to_be_safe():
+    margins = []
+    for subjects in (5, 60):
+        found = plan(pilot_of(subjects), measure="accuracy", subjects=[2], images_per_class=[30])
+        row = found.smallest.iloc[0]
+        assert row["power_low"] < row["power"] < row["power_high"]
+        assert f"To be safe, take {row['safe_subjects']} subjects a group" in found.sentence
+        margins.append(row["safe_subjects"] * row["safe_images_per_class"] / row["trials"])
+    assert margins[0] > 1.5 * margins[1]
+
+
+def test_a_pilot_says_what_it_cannot_speak_for(pilot):
+    found = plan(pilot, images_per_class=[1, 30])
+    assert "class_likeness" in set(found.unplanned["measure"]) - set(found.smallest["measure"])
+    with pytest.raises(InputError, match="cannot support a plan of class_likeness for 'network'"):
+        plan(pilot, measure="class_likeness")
+    powers = found.table.query("measure == 'item_likeness' and subjects == 10")
+    assert powers["power"].isna().equals(powers["images_per_class"] == 1)
+
+
+@pytest.mark.parametrize(
+    ("test", "shared"), [("phases", True), ("phases", False), ("changes", True)]
+)
+def test_phases_are_planned_with_the_interval_of_their_own_test(test, shared):
+    world, rng = calibration.Subjects(2, test, shared), np.random.default_rng(0)
+    sizes = {"subjects": [40], "images_per_class": [40], "measure": "accuracy", "system": "a"}
+    pilot = world.study(rng, 40, 40)
+    found = plan(
+        pilot, phases="before,after", test="groups" if test == "changes" else None, **sizes
+    )
+    *_, low, high = next(world.tested(pilot))
+    row = found.table.iloc[0]
+    assert (row["test"], row["trials"]) == (test, len(pilot.table))
+    assert row["width"] == pytest.approx(high - low, rel=0.25)
+    assert ("on new images" in found.sentence) != shared
+
+
+def test_two_named_groups_are_planned_with_the_variances_of_both(data):
+    kar = read_trials(data / "two-choice" / "kar2021_trials.csv", system="group")
+    row = plan(kar, system=kar.systems, subjects=[16], images_per_class=[12]).table.iloc[0]
+    tested = compare_groups(kar, *kar.systems).table.iloc[0]
+    assert row["width"] == pytest.approx(tested["high"] - tested["low"], rel=0.05)
 
 
 @pytest.mark.parametrize("options", [{}, {"items": "separate"}, {"test": "profile"}])
@@ -40,7 +119,7 @@ def test_power_never_falls_as_subjects_or_items_are_added(pilot, options):
     table = plan(pilot, difference=0.2, **sizes, **options).table
     for _, rows in table.groupby(["measure", "system"]):
         power = rows.pivot(index="subjects", columns="images_per_class", values="power")
-        assert min(np.diff(power, axis=axis).min() for axis in (0, 1)) >= 0
+        assert min(np.diff(power.fillna(0), axis=axis).min() for axis in (0, 1)) >= 0
         assert power.loc[1].max() == 0
 
 

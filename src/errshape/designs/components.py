@@ -53,8 +53,8 @@ class Components:
 
     Attributes
     ----------
-    item_dof, most_subject_dof
-        The degrees of freedom that the test has for items, and the most that it has for subjects.
+    item_dof, residual_dof, most_subject_dof
+        The test's degrees of freedom for items and single trials, and at the most for subjects.
     pilot_dof
         The degrees of freedom with which the pilot shows its variances by item and by subject.
     second_order
@@ -75,6 +75,7 @@ class Components:
     pilot: Size
     pilot_dof: tuple[float, float] = math.inf, math.inf
     most_subject_dof: float = math.inf
+    residual_dof: float = math.inf
     second_order: float = 0
     fewest_items: float = 0
     fewest_answers: float = 0
@@ -142,6 +143,8 @@ class Components:
         """With one estimate at a time at each of its limits. Mean squares are chi-square."""
         size = self.pilot
         residual = self.by_trial / (size.subjects * size.items)
+        # That the variance falls faster than a mean's is the least sure of all.
+        yield replace(self, second_order=0)
         for tail in (TAIL, 1 - TAIL):
             items, subjects = (
                 dof / chdtri(dof, tail) - 1 if 0 < dof < math.inf else 0 for dof in self.pilot_dof
@@ -184,7 +187,10 @@ class Components:
                 between = between * (1 + self.covariates / (dof - 1))
             parts["subjects", ""] = between, dof
             if new_items:
-                parts[OVERLAP, "subjects" if design == "one" else IMAGES[0]] = residual, np.inf
+                parts[OVERLAP, "subjects" if design == "one" else IMAGES[0]] = (
+                    residual,
+                    self.residual_dof,
+                )
         return parts
 
     def _probit(self, design: Design, subjects: Floats, items: Floats, difference: float) -> Floats:

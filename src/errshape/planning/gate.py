@@ -51,7 +51,9 @@ def seed_components(trials: Trials, versions: Versions) -> Found:
     if trials.table["experiment"].nunique() > 1:
         raise InputError("A gate with seeds is planned from one experiment. Choose with `where=`.")
     for question, found in profile_components(trials, news, olds[0], ["accuracy"]):
-        yield replace(question, test="gate"), found
+        # Unlike the profile, the gate takes the noise of single trials as estimated.
+        own = found if isinstance(found, str) else replace(found, residual_dof=found.item_dof)
+        yield replace(question, test="gate"), own
 
 
 def single_runs(trials: Trials, versions: Versions, limit: float) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from errshape.uncertainty.estimate import OVERLAP, TINY
 
 DEALS = 4
 """One deal of the items into folds gives a variance only to within a quarter, so there are more."""
-UNSTEADY = "a quarter of the pilot does not always give a value, so a larger pilot is needed"
+UNSTEADY = "half of the pilot does not always give a value, so a larger pilot is needed"
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _of_experiment(pilot: Trials, asked: dict[Question, Size], reference: str) -
                 yield question, reason
         parts *= 2
     for question, curve in curves.items():
-        if len(curve) < (2 if LIKENESSES[question.measure].signed else 3):
+        if len(curve) < 2:
             yield question, UNSTEADY
         else:
             yield question, _of_curve(question, curve, asked[question])

@@ -21,30 +21,33 @@ def plan_document(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) ->
         items: list[Item] = [Paragraph(advice), every]
     else:
         answer = smallest.iloc[0]
-        rows = smallest[KEYS].head(1).merge(table)
+        rows = smallest[[*KEYS, "test"]].head(1).merge(table)
         figure = partial(power_by_size, rows, answer, run["items"].capitalize())
         caption = "The dotted line is at 80%." + " The ring is the answer." * bool(
             answer["reached"]
         )
+        if rows["power"].isna().any():
+            caption += " Sizes without a point are too small for the pilot to speak for."
         items = [
             Paragraph(answer["sentence"]),
             Plot(
                 "plan", figure, f"Power for {title(answer['measure']).lower()}", caption, width=4.8
             ),
-            Paragraph(
-                "The plan takes new subjects and items to vary as the pilot's do. A small pilot "
-                "shows that only roughly, so plan for more than the least that seems enough."
-            ),
         ]
         if len(smallest) > 1:
             items.append(Table(_headed(_needs(smallest)), _caption(run)))
+            others = [Paragraph(sentence) for sentence in smallest["sentence"][1:]]
+            items.append(Details("The other measures in words", others))
+        if (unplanned := tables.get("unplanned")) is not None:
+            lacking = Table(_headed(unplanned[[*KEYS, "reason"]]))
+            items.append(Details("What the pilot cannot speak for", [lacking]))
         items.append(every)
     return Document("How large a study?", [Section("Plan", items)], f"From {run['pilot']}")
 
 
 def _needs(smallest: pd.DataFrame) -> pd.DataFrame:
     sizes = smallest[["subjects", "images_per_class", "trials"]].map("{:,}".format)
-    sizes = sizes.where(smallest["reached"], "over " + sizes, axis=0)
+    sizes = sizes.where(smallest["reached"], "none will do", axis=0)
     return smallest[["measure", "test", *KEYS[1:]]].join(sizes)
 
 

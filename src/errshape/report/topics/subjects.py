@@ -12,6 +12,7 @@ from errshape.report.terms import title
 from errshape.report.topics import Answers, Topic
 from errshape.report.view import MOST_LISTED, View
 from errshape.report.wording import (
+    aside,
     chance,
     estimate,
     fixed,
@@ -26,6 +27,10 @@ QUESTION = "Subject by subject"
 MOST_TOLD = 3
 MOST_GROUPS = 3
 """A study of more groups is not about their subjects, and its tests are folded away."""
+OTHER_QUANTITY = (
+    "These are means over subjects, who count equally. The page's other answers count each item "
+    "equally, and their intervals always allow for new items, so their numbers can differ."
+)
 
 
 def _tests(view: View, *defined: str) -> pd.DataFrame | None:
@@ -39,9 +44,11 @@ def _tests(view: View, *defined: str) -> pd.DataFrame | None:
 
 def _answers(view: View) -> Answers:
     comparisons = _comparisons(view) if len(view.groups) <= MOST_GROUPS else []
-    parts = [_comparison(rows) for rows in comparisons[:MOST_TOLD]]
+    told = comparisons[:MOST_TOLD]
     more = "subject_tests.csv has more comparisons." * (len(comparisons) > MOST_TOLD)
-    yield QUESTION, lines(*parts, more)
+    of_systems = any(rows.iloc[0]["system"] == "" for rows in told)
+    also = aside(view.worded(OTHER_QUANTITY)) if of_systems else ""
+    yield QUESTION, lines(*map(_comparison, told), more, also)
 
 
 def _comparisons(view: View) -> list[pd.DataFrame]:
@@ -91,11 +98,18 @@ def _items(view: View) -> Iterator[Item]:
             "Comparison": [_sides(view, row) for row in rows],
             "Design": list(tests["design"]),
             "Measure": list(map(title, tests["measure"])),
-            "Difference": [estimate(row["difference"], row["low"], row["high"]) for row in rows],
+            "Difference of the means": list(map(_difference, rows)),
             "Test": [chance(q, "q") if q >= 0 else fixed(q) for q in tests["q"]],
         }
         notes = {"Note": list(tests["note"])} if (tests["note"] != "").any() else {}
         yield Details("The tests", [Table(columns | notes, "subject_tests.csv has them all.")])
+
+
+def _difference(row: pd.Series) -> str:
+    value, low, high = row[["difference", "low", "high"]]
+    if row["measure"] == "accuracy":
+        return f"{estimate(100 * value, 100 * low, 100 * high, 1)} points"
+    return estimate(value, low, high)
 
 
 def _methods(view: View) -> Iterator[str]:

@@ -23,7 +23,7 @@ TEST_COLUMNS = {
     **dict.fromkeys(["difference", "low", "high", "p", "q", "t", "dof", "effect_size"], float),
     **dict.fromkeys(["first_mean", "second_mean", "first_sd", "second_sd"], float),
     **{"first_subjects": int, "second_subjects": int, "other_images": bool},
-    **dict.fromkeys(["adjusted_for", "note", "verdict", "sentence"], "str"),
+    **dict.fromkeys(["adjusted_for", "method", "note", "verdict", "sentence"], "str"),
 }
 SCORE_COLUMNS = {**KEYS, "side": "str", "subject": "str", "value": float}
 Tables = tuple[pd.DataFrame, pd.DataFrame]
@@ -126,6 +126,8 @@ class Comparison:
             row |= {f"{name}_mean": own.mean(), f"{name}_sd": own.std()}
             row[f"{name}_subjects"] = len(own)
         words = {"adjusted_for": ", ".join(adjusted_for), "note": note}
+        # The other tables weigh items equally, and so can give a measure another value.
+        words["method"] = "mean over subjects"
         return {**row, **words, "other_images": IMAGES in gap.deviations}
 
 
