@@ -135,14 +135,14 @@ def _read_two(
     if _is_vector(old) and _is_vector(new):
         return marked_trials({"old": old, "new": new}), ("old", "new")
     if isinstance(old, Trials) or isinstance(new, Trials):
-        sides = [_read(side, named, reading) for side in (old, new)]
+        sides = [read_versions(side, named, reading) for side in (old, new)]
         if any(len(side.systems) > 1 for side in sides):
             raise InputError(SEVERAL_SYSTEMS)
         return side_by_side(sides[0], sides[1], None), ("system", "reference")
     both = {"old": _decisions(old), "new": _decisions(new)}
     if not reading and not named and (plain := plain_trials(both, numbered=True)) is not None:
         return plain, ("old", "new")
-    trials = _read(both, named, reading)
+    trials = read_versions(both, named, reading)
     if missing := [side for side in both if side not in trials.systems]:
         raise InputError(f"No trial of the {missing[0]} version is left to compare.")
     return trials, ("old", "new")
@@ -166,14 +166,15 @@ def _read_one(
 ) -> tuple[Trials, tuple[str, str]]:
     if not all(np.isscalar(name) for name in (old, new)):
         raise InputError("With `table=`, old and new are the names of two of its systems.")
-    trials = _read(table, named, reading)
+    trials = read_versions(table, named, reading)
     systems = trials.system_named(str(old)), trials.system_named(str(new))
     if systems[0] == systems[1]:
         raise InputError(f"The old and the new version are both '{systems[0]}'.")
     return trials.select(lambda rows: rows["system"].isin(systems).to_numpy()), systems
 
 
-def _read(inputs: TrialsLike, named: list[str], reading: dict[str, Any]) -> Trials:
+def read_versions(inputs: TrialsLike, named: list[str], reading: dict[str, Any]) -> Trials:
+    """As `read_trials`, with `USUAL_COLUMNS` in their roles. ``named`` columns are kept."""
     if unknown := reading.keys() - signature(read_trials).parameters.keys():
         raise InputError(f"diff has no option {listed(sorted(unknown))}.")
     if isinstance(inputs, Trials):

@@ -195,6 +195,13 @@ def test_a_gate_of_the_planned_size_passes_four_times_in_five():
     assert np.mean(passed) == pytest.approx(0.8, abs=0.1)
 
 
+def test_a_gate_finds_the_seeds_as_diff_does(data, errshape_cli):
+    path = data / "changes" / "digits-seeds.csv.gz"
+    assert "seeds a version" in plan(path, max_drop=0.01, system=["fp32", "int4"]).sentence
+    said = errshape_cli("plan", path, "--max-drop", "0.01", "--reference", "fp32")[1]
+    assert "seeds a version" in " ".join(said.split())
+
+
 def test_what_cannot_be_planned_is_refused():
     wrong = {"subjects": [0], "images_per_class": [2.5], "difference": 0, "items": "separate"}
     for name, value in (wrong | {"measure": "auc"}).items():

@@ -58,13 +58,18 @@ def plan_command(
         The numbers of images to try first, for each subject, class and condition.
     """
     import errshape
+    from errshape.diffing import read_versions
 
     options = given_options(reading)
     if options and not inputs:
         raise InputError(f"There is no pilot to read with `{next(iter(options))}=`.")
     people, images = _numbers(subjects, "subjects"), _numbers(images_per_class, "images_per_class")
     with suggesting(inputs or [], reading):
-        pilot = errshape.read_trials(inputs, **options) if inputs else None
+        pilot = None
+        if inputs and max_drop is not None:
+            pilot = read_versions(inputs, [], options)
+        elif inputs:
+            pilot = errshape.read_trials(inputs, **options)
     found = errshape.plan(
         pilot,
         measure=measure,

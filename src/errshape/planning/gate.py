@@ -44,10 +44,17 @@ def pilot_versions(
     return found
 
 
+def has_repeats(trials: Trials, versions: Versions) -> bool:
+    """Whether a version answered an item more than once, with several seeds or several samples."""
+    rows = trials.table[trials.table["system"].isin([name for each in versions for name in each])]
+    keys = ["system", "experiment", "condition", "image"]
+    return bool(rows.groupby(keys, observed=True)["count"].sum().max() > 1)
+
+
 def seed_components(trials: Trials, versions: Versions) -> Found:
-    """With several seeds, the gate's interval is that of two pools' difference in accuracy."""
+    """With several answers an item, the gate has the interval of a difference in accuracy."""
     olds, news = zip(*versions, strict=True)
-    # The gate takes the items of all experiments as one set.
+    # The gate takes the items of all experiments as one set, and the profile does not.
     if trials.table["experiment"].nunique() > 1:
         raise InputError("A gate with seeds is planned from one experiment. Choose with `where=`.")
     for question, found in profile_components(trials, news, olds[0], ["accuracy"]):

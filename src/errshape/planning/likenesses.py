@@ -14,6 +14,7 @@ import pandas as pd
 from errshape.choice.folds import SUBJECT_FOLDS
 from errshape.data import UNKNOWN, Floats, Trials, split_blocks
 from errshape.designs.components import Components, Size
+from errshape.likeness.answers import FOLDS
 from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.confusions import PATTERNS
 from errshape.likeness.measure import REASONS
@@ -99,7 +100,9 @@ def _of_experiment(pilot: Trials, asked: dict[Question, Size], reference: str) -
             is_mean = LIKENESSES[question.measure].signed
             if not reason or (is_mean and parts == 2):
                 curves[question].append(tests)
-                if parts < (2 if is_mean else asked[question].every_item / 2):
+                # Beyond halves, a part needs an item for each fold.
+                has_room = not is_mean and asked[question].every_item >= 2 * parts * FOLDS
+                if parts == 1 or has_room:
                     going.append(question)
             # A system has no likeness with itself unless it has subjects, and needs no excuse.
             elif parts == 1 and question.system != question.other:
@@ -168,7 +171,8 @@ def _tests(
     coded = Coded.of(part)
     measures = {each.measure: LIKENESSES[each.measure] for each in questions}
     among = [name for each in questions for name in (each.system, each.other)]
-    compared = compare(coded, measures, reference=reference, among=among)
+    with np.errstate(invalid="ignore"):  # A handful of items can have an infinite variance.
+        compared = compare(coded, measures, reference=reference, among=among)
     for question in questions:
         found = compared[question.measure]
         names = [question.system, question.other][: 1 + (question.test == "difference")]
@@ -176,7 +180,7 @@ def _tests(
         estimate = estimates[0] - estimates[1] if len(names) > 1 else estimates[0]
         pairs = [(found.place(name), found.place(reference)) for name in names]
         reason = ""
-        if not estimate.variance > 1e-18:
+        if not 1e-18 < sum(each.variance for each in estimate.deviations.values()) < np.inf:
             code = next((found.reasons[pair] for pair in pairs if found.reasons[pair]), "")
             reason = REASONS.get(code, "it shows no sampling noise")
         yield question, _Tested(estimate, 0 if reason else found.mantel(*pairs[0]), reason)

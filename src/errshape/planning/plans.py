@@ -16,10 +16,11 @@ from errshape.data.spelling import find_name
 from errshape.defaults import PlanDefaults
 from errshape.designs.components import Components
 from errshape.designs.simulated import SimulatedObservers
+from errshape.diffing import read_versions
 from errshape.errors import InputError
 from errshape.inputs import as_trials
 from errshape.parallel import stream
-from errshape.planning.gate import pilot_versions, seed_components, single_runs
+from errshape.planning.gate import has_repeats, pilot_versions, seed_components, single_runs
 from errshape.planning.pilot import Question
 from errshape.planning.questions import allowing, deciding, pilot_components
 from errshape.planning.scores import Phases
@@ -153,7 +154,8 @@ def plan(
         trials = Trials(observers.trials(*SIMULATED, stream(0, "plan")))
         words, size = str(observers), (people[len(people) // 2], images[len(images) // 2])
     else:
-        trials, size = as_trials(pilot), None
+        as_diff = max_drop is not None and not isinstance(pilot, Mapping)
+        trials, size = read_versions(pilot, [], {}) if as_diff else as_trials(pilot), None
         words = f"a pilot of {trials.table['count'].sum():,.0f} trials"
     reference = reference_of(trials, reference)
     named = [
@@ -179,7 +181,7 @@ def plan(
         )
     else:
         difference, versions = max_drop, pilot_versions(trials, named, reference, max_drop)
-        if max(next(iter(versions.values())).seeds) > 1:
+        if has_repeats(trials, versions):
             found = dict(seed_components(trials, versions))
     if found is None:
         table = single_runs(trials, versions, difference)

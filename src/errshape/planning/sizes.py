@@ -142,15 +142,15 @@ class Planner:
 
     def _power(self, question: Question) -> Floats:
         """On the grid of `_ladders`; 0 at sizes that are too small for the pilot to speak of."""
-        own = self.found[question]
-        power = own.power(self._design(question), *self._ladders, self.asked.difference)
-        return _never_falling(power * own.covers(*self._ladders))
+        (people, items), own = self._ladders, self.found[question]
+        power = own.power(self._design(question), people, items, self.asked.difference)
+        return _never_falling(power * own.covers(people, items))
 
     def _trials(self, question: Question, subjects: np.ndarray, items: np.ndarray) -> np.ndarray:
         own = self.found[question]
         groups = 2 if question.test in ("groups", "changes") else own.pilot.pools
         people = subjects * groups if own.has_subjects else 1
-        each = own.pilot.classes * own.pilot.conditions * own.pilot.repeats
+        each = own.pilot.classes * own.pilot.conditions * max(round(own.pilot.repeats), 1)
         return np.asarray(np.round(people * items * each * (len(self.asked.phases) or 1)), int)
 
 
