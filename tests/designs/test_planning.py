@@ -195,6 +195,23 @@ def test_a_gate_of_the_planned_size_passes_four_times_in_five():
     assert np.mean(passed) == pytest.approx(0.8, abs=0.1)
 
 
+@pytest.mark.parametrize(("seeds", "images"), [(1, 600), (5, 120)])
+def test_a_gate_on_which_few_items_change_is_planned_with_its_exact_limits(seeds, images):
+    rng = np.random.default_rng(0)
+
+    def study(seeds, images):
+        version, seed, image = np.indices((2, seeds, 2 * images)).reshape(3, -1)
+        errs = (rng.random(2 * images) < 0.03)[image] & (rng.random(len(image)) < 0.5)
+        keys = {"system": version, "subject": seed, "image": image, "truth": image % 2}
+        return Trials(pd.DataFrame(keys | {"response": (image + errs) % 2}))
+
+    sizes = {"subjects": [seeds], "images_per_class": [images]}
+    table = plan(study(2 * seeds - 1, 5000), max_drop=0.012, **sizes).table
+    passed = [diff("0", "1", table=study(seeds, images), max_drop=0.012).passed for _ in range(80)]
+    predicted = np.interp(images, table["images_per_class"], table["power"])
+    assert predicted == pytest.approx(np.mean(passed), abs=0.12)
+
+
 def test_a_gate_finds_the_seeds_as_diff_does(data, errshape_cli):
     path = data / "changes" / "digits-seeds.csv.gz"
     assert "seeds a version" in plan(path, max_drop=0.01, system=["fp32", "int4"]).sentence

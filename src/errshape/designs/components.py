@@ -123,7 +123,7 @@ class Components:
 
     def power(self, design: Design, subjects: Floats, items: Floats, difference: float) -> Floats:
         """The chance that the two-sided t test at 5% shows a true difference of this size."""
-        return np.nan_to_num(ndtr(self._probit(design, subjects, items, difference)))
+        return np.nan_to_num(ndtr(self.probit(design, subjects, items, difference)))
 
     def power_interval(
         self, design: Design, subjects: Floats, items: Floats, difference: float
@@ -134,8 +134,8 @@ class Components:
         in the power's probit add in squares (MOVER, the method of variance estimates recovery).
         """
         study = design, subjects, items, difference
-        probit = self._probit(*study)
-        shifts = np.array([0 * probit, *(each._probit(*study) - probit for each in self._limits())])
+        probit = self.probit(*study)
+        shifts = np.array([0 * probit, *(each.probit(*study) - probit for each in self._limits())])
         down, up = (np.linalg.norm(np.maximum(side * shifts, 0), axis=0) for side in (-1, 1))
         return np.nan_to_num(ndtr(probit - down)), np.nan_to_num(ndtr(probit + up))
 
@@ -193,7 +193,7 @@ class Components:
                 )
         return parts
 
-    def _probit(self, design: Design, subjects: Floats, items: Floats, difference: float) -> Floats:
+    def probit(self, design: Design, subjects: Floats, items: Floats, difference: float) -> Floats:
         """Of the power. The noncentral t is taken as normal (Abramowitz and Stegun, 26.7.10)."""
         parts = self._noise(design, subjects, items)
         variance, dof = combined(parts)

@@ -1,23 +1,65 @@
 """Plans for the gate of `diff`: what it takes to pass a new version that is as good as the old."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from errshape.changes.rates import PairedChange
 from errshape.changes.result import Diff
 from errshape.changes.sample_size import POWER, items_needed
-from errshape.data import Trials, listed
-from errshape.designs.components import TAIL
+from errshape.data import Floats, Trials, listed
+from errshape.designs.components import TAIL, Components, Design
 from errshape.diffing import diff
 from errshape.errors import InputError
 from errshape.planning.likenesses import profile_components
 from errshape.planning.pilot import Found
+from errshape.uncertainty import LEVEL
 from errshape.uncertainty.binomial import clopper_pearson
+from errshape.uncertainty.estimate import TINY
 
 Versions = dict[tuple[str, str], Diff]
 """The pilot's own comparison of the old version with each new one."""
+ITEM = ["experiment", "condition", "image"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GateComponents(Components):
+    """The gate also holds the change to exact limits, which are wide where few items change.
+
+    ``shape`` is the mean absolute change of an item, over its root mean square.
+    """
+
+    shape: float
+
+    def width(self, design: Design, subjects: Floats, items: Floats) -> Floats:
+        exact = -2 * self._lower_limit(subjects, items, 0.0)
+        return np.maximum(super().width(design, subjects, items), exact)
+
+    def probit(self, design: Design, subjects: Floats, items: Floats, difference: float) -> Floats:
+        """The exact limit's margin over the gate, in steps that one standard error moves it by."""
+        usual = self._lower_limit(subjects, items, 0.0)
+        margin = usual + difference
+        step = np.abs(self._lower_limit(subjects, items, -np.sign(margin)) - usual)
+        return np.minimum(
+            super().probit(design, subjects, items, difference), margin / (step + TINY)
+        )
+
+    def _lower_limit(self, subjects: Floats, items: Floats, errors: Floats | float) -> Floats:
+        """Of a study whose change in accuracy is so many standard errors."""
+        size, seeds = self.pilot, subjects if self.has_subjects else 1
+        number = items * size.classes * size.conditions
+        square = (max(self.by_item, 0) + self.by_trial / seeds) * size.classes * size.conditions
+        study = PairedChange(
+            items=number,
+            units=number,
+            old=0 * number,
+            new=errors * np.sqrt(number * square),
+            discordant=number * np.minimum(self.shape * np.sqrt(square), 1),
+            squares=number * square,
+        )
+        return study.item_limits(LEVEL / 2)[0]
 
 
 def pilot_versions(
@@ -47,8 +89,7 @@ def pilot_versions(
 def has_repeats(trials: Trials, versions: Versions) -> bool:
     """Whether a version answered an item more than once, with several seeds or several samples."""
     rows = trials.table[trials.table["system"].isin([name for each in versions for name in each])]
-    keys = ["system", "experiment", "condition", "image"]
-    return bool(rows.groupby(keys, observed=True)["count"].sum().max() > 1)
+    return bool(rows.groupby(["system", *ITEM], observed=True)["count"].sum().max() > 1)
 
 
 def seed_components(trials: Trials, versions: Versions) -> Found:
@@ -57,10 +98,18 @@ def seed_components(trials: Trials, versions: Versions) -> Found:
     # The gate takes the items of all experiments as one set, and the profile does not.
     if trials.table["experiment"].nunique() > 1:
         raise InputError("A gate with seeds is planned from one experiment. Choose with `where=`.")
+    table = trials.table
+    right = table["truth"].astype(object) == table["response"].astype(object)
+    shares = table.assign(right=right).pivot_table("right", ITEM, "system", observed=True)
     for question, found in profile_components(trials, news, olds[0], ["accuracy"]):
-        # Unlike the profile, the gate takes the noise of single trials as estimated.
-        own = found if isinstance(found, str) else replace(found, residual_dof=found.item_dof)
-        yield replace(question, test="gate"), own
+        if isinstance(found, Components):
+            changes = (shares[question.system] - shares[question.other]).dropna()
+            # Unlike the profile, the gate takes the noise of single trials as estimated.
+            known = vars(replace(found, residual_dof=found.item_dof))
+            shape = changes.abs().mean() / (changes.pow(2).mean() ** 0.5 or 1)
+            yield replace(question, test="gate"), _GateComponents(**known, shape=shape)
+        else:
+            yield replace(question, test="gate"), found
 
 
 def single_runs(trials: Trials, versions: Versions, limit: float) -> pd.DataFrame:
