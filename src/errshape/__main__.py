@@ -8,14 +8,14 @@ import sys
 import threading
 import time
 
+from errshape.defaults import GC_THRESHOLD
+
 INTERRUPTED = 130
 GRACE_SECONDS = 1
 
 
 def run() -> None:
-    # Imports and figures make many objects that live to the end. Sweeping them again and again,
-    # and once more on the way out, would take a quarter of a short run.
-    gc.set_threshold(500_000)
+    gc.set_threshold(GC_THRESHOLD)
     heard, alarm = socket.socketpair()
     alarm.setblocking(False)
     signal.set_wakeup_fd(alarm.detach())
@@ -28,7 +28,7 @@ def run() -> None:
         sys.exit(INTERRUPTED)
     finally:
         _stop_workers()
-        gc.freeze()
+        gc.freeze()  # Or every object would be swept on the way out.
 
 
 def _enforce_interrupt(heard: socket.socket) -> None:

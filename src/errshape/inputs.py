@@ -149,7 +149,7 @@ def side_by_side(
     if named and all(map(is_pair, [*named.values(), reference])):
         return as_trials({**named, "reference": reference})  # Equal truths pair them by position.
     aligned = _same_samples(trials, reference)
-    both = {"system": trials, "reference": reference}
+    both = {"reference": reference, "system": trials}  # In this order, they need no sorting.
     if aligned and system is None and (plain := plain_trials(both, numbered=True)) is not None:
         return plain
     own, theirs = (as_trials(side, by_position=aligned) for side in (trials, reference))

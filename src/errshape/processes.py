@@ -1,5 +1,6 @@
 """Worker processes. They are kept between jobs, and end with this process however it ends."""
 
+import gc
 import os
 import signal
 import threading
@@ -12,6 +13,7 @@ from multiprocessing import Pipe, resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
 
+from errshape.defaults import GC_THRESHOLD
 from errshape.errors import ErrshapeError
 
 IDLE_SECONDS = 300
@@ -126,5 +128,6 @@ def _follow(lifeline: Connection) -> None:
             lifeline.recv()
         os._exit(1)
 
+    gc.set_threshold(GC_THRESHOLD)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

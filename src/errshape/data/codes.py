@@ -77,5 +77,5 @@ def distinct_rows(*columns: Integers) -> tuple[Integers, Integers]:
 def rows_by_code(code: Integers, size: int) -> list[Integers]:
     """The rows that have each of ``size`` codes, in order."""
     order = np.argsort(code := narrowed(code), kind="stable")
-    ends = np.searchsorted(code[order], np.arange(size))
-    return np.split(order, ends)[1:]
+    ends = np.searchsorted(code[order], narrowed(np.arange(size)))
+    return [*np.split(order, ends)[1:]]

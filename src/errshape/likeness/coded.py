@@ -118,7 +118,7 @@ class _Folds:
         new = new[self.fold[new] == UNKNOWN]
         if len(new) and np.bincount(new).max() > 1:
             new = pd.unique(new)
-        self.fold[new] = np.resize(np.roll(np.arange(FOLDS, dtype=np.int8), -self.dealt), len(new))
+        self.fold[new] = np.arange(self.dealt, self.dealt + len(new), dtype=np.int32) % FOLDS
         self.dealt += len(new)
         self.recurring |= len(new) < len(stimulus)
         return self.fold[stimulus]
@@ -187,7 +187,7 @@ def _experiment(
             mix=(group if trials.answers == "classes" else condition)[kept].astype(np.int32),
             stratum=stratum[kept],
         ),
-        start=np.searchsorted(rows["system"][entry], np.arange(systems + 1)),
+        start=np.searchsorted(rows["system"][entry], narrowed(np.arange(systems + 1))),
         observer=rows["observer"][entry],
         item=item,
         response=rows["response"][entry],

@@ -119,5 +119,5 @@ def _as_pair(side: Any) -> Any:
             "A single array must say which trials were right (True or False). "
             "For labels, pass a pair: (y_true, y_pred)."
         )
-    truth = np.arange(len(right)) % 2
-    return truth, np.where(right, truth, 1 - truth)
+    truth = np.arange(len(right), dtype=np.int32) & 1
+    return truth, truth ^ (right == 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csr_array
 
 from errshape.data import Floats, Integers
 
@@ -67,11 +67,11 @@ class Tiles:
         return np.bincount(self.key, minlength=self.size)
 
     @cached_property
-    def _members(self) -> csc_array:
-        return _indicator(self.key, self.size)
+    def _members(self) -> csr_array:
+        return _indicator(self._order, self.counts)
 
     @cached_property
-    def _runs(self) -> tuple[Integers, tuple[Integers, ...], csc_array | None]:
+    def _runs(self) -> tuple[Integers, tuple[Integers, ...], csr_array | None]:
         """Each run's rows, the places that only fill a run up, and the runs of each key."""
         counts = self.counts
         # A key with far more rows than most gets several runs, lest all be padded to its length.
@@ -82,11 +82,11 @@ class Tiles:
         rows = np.full(runs.sum() * length, -1)
         rows[np.arange(len(order)) + shift[self.key[order]]] = order
         rows = rows.reshape(-1, length)
-        owner = _indicator(np.repeat(np.arange(self.size), runs), self.size)
+        owner = _indicator(np.arange(len(rows)), runs)
         return rows, np.nonzero(rows < 0), owner if len(rows) > self.size else None
 
 
-def _indicator(key: Integers, size: int) -> csc_array:
-    """A row for each key, with a one in each column that has it."""
-    starts = np.arange(len(key) + 1, dtype=np.int32)
-    return csc_array((np.ones(len(key), np.float32), key, starts), (size, len(key)))
+def _indicator(order: Integers, counts: Integers) -> csr_array:
+    """A row for each key, with ones in the next so many columns of ``order``."""
+    places = order.astype(np.int32), np.append(0, np.cumsum(counts)).astype(np.int32)
+    return csr_array((np.ones(len(order), np.float32), *places), (len(counts), len(order)))

@@ -42,12 +42,10 @@ class Cells:
     def of(cls, pairs: Pairs, *, published: bool = False, by_condition: bool = False) -> "Cells":
         """An unanswered trial is wrong, but shared blanks are no agreement unless ``published``."""
         sides = pairs.first, pairs.second
-        one, other = map(_on_shown, sides)
         counts = list(_counts(pairs))
         if not published and all(side.has_blanks for side in sides):
             counts[0] = counts[0] - _shared_blanks(pairs, counts[0].sum(axis=1, keepdims=True))
-        sums = [[pairs.items.by_condition.sums(table) for table in own] for own in (one, other)]
-        first, second = ((n >= MIN_IMAGES) & ((hits == 0) | (hits == n)) for n, hits in sums)
+        first, second = map(_is_constant, sides)
         arrays = [*counts, first[:, None, :, None] | second[:, None, None, :]]
         return cls(pairs, published, *(np.expand_dims(each, int(by_condition)) for each in arrays))
 
@@ -215,6 +213,13 @@ def _shared_blanks(pairs: Pairs, trials: Floats) -> Floats:
     # In a 2 x 2 table without association, one cell follows from the other three.
     expected = ratio(first * second, trials - first - second - joint)
     return both * ratio(np.maximum(joint - expected, 0), joint)
+
+
+@once
+def _is_constant(side: Side) -> Mask:
+    """By condition and observer: whether it had many trials, and got all right or all wrong."""
+    trials, hits = map(side.answers.items.by_condition.sums, _on_shown(side))
+    return (trials >= MIN_IMAGES) & ((hits == 0) | (hits == trials))
 
 
 @once

@@ -1,7 +1,7 @@
 """The information that responses carry about the true class, corrected for small samples."""
 
 import math
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,16 +25,17 @@ def information(counts: Floats) -> Floats:
     >>> information(np.array([np.eye(4) * 10, [[10, 0, 0, 0]] * 4])).round(9).tolist()
     [2.0, 0.0]
     """
-    return _bits(_Cells(np.asarray(counts, float)))
+    cells = _Cells(np.asarray(counts, float))
+    return _bits(cells, cells.kinds())
 
 
-def _bits(cells: "_Cells") -> Floats:
+def _bits(cells: "_Cells", kinds: Sequence["_RareAnswers"]) -> Floats:
     trials, given = cells.trials, cells.by_column(cells.count)
     total = np.maximum(trials.sum(axis=-1, keepdims=True), 1)
     variance = cells.by_column(_count_variance(cells.count, trials.take(cells.row)))
     responses = _response_terms(given, variance, total).sum(axis=-1)
     within = _seen_entropy(trials, cells.by_row(_digamma_term(cells.count)))
-    for kind in cells.kinds:
+    for kind in kinds:
         within += kind.once * _unseen_entropy(kind.chance()[..., None], trials)
     bits = (responses - (within / total).sum(axis=-1)) / np.log(2)
     return np.where(trials.max(axis=-1) > 1, bits, np.nan)
@@ -65,10 +66,10 @@ def information_left_out(counts: Floats) -> Floats:
     seen = _seen_entropy(trials, sums)
     changed = sums.take(row) - _digamma_term(count) + _digamma_term(count - 1)
     within = seen.sum(axis=-1)[matrix] - seen.take(row) + _seen_entropy(size - 1, changed)
-    for kind in cells.kinds:
+    for kind in (kinds := cells.kinds()):
         within += kind.unseen_left_out()
 
-    without = np.repeat(_bits(cells), counts[0].size)
+    without = np.repeat(_bits(cells, kinds), counts[0].size)
     without[cells.place] = (responses - within / total[matrix]) / np.log(2)
     return without.reshape(counts.shape)
 
@@ -85,7 +86,6 @@ class _Cells:
         self.column, self.right = matrix * self.answers + response, truth == response
         self.trials = self.by_row(self.count)
 
-    @cached_property
     def kinds(self) -> tuple["_RareAnswers", "_RareAnswers"]:
         """Right answers and errors, which are rare to different degrees."""
         return _RareAnswers(self, self.right, 1), _RareAnswers(self, ~self.right, self.answers - 1)

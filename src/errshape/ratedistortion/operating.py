@@ -97,7 +97,8 @@ def operating_point(
         if far <= -WIDEST:
             return OperatingPoint(rate=observed, note="the operating point is too flat to locate")
         near, far = far, min(2 * far, WIDEST)
-    root = brentq(lambda at: point(at)[0] - observed, near, far, xtol=1e-8)
+    # SciPy keeps its function in a reference cycle, which must not hold the problem's matrices.
+    root = brentq(lambda at, point: point(at)[0] - observed, near, far, (point,), xtol=1e-8)
     rate, distortion = point(root)
     slope = -math.exp(root) / math.log(2)
     return OperatingPoint(

@@ -12,7 +12,7 @@ from errshape.data.arrays import end_to_end
 from errshape.data.bins import FOR_MATRICES, condition_bins
 from errshape.errors import ConvergenceError, InputError
 from errshape.study.differences.tables import shape_difference
-from errshape.study.likenesses.ranking import Ground
+from errshape.study.likenesses.steps import common_ground
 from errshape.study.step import Findings, Study
 
 SUFFIX = "+debiased"
@@ -98,9 +98,7 @@ def measure_debiasing(study: Study) -> Findings:
     if not study.settings.debias:
         return Findings()
     systems, reference = study.coded.systems, study.settings.reference
-    likenesses = (
-        {} if reference is None else Ground.of(study.found.comparisons, reference).comparisons
-    )
+    likenesses = ground.comparisons if (ground := common_ground(study)) else {}
     accuracy, rows = study.found.comparisons["accuracy"], []
     for old, new in [(name, name + SUFFIX) for name in systems if name + SUFFIX in systems]:
         pair = accuracy.place(new), accuracy.place(old)
@@ -109,7 +107,7 @@ def measure_debiasing(study: Study) -> Findings:
         if (sinks := shape_difference(study, "sink_strength", new, old)) is not None:
             changes["sink_strength"] = list(sinks[["reference_value", "value", *COLUMNS[-4:]]])
         for measure, each in likenesses.items():
-            if not each.likeness.signed and reference not in (old, new):
+            if reference not in (old, new):
                 before, after = (each.estimate(name, str(reference)) for name in (old, new))
                 change = after - before
                 changes[measure] = [

@@ -51,7 +51,6 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
     compare_pairs,
     compare_parts,
     describe_items,
-    find_departures,
 )
 """These need all the trials at once, or the compiled solver."""
 SHARED_OUT: tuple[Step, ...] = (
@@ -60,6 +59,7 @@ SHARED_OUT: tuple[Step, ...] = (
     for_classes(measure_detection),
     for_classes(measure_statistics),
     for_classes(compare_signatures),
+    find_departures,
     match_trials,
 )
 """These fall into tasks for the worker processes. Those with the smallest tasks come last."""

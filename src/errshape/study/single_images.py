@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from errshape.designs.departures import departing_images, departure_table, leading, obstacle
-from errshape.signatures.experiment import experiments
 from errshape.study.image_files import find_file, index_files
 from errshape.study.step import Findings, Study
 
@@ -21,7 +20,7 @@ def find_departures(study: Study) -> Findings:
     reference, folder = study.settings.reference, study.settings.images
     parts = [
         departing_images(each, system, reference)
-        for each in (experiments(study.trials) if reference else ())
+        for each in (study.experiments if reference else ())
         for system in each.decisions
         if reference in each.decisions and system != reference
         if not obstacle(each, system, reference)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -14,8 +14,11 @@ from errshape.likeness.path import Comparison
 from errshape.memory import release_memory
 from errshape.parallel import Workers
 from errshape.results import BlockResult
+from errshape.signatures.experiment import Experiment, experiments
 from errshape.study.settings import Settings
 from errshape.uncertainty import Estimate
+
+Arranged = TypeVar("Arranged")
 
 LONG_SECONDS = 0.5
 """A shorter step frees too little memory to be worth handing back."""
@@ -75,11 +78,20 @@ class Study:
 
     @property
     def coded(self) -> Coded:
-        """The trials as the measures of two systems take them, coded when first asked for."""
+        """The trials by item and observer, as the likenesses take them."""
+        return self._once(Coded.of)
+
+    @property
+    def experiments(self) -> list[Experiment]:
+        """The trials as choices between two classes, as the signatures take them."""
+        return self._once(_all_experiments)
+
+    def _once(self, arrange: Callable[[Trials], Arranged]) -> Arranged:
+        """The trials are arranged when that is first asked for, and kept for the later steps."""
         assert self.trials is not None
-        if self.trials not in self.memory:
-            self.memory[self.trials] = Coded.of(self.trials)
-        return self.memory[self.trials]
+        if (key := (arrange, self.trials)) not in self.memory:
+            self.memory[key] = arrange(self.trials)
+        return self.memory[key]
 
     def run(self, *steps: "Step", stage: str = "Analysing") -> Findings:
         """All that is found once these steps have run, each seeing the findings before it."""
@@ -124,6 +136,10 @@ def for_classes(step: Step) -> Step:
 def joined_notes(*notes: str) -> str:
     """Several notes as one, each said once."""
     return "; ".join(dict.fromkeys(part for note in notes for part in note.split("; ") if part))
+
+
+def _all_experiments(trials: Trials) -> list[Experiment]:
+    return list(experiments(trials))
 
 
 def _join_columns(table: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:

@@ -143,7 +143,7 @@ def shape_difference(study: Study, measure: str, system: str, other: str) -> pd.
     if (every := paired.get((kind, PLAIN))) is None:
         return None
     pair = [systems.index(system), systems.index(other)]
-    if not len((own := every.where(np.isin(every.systems, pair).all(axis=1))).rows):
+    if not len((own := every.where(np.isin(every.systems, pair).min(axis=1))).rows):
         return None
     pairs, sides = own.means()
     return _tested(

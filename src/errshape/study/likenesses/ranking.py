@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -55,15 +56,22 @@ class Ground:
             narrowed |= compare(own.keeping(kept), measures, reference=reference, among=ranked)
         whole = len(frozenset.union(*sets))
         words = f"on the {len(common):,} of {whole:,} conditions that all ranked systems saw"
-        return cls(narrowed, reference, ranked, words)
+        return cls({name: narrowed[name] for name in comparisons}, reference, ranked, words)
+
+    @cached_property
+    def estimates(self) -> dict[str, dict[str, Estimate]]:
+        """By measure, each ranked system's likeness to the reference."""
+        return {
+            measure: {name: found.estimate(name, self.reference) for name in self.ranked}
+            for measure, found in self.comparisons.items()
+        }
 
     def ranking(self, measure: str) -> pd.DataFrame:
         """Rows of ``ranking``. A value that was cut at 1 is no lead over another that was."""
         found = self.comparisons[measure]
         others = [name for name in found.coded.systems if name != self.reference]
-        estimates = {name: found.estimate(name, self.reference) for name in self.ranked}
         table = rank_systems(
-            dict.fromkeys(others, Estimate()) | estimates,
+            dict.fromkeys(others, Estimate()) | self.estimates[measure],
             measure=measure,
             reference=self.reference,
         )
@@ -86,9 +94,7 @@ class Ground:
 
     def differences(self, measure: str) -> pd.DataFrame:
         """Rows of ``differences``."""
-        found = self.comparisons[measure]
-        estimates = {name: found.estimate(name, self.reference) for name in self.ranked}
-        table = paired_differences(estimates, measure=measure)
+        table = paired_differences(self.estimates[measure], measure=measure)
         return table.assign(matched=pd.Series(self.matched, table.index, "str"))
 
 

@@ -48,13 +48,27 @@ def compute_likenesses(
 
 def rank_likenesses(study: Study, *, differences: bool = True) -> Findings:
     """Rows of ``ranking`` and of ``differences``."""
-    reference, found, tables = study.settings.reference, _with_values(study), {}
-    if reference is not None and found and len(study.coded.systems) > 1:
-        ground = Ground.of(found, reference)
-        tables["ranking"] = pd.concat(map(ground.ranking, found), ignore_index=True)
-        if differences:
-            tables["differences"] = pd.concat(map(ground.differences, found), ignore_index=True)
-    return Findings(tables)
+    if (ground := common_ground(study)) is None:
+        return Findings()
+    views = {"ranking": ground.ranking} | (
+        {"differences": ground.differences} if differences else {}
+    )
+    return Findings(
+        {
+            name: pd.concat(map(rows, ground.comparisons), ignore_index=True)
+            for name, rows in views.items()
+        }
+    )
+
+
+def common_ground(study: Study) -> Ground | None:
+    """The likenesses to the reference that can be set against each other. The study keeps them."""
+    reference, found = study.settings.reference, _with_values(study)
+    if reference is None or not found or len(study.coded.systems) < 2:
+        return None
+    if (key := (Ground, reference, *found.values())) not in study.memory:
+        study.memory[key] = Ground.of(found, reference)
+    return study.memory[key]
 
 
 def draw_profile(study: Study) -> Findings:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from errshape.data import Trials
 from errshape.signatures.comparison import Reference, signature_obstacle
-from errshape.signatures.experiment import Experiment, experiments, on_one_evidence
+from errshape.signatures.experiment import Experiment, on_one_evidence
 from errshape.signatures.method import METRICS, Method
 from errshape.signatures.overlap import overlap
 from errshape.study.settings import Settings
@@ -36,7 +36,7 @@ def compare_signatures(study: Study) -> Findings:
     assert trials is not None
     lower = _lower_pool(trials, settings)
     described, omitted = image_attributes.attribute_tables(trials, settings, workers.local())
-    coded = [each.under(settings.convention) for each in experiments(trials)]
+    coded = [each.under(settings.convention) for each in study.experiments]
     rivals = set(trials.systems) - {settings.reference, lower}
     if settings.reference is not None:
         coded = on_one_evidence(coded, rivals)
