@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import partial
+from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from errshape.results import Results, read_stored, save
 from errshape.results.folder import Location, check_target, publishing
 from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
+from errshape.study.step import Findings, Study
 
 _KINDS: dict[str, tuple[Any, str]] = {
     "class_map": (Mapping | pd.Series, "a file, or a mapping from each class to its coarser class"),
@@ -110,7 +112,7 @@ def analyze(
         check_target(out, files)
 
     release_memory()
-    results = run_study(trials, settings, workers)
+    results = run_study(trials, settings, workers, *[_import_report] * (out is not None))
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
         with publishing(out, files) as staging:
@@ -145,16 +147,18 @@ def load(folder: Location) -> Results:
 
 def write_results(results: Results, folder: Path, workers: Workers) -> None:
     """Fill a folder with the tables, the stored arrays, the figures and the report."""
-
-    def report() -> None:
-        from errshape.report import write_report
-
-        write_report(results, folder, workers)
+    from errshape.report import write_report
 
     workers.report("Writing the report", 0, 1)
     workers.expect("errshape.report")
-    workers.beside(report, partial(save, results, folder))
+    release_memory()
+    workers.beside(partial(write_report, results, folder, workers), partial(save, results, folder))
     workers.report("Writing the report", 1, 1)
+
+
+def _import_report(_: Study) -> Findings:
+    import_module("errshape.report")
+    return Findings()
 
 
 def _check_keywords(given: Iterable[str], known: set[str]) -> None:

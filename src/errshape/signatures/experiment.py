@@ -124,10 +124,10 @@ def _coded(name: str, table: pd.DataFrame, graded: dict[str, Probabilities]) -> 
             design="two-choice" if two_choice else "many-class",
             items=items,
             item=item[run],
-            rival=rival.astype(np.intp),
+            rival=rival.astype(np.int32),
             subject=subject[run],
-            right=(given == shown).astype(float),
-            wrong=((given == rival) & (rival != shown)).astype(float),
+            right=(given == shown).astype(np.float32),
+            wrong=((given == rival) & (rival != shown)).astype(np.float32),
             count=count[run].astype(np.int64),
         )
     unused = {system: why for system, each in graded.items() if (why := _unusable(each.values))}

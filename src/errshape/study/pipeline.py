@@ -54,17 +54,16 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
 )
 """These need all the trials at once, or the compiled solver."""
 SHARED_OUT: tuple[Step, ...] = (
+    match_trials,
+    for_classes(compare_signatures),
+    find_departures,
     sampling_noise,
     for_classes(find_sinks),
     for_classes(measure_detection),
     for_classes(measure_statistics),
-    for_classes(compare_signatures),
-    find_departures,
-    match_trials,
 )
-"""These fall into tasks for the worker processes. Those with the smallest tasks come last."""
-STEPS: tuple[Step, ...] = (
-    at_once(IN_THIS_PROCESS, SHARED_OUT),
+"""These fall into tasks for the worker processes, which start on those most worth sending."""
+AFTERWARDS: tuple[Step, ...] = (
     measure_ordered_errors,
     for_classes(auc_intervals),
     compare_systems,
@@ -109,11 +108,15 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
     return Study(blocks, settings, workers, trials)
 
 
-def run_study(trials: Trials, settings: Settings, workers: Workers) -> Results:
-    """The results of trials that have been read. `errshape.analyze` reads and stores too."""
+def run_study(trials: Trials, settings: Settings, workers: Workers, *meanwhile: Step) -> Results:
+    """The results of trials that have been read. `errshape.analyze` reads and stores too.
+
+    ``meanwhile`` is further work for this process, which it does while the workers are busy.
+    """
     study = prepared(trials, settings, workers)
     assert study.trials is not None
-    trials, settings, found = study.trials, study.settings, study.run(*STEPS)
+    found = study.run(at_once([*IN_THIS_PROCESS, *meanwhile], SHARED_OUT), *AFTERWARDS)
+    trials, settings = study.trials, study.settings
     return Results(
         tables={
             name: table.reset_index(drop=True)

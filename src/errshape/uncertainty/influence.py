@@ -78,9 +78,7 @@ class BlockValues:
         ``trimmed`` leaves out the noise of single trials where no interval needs it.
         """
         sample, found = self.sample, []
-        codes, by_image = (
-            split_at(each, sample.unit_starts) for each in (sample.by_unit[0], self._by_image)
-        )
+        codes, by_image = sample.units_by_block, split_at(self._by_image, sample.unit_starts)
         pools, dofs, starts = (
             each.tolist() for each in (sample.pool_sizes, self._image_dof, sample.entry_starts)
         )
@@ -92,7 +90,9 @@ class BlockValues:
                 moves[POOLS, sample.pool(block)] = moves[NAMES, POOLS] = people
             if pooled or not trimmed:
                 own = slice(starts[block], starts[block + 1])
-                trials = Deviations(sample.entry[own], self._by_trial[own], dofs[block])
+                trials = Deviations(
+                    sample.entries_by_block[block], self._by_trial[own], dofs[block]
+                )
                 moves[OVERLAP, POOLS if pooled else "trials"] = trials
             found.append(Estimate(value, moves))
         return found

@@ -315,6 +315,15 @@ class Sample:
         codes, which, _ = self.by_unit
         return np.append(which, len(codes))[self.entry_starts]
 
+    @cached_property
+    def units_by_block(self) -> list[Integers]:
+        """The codes of each block's units. All the block's estimates share that one array."""
+        return split_at(self.by_unit[0], self.unit_starts)
+
+    @cached_property
+    def entries_by_block(self) -> list[Integers]:
+        return split_at(self.entry, self.entry_starts)
+
     def by_row(self, values: Floats | Integers) -> Floats:
         return sums_by(self.row, values, len(self.labels))
 
