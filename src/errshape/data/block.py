@@ -14,6 +14,7 @@ from errshape.data.bins import FOR_MATRICES, bins_of, in_bins
 from errshape.data.codes import UNKNOWN, dense_codes, distinct_rows, joint_code, rows_by_code
 from errshape.data.confusion import Confusion
 from errshape.data.labels import label_order
+from errshape.data.packed import Packed
 from errshape.data.trials import BLOCK_KEYS, Trials
 
 FEW_EXPECTED = 5
@@ -21,7 +22,7 @@ FEW_EXPECTED = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Block:
+class Block(Packed):
     """One experiment x condition x system, with subjects pooled.
 
     ``truth`` and ``response`` index ``labels``. The first ``classes`` labels are the rows of the
@@ -140,7 +141,7 @@ def split_blocks(trials: Trials) -> list[Block]:
                 image=image[rows],
                 subject=subject[rows],
                 count=count[rows],
-                rows=rows,
+                rows=rows.astype(np.int32),
                 two_choice=bool((distractor[rows] != UNKNOWN).any()),
                 unweighted=bool(unweighted[rows].any()),
                 has_classes=has_classes,

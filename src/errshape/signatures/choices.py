@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, sums_by
+from errshape.data.packed import Packed
 
 FOLDS = 400
 """Images are dealt into this many folds, which the jackknife leaves out in turn. A standard error
@@ -15,7 +16,7 @@ from F folds is itself uncertain by at most 1 / sqrt(2 F) of its size, so there 
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Items:
+class Items(Packed):
     """The stimuli of an experiment. An item is one image in one condition.
 
     Trials whose image is unknown share one item for each class and condition.
@@ -60,7 +61,7 @@ class Items:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Choices:
+class Choices(Packed):
     """Entries that each stand for ``count`` like trials of one item.
 
     ``rival`` is the class that the true one was weighed against: the distractor or, where every

@@ -23,6 +23,8 @@ class CodedBlock:
     count: Floats
     image: Integers
     subject: Integers
+    repeats: bool = True
+    """Whether a subject may have several trials of one image."""
 
     def on(self, shared: "Shared") -> "CodedBlock":
         """The shared trials, with the shared classes numbered afresh."""
@@ -84,8 +86,10 @@ def by_design(blocks: list[Block]) -> list[list[CodedBlock]]:
         subject = answers.subject - answers.subject.min()
         trial = ((answers.image + 1) * len(classes) + answers.row) * (subject.max() + 1) + subject
         trials, which = np.unique(trial, return_inverse=True)
-        key = subject.max(), trials.tobytes(), np.bincount(which, answers.count).round(6).tobytes()
-        designs[key].append(answers)
+        counts = np.bincount(which, answers.count)
+        repeats = bool((counts[which[answers.image != UNKNOWN]] > 1).any())
+        key = subject.max(), trials.tobytes(), counts.round(6).tobytes()
+        designs[key].append(replace(answers, repeats=repeats))
     return list(designs.values())
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
-from errshape.data.codes import dense_codes
+from errshape.data.codes import distinct_rows
 from errshape.study.differences.matching import CodedBlock, Shared
 from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
 
@@ -44,8 +44,9 @@ class Observers:
         self.counts = self._summed(np.ones(len(count), bool))
 
         # A subject's trials of one image, where there are several.
-        sitting = (system * shape[1] + subject) * (image.max() + 2) + image + 1
-        sitting = dense_codes(sitting)[0]
+        sitting = np.arange(len(count))
+        if self.pooled or any(each.repeats for each in systems):
+            sitting = distinct_rows(system, subject, image)[0]
         repeated = (np.bincount(sitting, count)[sitting] > 1) & (image != UNKNOWN)
         self._once = self._summed(~repeated)
         order = np.flatnonzero(repeated)[np.lexsort((self._cell[repeated], sitting[repeated]))]
