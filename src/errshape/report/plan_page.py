@@ -20,20 +20,7 @@ def plan_document(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) ->
         advice = "An earlier release made this plan, and could overstate the power. Plan again."
         items: list[Item] = [Paragraph(advice), every]
     else:
-        answer = smallest.iloc[0]
-        rows = smallest[[*KEYS, "test"]].head(1).merge(table)
-        figure = partial(power_by_size, rows, answer, run["items"].capitalize())
-        caption = "The dotted line is at 80%." + " The ring is the answer." * bool(
-            answer["reached"]
-        )
-        if rows["power"].isna().any():
-            caption += " Sizes without a point are too small for the pilot to speak for."
-        items = [
-            Paragraph(answer["sentence"]),
-            Plot(
-                "plan", figure, f"Power for {title(answer['measure']).lower()}", caption, width=4.8
-            ),
-        ]
+        items = [Paragraph(smallest["sentence"].iloc[0]), _powers(smallest, table, run)]
         if len(smallest) > 1:
             items.append(Table(_headed(_needs(smallest)), _caption(run)))
             others = [Paragraph(sentence) for sentence in smallest["sentence"][1:]]
@@ -43,6 +30,18 @@ def plan_document(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) ->
             items.append(Details("What the pilot cannot speak for", [lacking]))
         items.append(every)
     return Document("How large a study?", [Section("Plan", items)], f"From {run['pilot']}")
+
+
+def _powers(smallest: pd.DataFrame, table: pd.DataFrame, run: Mapping[str, Any]) -> Item:
+    """The first answer's power at the sizes that were given."""
+    answer, rows = smallest.iloc[0], smallest[[*KEYS, "test"]].head(1).merge(table)
+    if rows["power"].isna().all():
+        return Paragraph("The sizes given are too small for the pilot to speak for.")
+    caption = "The dotted line is at 80%." + " The ring is the answer." * bool(answer["reached"])
+    if rows["power"].isna().any():
+        caption += " Sizes without a point are too small for the pilot to speak for."
+    figure = partial(power_by_size, rows, answer, run["items"].capitalize())
+    return Plot("plan", figure, f"Power for {title(answer['measure']).lower()}", caption, width=4.8)
 
 
 def _needs(smallest: pd.DataFrame) -> pd.DataFrame:

@@ -21,10 +21,12 @@ from errshape.report.wording import (
     quoted,
     say,
 )
+from errshape.study.groups_and_phases.scores import SHAPES
 
 KEYS = ["design", "system", "first", "second"]
 QUESTION = "Subject by subject"
-MOST_TOLD = 3
+MOST_TOLD = 4
+"""Two groups in two phases have four: the groups, the change in each, and their interaction."""
 MOST_GROUPS = 3
 """A study of more groups is not about their subjects, and its tests are folded away."""
 OTHER_QUANTITY = (
@@ -81,12 +83,13 @@ def _comparison(rows: pd.DataFrame) -> str:
 
 def _items(view: View) -> Iterator[Item]:
     if (tests := _tests(view)) is not None:
-        first = tests.iloc[0]
-        scores = tests[KEYS].head(1).merge(view.results.tables["subject_scores"])
+        drawn = next(iter(_comparisons(view)), tests)
+        first = drawn.iloc[0]
+        scores = drawn[KEYS].head(1).merge(view.results.tables["subject_scores"])
         caption: str = say(
             "A point for each subject, and a bar at the mean: {}. {}",
             _sides(view, first),
-            "Measures of shape are at equal trial counts." * (scores["measure"].nunique() > 1),
+            "Measures of shape are at equal trial counts." * any(scores["measure"].isin(SHAPES)),
         )
         figure, many = partial(subject_scores, scores, view.looks), len(view.groups) > MOST_GROUPS
         yield Plot("subjects", figure, QUESTION, caption, on_request=many)
@@ -117,12 +120,11 @@ def _methods(view: View) -> Iterator[str]:
         ways = {"unpaired": "groups by Welch's test", "paired": "phases by the paired t test"}
         ways["change"] = "the groups' changes by Welch's test"
         how = joined(ways[design] for design in tests["design"].unique())
-        yield f"With the subject as the unit and equal trial counts, we compared {how}."
+        yield f"With the subject as the unit and equal trial counts, we compared {how.unescape()}."
         if "adjusted_for" in tests and any(tests["adjusted_for"]):
-            yield (
-                "Covariates entered a linear model with HC2 standard errors. Accuracy was a "
-                "covariate for the measures of shape."
-            )
+            yield "Covariates entered a linear model with HC2 standard errors."
+            if tests["measure"].isin(SHAPES).any():
+                yield "Accuracy was a covariate for the measures of shape."
         if "other_images" in tests and any(tests["other_images"]):
             yield view.worded("Items that only one side saw added their jackknife variance.")
 
