@@ -13,6 +13,7 @@ import pandas as pd
 
 from errshape.choice.folds import SUBJECT_FOLDS
 from errshape.data import UNKNOWN, Floats, Trials, split_blocks
+from errshape.data.bins import binned
 from errshape.designs.components import Components, Size
 from errshape.likeness.answers import FOLDS
 from errshape.likeness.coded import MOST_OBSERVERS, Coded
@@ -60,12 +61,16 @@ def profile_components(
 
     The reference with itself stands for the agreement among its subjects.
     """
-    table = trials.table[trials.table["system"].isin([*systems, reference])]
-    for experiment, rows in table.groupby("experiment", observed=True) if measures else ():
-        pilot, blocks = replace(trials, table=rows, probabilities=()), defaultdict(list)
-        for block in split_blocks(pilot):
-            blocks[block.system].append(block)
-        sizes = {name: size_of(own, trials) for name, own in blocks.items()}
+    if not measures:
+        return
+    blocks, among = defaultdict(list), {*systems, reference}
+    for block in split_blocks(trials):
+        blocks[block.experiment, block.system].append(block)
+    table = binned(trials).table
+    for experiment, rows in table[table["system"].isin(among)].groupby("experiment", observed=True):
+        pilot = replace(trials, table=rows, probabilities=())
+        own_blocks = {name: blocks[str(experiment), name] for name in among}
+        sizes = {name: size_of(each, trials) for name, each in own_blocks.items() if each}
         asked = {}
         for names in [systems] if apart else [[name] for name in systems]:
             if not sizes.keys() >= {*names, reference}:
