@@ -153,11 +153,10 @@ def test_a_job_beside_another_uses_the_worker_until_this_process_is_free():
         finished.set()
         return used
 
-    waited, used = workers.beside(partial(finished.wait, 60), shared)
+    waited, (used,) = workers.beside(partial(finished.wait, 60), shared)
     assert waited and len(used) == 1 and os.getpid() not in used
-    assert (
-        Workers(jobs=1).beside(threading.get_ident, threading.get_ident)[1] == threading.get_ident()
-    )
+    first, (second,) = Workers(jobs=1).beside(threading.get_ident, threading.get_ident)
+    assert first == second
 
 
 def test_a_job_that_fails_ends_the_one_beside_it():

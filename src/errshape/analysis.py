@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import partial
-from importlib import import_module
 from inspect import signature
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,9 @@ from errshape.results import Results, read_stored, save
 from errshape.results.folder import Location, check_target, publishing
 from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
-from errshape.study.step import Findings, Study
 
+MANY_FILES = 32
+"""More will give a worker process enough to do, so it starts while they are read."""
 _KINDS: dict[str, tuple[Any, str]] = {
     "class_map": (Mapping | pd.Series, "a file, or a mapping from each class to its coarser class"),
     "attributes": (pd.DataFrame, "a file or a data frame"),
@@ -102,6 +103,8 @@ def analyze(
         reading["keep"] = [*several(reading.get("keep")), *settings.covariates]
     if out is not None:
         check_target(out)
+    if _has_many_files(inputs):
+        workers.expect(run_study.__module__, start=True)
     trials = (
         inputs
         if isinstance(inputs, Trials)
@@ -112,7 +115,9 @@ def analyze(
         check_target(out, files)
 
     release_memory()
-    results = run_study(trials, settings, workers, *[_import_report] * (out is not None))
+    results = run_study(
+        trials, settings, workers, next_module="errshape.report" if out else __name__
+    )
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
         with publishing(out, files) as staging:
@@ -150,15 +155,16 @@ def write_results(results: Results, folder: Path, workers: Workers) -> None:
     from errshape.report import write_report
 
     workers.report("Writing the report", 0, 1)
-    workers.expect("errshape.report")
     release_memory()
     workers.beside(partial(write_report, results, folder, workers), partial(save, results, folder))
     workers.report("Writing the report", 1, 1)
 
 
-def _import_report(_: Study) -> Findings:
-    import_module("errshape.report")
-    return Findings()
+def _has_many_files(inputs: object) -> bool:
+    given = inputs if isinstance(inputs, list) else [inputs]
+    paths = [each for each in given if isinstance(each, str | os.PathLike)]
+    inside = (file for path in filter(os.path.isdir, paths) for file in Path(path).rglob("*"))
+    return len(paths) + len(list(islice(inside, MANY_FILES))) > MANY_FILES
 
 
 def _check_keywords(given: Iterable[str], known: set[str]) -> None:

@@ -129,34 +129,38 @@ class Workers:
         return answers
 
     def beside(
-        self, own: Callable[[], Answer], shared: Callable[[], Other]
-    ) -> tuple[Answer, Other]:
-        """The answers of two jobs that do not depend on each other.
+        self, own: Callable[[], Answer], *shared: Callable[[], Other]
+    ) -> tuple[Answer, list[Other]]:
+        """The answers of jobs that do not depend on one another.
 
-        ``own`` has this process to itself. Meanwhile the tasks that ``shared`` gives to `map` go to
-        the worker processes, and this process joins in when ``own`` is done.
+        ``own`` has this process to itself. Meanwhile the tasks that the ``shared`` jobs give to
+        `map` go to the worker processes, and this process joins in when ``own`` is done.
         """
         turn = _Turn()
 
-        def in_its_turn() -> Other:
+        def in_its_turn(job: Callable[[], Other]) -> Other:
             _turn.set(turn)
-            return shared()
+            return job()
 
-        with _serial_blas(), ThreadPoolExecutor(1) as thread:
+        with _serial_blas(), ThreadPoolExecutor(len(shared)) as threads:
             if not (self.scheduler or self._most_others):
-                return own(), shared()
-            other = thread.submit(in_its_turn)
+                return own(), [job() for job in shared]
+            others = threads.map(in_its_turn, shared)
             try:
                 answer = own()
                 turn.core_is_free.set_result(None)
-                return answer, other.result()
+                return answer, list(others)
             finally:
                 turn.cancelled.set()
                 turn.core_is_free.cancel()
 
-    def expect(self, module: str) -> None:
-        """Have the worker processes that are up import a module now, for tasks that will come."""
-        processes.import_ahead(min(self._most_others, processes.started()), module)
+    def expect(self, module: str, *, start: bool = False) -> None:
+        """Have the worker processes import a module now, for tasks that will come.
+
+        With ``start``, one is started for that if none is up.
+        """
+        wanted = max(processes.started(), start and not self.scheduler)
+        processes.import_ahead(min(self._most_others, wanted), module)
 
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress is not None:

@@ -22,6 +22,7 @@ Call = Callable[..., Any]
 """Takes a function and its arguments, and returns what it gave in a worker."""
 
 _workers: list["_Worker"] = []
+_starting = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.clear)
 
@@ -81,7 +82,8 @@ class _Worker:
             with _interrupts_held():
                 return self.executor.submit(function, *arguments)
         except BrokenExecutor:
-            _workers.remove(self)
+            with suppress(ValueError):  # Another thread was first.
+                _workers.remove(self)
             return Future()
 
     def call(self, function: Call, *arguments: object) -> Any:
@@ -95,8 +97,9 @@ class _Worker:
 
 
 def _first(count: int) -> list[_Worker]:
-    _workers.extend(_Worker() for _ in range(count - len(_workers)))
-    return _workers[:count]
+    with _starting:
+        _workers.extend(_Worker() for _ in range(count - len(_workers)))
+        return _workers[:count]
 
 
 def _import(module: str) -> None:

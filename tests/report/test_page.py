@@ -131,7 +131,7 @@ def test_a_large_matrix_is_shown_by_its_largest_errors():
     counts = np.eye(300) * 0.9 + np.roll(np.eye(300), 1, axis=1) * 0.1
     counts[250, [250, 17]] = 0.4, 0.5
     view = View(analyze({"net": counts}))
-    data = next(item for item in block_browser.TOPIC.items(view) if isinstance(item, Widget)).data
+    data = next(item for item in block_browser.TOPIC.items(view) if isinstance(item, Widget)).data()
     assert data["labels"][0]["full"][:2] == ["250", "17"]
     assert len(data["blocks"][0]["cells"]["counts"]) == 24**2
     drawn = {plot.name: plot for plot in plots(view)}

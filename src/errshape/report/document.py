@@ -3,7 +3,7 @@
 Every ``str`` given here is shown as text. `errshape.report.wording.say` makes text with markup.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,7 +94,7 @@ class Widget:
     """The markup ``assets/<name>.html``, run by ``assets/<name>.js`` on data given as JSON."""
 
     name: str
-    data: Any
+    data: Callable[[], Any]
 
 
 Item = Heading | Paragraph | Bullets | Statements | Plot | Table | Details | Gallery | Widget

@@ -48,9 +48,14 @@ def write_document(document: Document, folder: str | Path, workers: Workers | No
     environment.filters.update(defined=definitions.marked)
     sections = [section for section in document.sections if section.items]
     items = [item for section in sections for item in unfolded(section.items)]
-    scripts = ["page", *(item.name for item in items if isinstance(item, Widget))]
-    script = "".join(_asset(f"{name}.js") for name in scripts)
+    widgets = [item for item in items if isinstance(item, Widget)]
+    script = "".join(_asset(f"{name}.js") for name in ["page", *(each.name for each in widgets)])
     plots = [item for item in items if isinstance(item, Plot) and not item.on_request]
+    workers = workers or Workers(jobs=1)
+    data, (figures,) = workers.beside(
+        lambda: {each.name: _packed(_json(each.data())) for each in widgets},
+        partial(_save, plots, document.highlight, folder / FIGURES, workers),
+    )
     page = environment.get_template("page.html").render(
         document=document,
         sections=sections,
@@ -60,7 +65,8 @@ def write_document(document: Document, folder: str | Path, workers: Workers | No
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
         kind=lambda item: type(item).__name__,
         laid_out=_laid_out,
-        figures=_save(plots, document.highlight, folder / FIGURES, workers or Workers(jobs=1)),
+        figures=figures,
+        widgets=data,
         systems=_highlight_entries(document.highlight),
         terms=definitions.meanings,
     )

@@ -1,6 +1,7 @@
 """The steps of an analysis, in order."""
 
 from dataclasses import asdict, replace
+from importlib import import_module
 
 from errshape.data import Trials, split_blocks
 from errshape.data.bins import binned
@@ -37,7 +38,7 @@ from errshape.study.signal_detection import measure_detection
 from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
-from errshape.study.step import Step, Study, at_once, for_classes
+from errshape.study.step import Findings, Step, Study, at_once, for_classes
 from errshape.study.support import reference_of
 from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
@@ -53,16 +54,16 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
     describe_items,
 )
 """These need all the trials at once, or the compiled solver."""
-SHARED_OUT: tuple[Step, ...] = (
-    match_trials,
-    for_classes(compare_signatures),
-    find_departures,
-    sampling_noise,
-    for_classes(find_sinks),
-    for_classes(measure_detection),
-    for_classes(measure_statistics),
-)
-"""These fall into tasks for the worker processes, which start on those most worth sending."""
+SHARED_OUT: dict[str, tuple[Step, ...]] = {
+    "Comparing": (match_trials, for_classes(compare_signatures), find_departures),
+    "Testing blocks": (
+        sampling_noise,
+        for_classes(find_sinks),
+        for_classes(measure_detection),
+        for_classes(measure_statistics),
+    ),
+}
+"""Their tasks go to the workers. With two runs, one has tasks while the other makes tables."""
 AFTERWARDS: tuple[Step, ...] = (
     measure_ordered_errors,
     for_classes(auc_intervals),
@@ -108,14 +109,23 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
     return Study(blocks, settings, workers, trials)
 
 
-def run_study(trials: Trials, settings: Settings, workers: Workers, *meanwhile: Step) -> Results:
+def run_study(
+    trials: Trials, settings: Settings, workers: Workers, *, next_module: str = __name__
+) -> Results:
     """The results of trials that have been read. `errshape.analyze` reads and stores too.
 
-    ``meanwhile`` is further work for this process, which it does while the workers are busy.
+    Each process imports ``next_module``, which the caller will need, while another is still busy.
     """
+
+    def import_here(_: Study) -> Findings:
+        import_module(next_module)
+        return Findings()
+
     study = prepared(trials, settings, workers)
     assert study.trials is not None
-    found = study.run(at_once([*IN_THIS_PROCESS, *meanwhile], SHARED_OUT), *AFTERWARDS)
+    found = study.run(at_once({"Likenesses": (*IN_THIS_PROCESS, import_here)} | SHARED_OUT))
+    workers.expect(next_module)
+    found = replace(study, found=found).run(*AFTERWARDS)
     trials, settings = study.trials, study.settings
     return Results(
         tables={

@@ -1,7 +1,7 @@
 """The one form of every step of an analysis: it takes a `Study` and returns `Findings`."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
 from typing import Any, TypeVar
@@ -109,17 +109,19 @@ class Study:
 Step = Callable[[Study], Findings]
 
 
-def at_once(own: Sequence[Step], shared: Sequence[Step]) -> Step:
-    """Two runs of steps at once, by `Workers.beside`. Each sees only its own findings."""
+def at_once(runs: Mapping[str, Sequence[Step]]) -> Step:
+    """Runs of steps, by the names of their stages. Each run sees only its own findings.
 
-    def both(study: Study) -> Findings:
+    The first has this process, and the others the workers; see `Workers.beside`.
+    """
+
+    def all_of_them(study: Study) -> Findings:
         run = replace(study, found=Findings()).run
-        first, second = study.workers.beside(
-            partial(run, *own, stage="Likenesses"), partial(run, *shared, stage="Blocks")
-        )
-        return first + second
+        jobs = [partial(run, *steps, stage=name) for name, steps in runs.items()]
+        first, others = study.workers.beside(*jobs)
+        return sum(others, first)
 
-    return both
+    return all_of_them
 
 
 def for_classes(step: Step) -> Step:

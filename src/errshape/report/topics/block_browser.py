@@ -1,6 +1,7 @@
 """The data behind the block browser, which ``assets/browser.js`` draws."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def _items(view: View) -> list[Item]:
     lead = "Point at a cell or a curve, or reach it with Tab and move with the arrow keys."
     if len(view.blocks) > 1:
         lead = f"A block is one system in one condition of one experiment. {lead}"
-    return [Paragraph(lead), Widget("browser", _data(view))]
+    return [Paragraph(lead), Widget("browser", partial(_data, view))]
 
 
 def _data(view: View) -> dict[str, Any]:
