@@ -8,14 +8,14 @@ import sys
 import threading
 import time
 
-from errshape.defaults import GC_THRESHOLD
+from errshape.memory import tune_memory
 
 INTERRUPTED = 130
 GRACE_SECONDS = 1
 
 
 def run() -> None:
-    gc.set_threshold(GC_THRESHOLD)
+    tune_memory()
     heard, alarm = socket.socketpair()
     alarm.setblocking(False)
     signal.set_wakeup_fd(alarm.detach())

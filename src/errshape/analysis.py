@@ -155,7 +155,6 @@ def write_results(results: Results, folder: Path, workers: Workers) -> None:
     from errshape.report import write_report
 
     workers.report("Writing the report", 0, 1)
-    release_memory()
     workers.beside(partial(write_report, results, folder, workers), partial(save, results, folder))
     workers.report("Writing the report", 1, 1)
 

@@ -34,7 +34,3 @@ class PlanDefaults:
 
 COMPILING = "Compiling the solver"
 """The stage of progress that only a first run has."""
-
-GC_THRESHOLD = 1_000_000
-"""For our own processes. Imports and figures make many objects that live to the end, and sweeping
-them again and again would take a quarter of a short run."""

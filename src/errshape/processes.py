@@ -1,6 +1,5 @@
 """Worker processes. They are kept between jobs, and end with this process however it ends."""
 
-import gc
 import os
 import signal
 import threading
@@ -13,8 +12,8 @@ from multiprocessing import Pipe, resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
 
-from errshape.defaults import GC_THRESHOLD
 from errshape.errors import ErrshapeError
+from errshape.memory import tune_memory
 
 IDLE_SECONDS = 300
 
@@ -131,6 +130,6 @@ def _follow(lifeline: Connection) -> None:
             lifeline.recv()
         os._exit(1)
 
-    gc.set_threshold(GC_THRESHOLD)
+    tune_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from errshape.data import Floats, Integers, Mask
+from errshape.likeness.answers import Answers
 from errshape.likeness.coded import Coded
 from errshape.likeness.pairs import Pairs, Side
 from errshape.uncertainty import Deviations, Estimate
@@ -29,6 +31,8 @@ class Batch:
     second: Integers
     halved: bool = False
     memory: dict[Any, Any] = field(default_factory=dict)
+    sides: WeakValueDictionary[object, Side] = field(default_factory=WeakValueDictionary)
+    """The sides that are in use, which batches can share."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -41,11 +45,9 @@ class Batch:
         for answers in self.coded.experiments:
             present = np.diff(answers.start) > 0
             if present[self.first].any() and present[self.second].any():
-                one, other = (
-                    Side(answers, systems, self._observers(systems), self.halved)
-                    for systems in (self.first, self.second)
+                found.append(
+                    Pairs(*(self._side(answers, own) for own in (self.first, self.second)))
                 )
-                found.append(Pairs(one, one if self.first is self.second else other))
         return found
 
     @cached_property
@@ -59,8 +61,10 @@ class Batch:
         masks = [pairs.paired for pairs in self.experiments]
         return np.any([np.zeros(self.shape, bool), *masks], axis=0)
 
-    def _observers(self, systems: Integers) -> int:
-        return 2 if self.halved else int(self.coded.observers[systems].max())
+    def _side(self, answers: Answers, systems: Integers) -> Side:
+        observers = 2 if self.halved else int(self.coded.observers[systems].max())
+        side = Side(answers, systems, observers, self.halved)
+        return self.sides.setdefault((answers, systems.tobytes(), self.halved), side)
 
 
 @dataclass(frozen=True, eq=False)

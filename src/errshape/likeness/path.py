@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from errshape.likeness.answers import FOLDS
 from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.inference import Tested, degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
+from errshape.likeness.pairs import Side
 from errshape.likeness.wrong_answers import wrong_answers
 from errshape.parallel import Workers
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Source, benjamini_hochberg
@@ -195,10 +197,14 @@ def compare(
 
     ``among`` leaves out the other systems.
     """
+    in_use: WeakValueDictionary[object, Side] = WeakValueDictionary()
+    latest: list[Side] = []
 
     def work(planned: Batch) -> dict[str, _Part]:
-        # A batch keeps its tables, so a copy takes them, and lets them go when it is done.
-        batch, parts = replace(planned, memory={}), {}
+        # A batch keeps its tables, so a copy takes them, and lets them go when it is done. Its
+        # sides stay until the next begins, since that has one of them too as a rule.
+        batch, parts = replace(planned, memory={}, sides=in_use), {}
+        latest[:] = [side for pairs in batch.experiments for side in (pairs.first, pairs.second)]
         for name, likeness in likenesses.items():
             usable = likeness.needs != "classes" or coded.answers == "classes"
             found = likeness.compare(batch) if usable else Compared.undefined(batch, "no_classes")

@@ -229,8 +229,13 @@ def _left_out(
         few = max(min(splits, WORKING_VALUES // (2 * parts * cells)), 1)
         others = 1 - np.eye(parts)
         if scheme == "images" and part is fold:
-            mixture = others[:, None, None] * halves[:few]
-            found = _mixed(choices, count, fold, mixture, names, method)
+            # Leaving out a fold changes only the half that has it.
+            split, half, left_out = np.nonzero(halves[:few])
+            mixture = np.concatenate([*halves[:few], halves[split, half] * others[left_out]])
+            place = np.tile(np.arange(2 * few).reshape(few, 2), (parts, 1, 1))
+            place[left_out, split, half] = 2 * few + np.arange(len(split))
+            rows = _signatures(choices, names, method, count, fold, mixture)
+            found = {name: each[place] for name, each in rows}
         else:
             found = _mixed(choices, weights[:, : 2 * few], part, others, names, method)
         return {name: each.reshape(parts, few, 2, -1) for name, each in found.items()}

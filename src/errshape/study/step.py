@@ -1,6 +1,5 @@
 """The one form of every step of an analysis: it takes a `Study` and returns `Findings`."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
@@ -11,7 +10,6 @@ import pandas as pd
 from errshape.data import Block, Trials
 from errshape.likeness.coded import Coded
 from errshape.likeness.path import Comparison
-from errshape.memory import release_memory
 from errshape.parallel import Workers
 from errshape.results import BlockResult
 from errshape.signatures.experiment import Experiment, experiments
@@ -19,9 +17,6 @@ from errshape.study.settings import Settings
 from errshape.uncertainty import Estimate
 
 Arranged = TypeVar("Arranged")
-
-LONG_SECONDS = 0.5
-"""A shorter step frees too little memory to be worth handing back."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +93,7 @@ class Study:
         found = self.found
         for done, step in enumerate(steps):
             self.workers.report(stage, done, len(steps))
-            start = time.perf_counter()
             found += step(replace(self, found=found))
-            if time.perf_counter() - start > LONG_SECONDS:
-                release_memory()
         self.workers.report(stage, len(steps), len(steps))
         return found
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import i0e
 
 from errshape.asymmetries.corrected import ROUNDING
@@ -117,8 +118,10 @@ def _breadth_effects(errors: Floats) -> Floats:
     """
     effects, met = np.zeros_like(errors), errors > 0
     forward, back = errors[met], errors.swapaxes(-1, -2)[met]
-    mean = 2 * np.sqrt(forward * back)
-    tie = np.exp(mean - forward - back) * i0e(mean)
+    # The Bessel function is slow, and few products of two counts are distinct.
+    which, products = pd.factorize(forward * back)
+    mean = 2 * np.sqrt(products)
+    tie = np.exp(mean[which] - forward - back) * i0e(mean)[which]
     variance = np.where(forward + back > 1, tie * (1 - tie), 1)
     effects[met] = forward * np.sqrt(variance / (forward + back))
     return effects
