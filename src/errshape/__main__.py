@@ -16,6 +16,8 @@ GRACE_SECONDS = 1
 
 def run() -> None:
     tune_memory()
+    # The threads that feed the workers need the GIL often, and should not wait 5 ms for it.
+    sys.setswitchinterval(0.0005)
     heard, alarm = socket.socketpair()
     alarm.setblocking(False)
     signal.set_wakeup_fd(alarm.detach())

@@ -68,12 +68,9 @@ def condition_bins(table: pd.DataFrame, per_class: int) -> Bins:
     if len(table["condition"].cat.categories) <= MOST_BINS:
         return {}
     codes = [table[name].array.codes for name in ("experiment", "condition")]
-    if np.bincount(codes[0][distinct_rows(*codes)[1]], minlength=1).max() <= MOST_BINS:
-        return {}
-    cells, bins = _cell_counts(table), {}
+    many = (np.bincount(codes[0][distinct_rows(*codes)[1]]) > MOST_BINS)[codes[0]]
+    cells, bins = _cell_counts(table if many.all() else table[many]), {}
     for experiment, rows in cells.groupby("experiment", observed=True):
-        if rows["condition"].nunique() <= MOST_BINS:
-            continue
         whole = rows[rows["count"] > 0]
         if thin := [name for name, own in whole.groupby("system", observed=True) if _too_fine(own)]:
             counted = ~table["unweighted"] & (table["count"] > 0)

@@ -24,6 +24,8 @@ COLUMNS = [
     *["operating_rate", "operating_distortion", "operating_slope"],
 ]
 NOTABLE_OFF_LIST = 0.05
+FEW_CLASSES = 24
+"""With no more, a fit spends half its time in Python, and threads would wait for one another."""
 
 Row = dict[str, Any]
 
@@ -35,7 +37,8 @@ def measure_blocks(study: Study, *, fit_costs: bool = True) -> Findings:
     if fitted:
         prepare(study.workers)
     # The solver releases the GIL, so threads serve, and no other process has to load it.
-    answers = replace(study.workers, threads_only=True).map(
+    jobs = study.workers.jobs if any(block.classes > FEW_CLASSES for block in fitted) else 1
+    answers = replace(study.workers, jobs=jobs, threads_only=True).map(
         partial(_fit_block, prior=study.settings.prior),
         [block.confusion for block in fitted if block.confusion is not None],
         stage="Fitting costs",

@@ -55,7 +55,7 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
 )
 """These need all the trials at once, or the compiled solver."""
 SHARED_OUT: dict[str, tuple[Step, ...]] = {
-    "Comparing": (match_trials, for_classes(compare_signatures), find_departures),
+    "Comparing": (for_classes(compare_signatures), find_departures, match_trials),
     "Testing blocks": (
         sampling_noise,
         for_classes(find_sinks),

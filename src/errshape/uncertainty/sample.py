@@ -93,7 +93,7 @@ class Sample:
         starts = np.array([0, len(labels)]) if starts is None else starts
         # One order, with like entries merged, so that no random draw depends on the order of rows.
         key = joint_code(row, image, subject, column)
-        order = np.argsort(key, kind="stable")
+        order = np.argsort(key)
         if not count.all():
             order = order[count[order] > 0]
         firsts, count = np.flatnonzero(_changes(key[order])), count[order]
