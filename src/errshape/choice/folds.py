@@ -32,7 +32,8 @@ class Folds:
 
     def among(self, chosen: NDArray[np.bool_]) -> "Folds":
         """The trials of some of the stack's entries."""
-        kept = chosen[self.entry]
+        if (kept := chosen[self.entry]).all():
+            return self
         return Folds(self.size, self.entry[kept], self.fold[kept], self.trials[kept])
 
     def sums(self, keys: Integers, span: int, weight: Floats | None = None) -> Floats:

@@ -12,6 +12,7 @@ from errshape.asymmetries.stack import Stack
 from errshape.choice.folds import Folds
 from errshape.choice.pattern import Pattern
 from errshape.data import Floats
+from errshape.data.codes import dense_codes
 
 # Added to the errors that a pair has and to those that it would have at a similarity of 1.
 SMOOTHING = 0.5
@@ -55,13 +56,15 @@ def pair_mantel_variance(first: Sequence[Pattern], second: Sequence[Pattern]) ->
 
 def _fitted(stack: Stack, folds: Folds, weights: Floats) -> Iterator[tuple[Floats, Floats]]:
     """Log s and the expected errors at s = 1, for some rows of weights on the folds at a time."""
-    blocks, size = stack.layout.shape
+    # Blocks without errors add nothing.
+    block, used = dense_codes(stack.block)
+    blocks, size = max(len(used), 1), len(stack.layout.labels)
     folds = folds.among(stack.row != stack.column)
     lost, gained, cells = (
         folds.sums(start * size + classes, span * size).astype(np.float32)
         for start, classes, span in [
-            (stack.block, stack.row, blocks),
-            (stack.block, stack.column, blocks),
+            (block, stack.row, blocks),
+            (block, stack.column, blocks),
             (stack.row, stack.column, size),
         ]
     )

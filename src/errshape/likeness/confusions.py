@@ -83,14 +83,19 @@ class Errors:
         conditions, size = stack.layout.shape
         offered = self.offered & self.seen[:, None] & (self.offered.sum(axis=1) >= 3)[:, None]
 
+        met = np.flatnonzero(offered.any(axis=1))
+
         def logs(folds: Folds, weights: Floats) -> tuple[Floats, Floats]:
             lost, gained = (
-                weights.astype(np.float32)
-                @ folds.sums(stack.block * size + classes, conditions * size).astype(np.float32)
+                folds.sums(stack.block * size + classes, conditions * size)
+                .reshape(folds.size, conditions, size)[:, met]
+                .astype(np.float32)
                 for classes in (stack.row, stack.column)
             )
-            shape = len(weights), conditions, size
-            return collected(lost.reshape(shape), gained.reshape(shape), offered)
+            lost, gained = (np.tensordot(weights.astype("f4"), each, 1) for each in (lost, gained))
+            found = np.zeros((2, len(weights), conditions, size), np.float32)
+            found[:, :, met] = collected(lost, gained, offered[met])
+            return found[0], found[1]
 
         items = self.folds[0]
         expected = logs(items, np.full((1, items.size), 0.5))[1][0]

@@ -154,7 +154,11 @@ def _response_terms(given: Floats, variance: Floats, total: Floats) -> Floats:
 
 
 def _digamma_term(count: Floats) -> Floats:
-    return count * digamma(np.maximum(count, 1))
+    """Of whole counts. Where they are small, each value is computed once."""
+    counts, most = np.maximum(count, 1), count.max(initial=1)
+    if most > count.size:
+        return count * digamma(counts)
+    return count * digamma(np.arange(1, most + 1)).take(counts.astype(np.intp) - 1)
 
 
 def _seen_entropy(trials: Floats, digamma_terms: Floats) -> Floats:

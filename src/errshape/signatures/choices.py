@@ -101,6 +101,10 @@ class Choices(Packed):
         return (self.trials > 0) & (self.items.image != UNKNOWN)
 
     @cached_property
+    def classes_shown(self) -> Mask:
+        return sums_by(self.items.truth, self.trials, len(self.items.classes)) > 0
+
+    @cached_property
     def subjects(self) -> Integers:
         """The subjects' codes, those with the most trials first."""
         trials = sums_by(self.subject + 1, self.count)
@@ -122,7 +126,7 @@ class Choices(Packed):
         repeats = self.trials[self.seen]
         return len(self.regulars) == 1 and 2 * int(np.sum(repeats > 1)) < len(repeats)
 
-    @property
+    @cached_property
     def never_errs(self) -> bool:
         return bool((self.right == 1).all() and not self.wrong.any())
 

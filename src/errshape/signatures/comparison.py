@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from errshape.data import Integers
 from errshape.signatures.choices import Choices
 from errshape.signatures.consistency_noise import chance_spread, with_noise
@@ -179,8 +177,7 @@ def comparison_obstacle(
             return f"'{side.system}' has no choice between two of the classes"
         if reason := signature_obstacle(metric, side, method):
             return reason
-    own, theirs = (side.items.truth[side.trials > 0] for side in sides)
-    if not np.isin(own, theirs).any():
+    if not (sides[0].classes_shown & sides[1].classes_shown).any():
         return "the two have no class in common"
     flawless = [side.system for side in sides if side.never_errs]
     return f"'{flawless[0]}' never errs, so its signature does not vary" if flawless else ""

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from errshape.data import Floats, Integers
+from errshape.data import UNKNOWN, Floats, Integers
 from errshape.parallel import stream
 from errshape.signatures import splitting
 from errshape.signatures.choices import Choices
@@ -111,7 +111,8 @@ def halve(
         splits = given.shape[1]
     elif scheme == "brainscore":
         source, given = splitting.as_brainscore(choices, splits)
-    else:
+    elif scheme != "images" or (choices.items.fold == UNKNOWN).any():
+        # Halves of named images draw nothing for an entry, and so need no order.
         ordered = choices.in_order()
         source = ordered if scheme in ("by subject", "one answer") else ordered.pooled()
 
