@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import partial
-from importlib import import_module
 from inspect import signature
 from itertools import islice
 from pathlib import Path
@@ -87,10 +86,10 @@ def analyze(
     given: dict[str, Any] = {name: as_frame(value) for name, value in options.items()}
     side_files = []
     readers = {"class_map": read_class_map, "grains": read_grains, "attributes": read_attributes}
-    for name, reader in readers.items():
+    for name, read in readers.items():
         if isinstance(given.get(name), str | os.PathLike):
             side_files.append(given[name])
-            given[name] = reader(given[name])
+            given[name] = read(given[name])
     for name, (kind, words) in _KINDS.items():
         if not isinstance(value := (given | {"progress": progress}).get(name), kind | None):
             raise InputError(f"{name} must be {words}, not this {type(value).__name__}.")
@@ -106,21 +105,19 @@ def analyze(
         check_target(out)
     if _has_many_files(inputs):
         workers.expect(run_study.__module__, start=True)
-    next_module = __name__ if out is None else "errshape.report"
-
-    def read() -> Trials:
-        if isinstance(inputs, Trials):
-            return inputs
-        return read_trials(inputs, workers=workers.local(), **reading)
-
-    # Reading leaves the GIL free for much of its time, and importing needs nothing else.
-    trials, _ = workers.beside(read, partial(import_module, next_module))
+    trials = (
+        inputs
+        if isinstance(inputs, Trials)
+        else read_trials(inputs, workers=workers.local(), **reading)
+    )
     files = side_files + [source.path for source in trials.sources if source.sha256]
     if out is not None:
         check_target(out, files)
 
     release_memory()
-    results = run_study(trials, settings, workers, next_module=next_module)
+    results = run_study(
+        trials, settings, workers, next_module="errshape.report" if out else __name__
+    )
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
         with publishing(out, files) as staging:
