@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, sums_by
+from errshape.data.packed import Packed
 from errshape.likeness.tiles import Tiles
 
 FOLDS = 32
@@ -14,7 +15,7 @@ FOLDS = 32
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Items:
+class Items(Packed):
     """The items of one experiment. An item is one stimulus in one condition.
 
     The first ``shared`` were answered more than once. Each of the rest stands for all the other
@@ -80,7 +81,7 @@ class Items:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Answers:
+class Answers(Packed):
     """Every system's answers in one experiment: entries of ``count`` like trials, by system."""
 
     name: str

@@ -22,6 +22,7 @@ from errshape.study.groups_and_phases import compare_subjects, find_phases
 from errshape.study.leaderboard import score_leaderboard, with_exclusions
 from errshape.study.likenesses import (
     compare_conditions,
+    compare_experiments,
     compare_pairs,
     compare_parts,
     compute_likenesses,
@@ -55,7 +56,12 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
 )
 """These need all the trials at once, or the compiled solver."""
 SHARED_OUT: dict[str, tuple[Step, ...]] = {
-    "Comparing": (for_classes(compare_signatures), find_departures, match_trials),
+    "Comparing": (
+        for_classes(compare_signatures),
+        compare_experiments,
+        find_departures,
+        match_trials,
+    ),
     "Testing blocks": (
         sampling_noise,
         for_classes(find_sinks),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
+from threading import Lock
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -84,8 +85,9 @@ class Study:
     def _once(self, arrange: Callable[[Trials], Arranged]) -> Arranged:
         """The trials are arranged when that is first asked for, and kept for the later steps."""
         assert self.trials is not None
-        if (key := (arrange, self.trials)) not in self.memory:
-            self.memory[key] = arrange(self.trials)
+        with self.memory.setdefault(arrange, Lock()):
+            if (key := (arrange, self.trials)) not in self.memory:
+                self.memory[key] = arrange(self.trials)
         return self.memory[key]
 
     def run(self, *steps: "Step", stage: str = "Analysing") -> Findings:

@@ -1,5 +1,6 @@
 """Every measure of two systems. They are computed once, and the tables here are views of that."""
 
+from errshape.study.likenesses.by_experiment import compare_experiments
 from errshape.study.likenesses.conditions import compare_conditions
 from errshape.study.likenesses.steps import (
     compare_pairs,
@@ -12,6 +13,7 @@ from errshape.study.likenesses.steps import (
 
 __all__ = [
     "compare_conditions",
+    "compare_experiments",
     "compare_pairs",
     "compare_parts",
     "compute_likenesses",

@@ -1,6 +1,5 @@
-"""Likenesses in each experiment, each condition and each category of items."""
+"""Likenesses in each condition and each category of items."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -10,51 +9,17 @@ import pandas as pd
 
 from errshape.data import Trials
 from errshape.likeness.coded import Coded
-from errshape.likeness.confusions import pool_yardsticks
 from errshape.likeness.inference import tested
-from errshape.likeness.measure import Compared, Likeness
-from errshape.likeness.path import Comparison, batches_of_pairs, compare
+from errshape.likeness.measure import Compared
+from errshape.likeness.path import batches_of_pairs, compare
 from errshape.likeness.sentences import BY_ITEM
-from errshape.likeness.trial_agreement import agreement_measures
-from errshape.registry import LIKENESSES, MEASURES
+from errshape.registry import LIKENESSES
 
-BY_EXPERIMENT = ("similarity_likeness", "bias_likeness")
 MOST_CATEGORIES = 100
 ENDS = ("value", "low", "high")
 
 Rows = dict[str, Any]
 """Columns by name: arrays, or one value for all the rows. A frame for each would be slow."""
-
-
-def consistency_rows(coded: Coded, reference: str) -> pd.DataFrame:
-    """Rows of ``consistency``: error consistency and its companions, in each experiment.
-
-    The reference's own rows are among its subjects, and are the others' ``ceiling``.
-    """
-    parts = []
-    for experiment, metric, found, rows in _by_experiment(coded, agreement_measures(), reference):
-        rows |= {end: np.clip(rows[end], *MEASURES[metric].range) for end in ENDS}
-        rows |= {"experiment": experiment, "metric": metric, "evidence": "decisions"}
-        rows["ceiling"] = found.value[(found.place(reference),) * 2]
-        rows["shared_images"] = np.nan_to_num(rows["items"]).astype(int)
-        parts.append(rows)
-    columns = ["experiment", "system", "reference", "metric", *ENDS, "ceiling", "shared_images"]
-    table = _stacked(parts, [*columns, "evidence", "note"])
-    return table[(table["system"] != reference) | table["value"].notna()].reset_index(drop=True)
-
-
-def ranking_by_experiment(coded: Coded, reference: str) -> pd.DataFrame:
-    measures = {name: LIKENESSES[name] for name in BY_EXPERIMENT}
-    parts = []
-    for experiment, measure, found, rows in _by_experiment(coded, measures, reference):
-        if np.isfinite(value := rows["value"]).any():
-            pool = pool_yardsticks(measure, found.coded, found.place(reference))
-            rows |= {"experiment": experiment, "measure": measure, "ceiling": pool.ceiling}
-            rank = np.where(np.isnan(value), np.nan, 1 + (value > value[:, None]).sum(axis=1))
-            parts.append(rows | {"rank": rank, "reference_reliability": pool.reliability})
-    columns = ["experiment", "measure", "system", "reference", *ENDS, "rank", "ceiling"]
-    table = _stacked(parts, [*columns, "reference_reliability", "note"])
-    return table[table["system"] != reference].reset_index(drop=True)
 
 
 def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
@@ -76,7 +41,7 @@ def by_condition(coded: Coded, reference: str) -> pd.DataFrame:
                 "measure": measure,
             }
             parts.append(keys | {end: getattr(found, end)[at] for end in ENDS})
-    return _stacked(parts, ["experiment", "condition", "system", "measure", *ENDS])
+    return stacked_rows(parts, ["experiment", "condition", "system", "measure", *ENDS])
 
 
 def by_category(trials: Trials, reference: str | None) -> pd.DataFrame:
@@ -102,25 +67,7 @@ def by_category(trials: Trials, reference: str | None) -> pd.DataFrame:
     return table.dropna(subset="value")
 
 
-def _by_experiment(
-    coded: Coded, measures: dict[str, Likeness], reference: str
-) -> Iterator[tuple[str, str, Comparison, Rows]]:
-    """Each experiment that the reference was in, and each measure, with its systems' rows."""
-    place = coded.systems.index(reference)
-    for answers in coded.experiments:
-        present = np.flatnonzero(np.diff(answers.start))
-        if place not in present:
-            continue
-        among = [coded.systems[at] for at in present]
-        found = compare(coded.on([answers]), measures, reference=reference, among=among)
-        for name, each in found.items():
-            rows: Rows = {column: own[present, place] for column, own in each.numbers.items()}
-            rows["note"] = np.array([each.note(at, place) for at in present.tolist()], object)
-            rows |= {"system": np.array(among, object), "reference": reference}
-            yield answers.name, name, each, rows
-
-
-def _stacked(parts: list[Rows], columns: list[str]) -> pd.DataFrame:
+def stacked_rows(parts: list[Rows], columns: list[str]) -> pd.DataFrame:
     if not (parts := [part for part in parts if len(part["value"])]):
         return pd.DataFrame(columns=columns)
 

@@ -115,16 +115,13 @@ def compare_pairs(study: Study) -> Findings:
 
 
 def compare_parts(study: Study) -> Findings:
-    """The tables by experiment, by category and by subject."""
+    """The tables by category and by subject."""
     assert study.trials is not None
     reference, coded, tables = study.settings.reference, study.coded, {}
     if len(coded.systems) > 1:
         tables["likeness_by_category"] = parts.by_category(study.trials, reference)
     if reference is not None:
-        tables["consistency"] = parts.consistency_rows(coded, reference)
         tables["subject_pairs"] = all_pairs.subject_pairs(coded, study.trials, reference)
-        if len(coded.experiments) > 1 and coded.answers == "classes":
-            tables["ranking_by_experiment"] = parts.ranking_by_experiment(coded, reference)
     return Findings(tables)
 
 
