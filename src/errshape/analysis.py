@@ -7,7 +7,6 @@ from dataclasses import fields
 from difflib import get_close_matches
 from functools import partial
 from inspect import signature
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.arrays import as_frame
 from errshape.errors import InputError
+from errshape.head_start import start_for
 from errshape.memory import release_memory
 from errshape.parallel import Progress, Workers
 from errshape.ratedistortion import Prior
@@ -28,8 +28,6 @@ from errshape.results.folder import Location, check_target, publishing
 from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
 
-MANY_FILES = 32
-"""More will give a worker process enough to do, so it starts while they are read."""
 _KINDS: dict[str, tuple[Any, str]] = {
     "class_map": (Mapping | pd.Series, "a file, or a mapping from each class to its coarser class"),
     "attributes": (pd.DataFrame, "a file or a data frame"),
@@ -103,8 +101,7 @@ def analyze(
         reading["keep"] = [*several(reading.get("keep")), *settings.covariates]
     if out is not None:
         check_target(out)
-    if _has_many_files(inputs):
-        workers.expect(run_study.__module__, start=True)
+    start_for(inputs, workers)
     trials = (
         inputs
         if isinstance(inputs, Trials)
@@ -158,13 +155,6 @@ def write_results(results: Results, folder: Path, workers: Workers) -> None:
     release_memory()
     workers.beside(partial(write_report, results, folder, workers), partial(save, results, folder))
     workers.report("Writing the report", 1, 1)
-
-
-def _has_many_files(inputs: object) -> bool:
-    given = inputs if isinstance(inputs, list) else [inputs]
-    paths = [each for each in given if isinstance(each, str | os.PathLike)]
-    inside = (file for path in filter(os.path.isdir, paths) for file in Path(path).rglob("*"))
-    return len(paths) + len(list(islice(inside, MANY_FILES))) > MANY_FILES
 
 
 def _check_keywords(given: Iterable[str], known: set[str]) -> None:

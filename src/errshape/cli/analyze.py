@@ -115,7 +115,9 @@ def analyze_command(
         (less above 20 classes), 10 and 10.
     """
     import errshape
+    from errshape.head_start import start_for
 
+    start_for(inputs, errshape.Workers(jobs=jobs, scheduler=scheduler))
     options = given_options(reading, analysis or Analysis())
     if prior is not None:
         options["prior"] = errshape.Prior(

@@ -52,6 +52,7 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
     draw_profile,
     compare_pairs,
     compare_parts,
+    compare_conditions,
     describe_items,
 )
 """These need all the trials at once, or the compiled solver."""
@@ -77,7 +78,6 @@ AFTERWARDS: tuple[Step, ...] = (
     measure_debiasing,
     trace_curves,
     compare_grains,
-    compare_conditions,
     measure_subjects,
     compare_subjects,
     for_classes(run_paper_tests),

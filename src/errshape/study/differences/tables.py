@@ -105,6 +105,17 @@ class Paired:
         return np.column_stack(np.divmod(codes, size)), [self.sums.averaged(w) for w in sides]
 
 
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """All that comes of the matrices. ``systems`` has the reference last."""
+
+    systems: list[str]
+    paired: dict[Kind, Paired]
+    differences: list[pd.DataFrame]
+    comparisons: list[pd.DataFrame]
+    omitted: list[Omission]
+
+
 def match_trials(study: Study) -> Findings:
     """The slow part of `compare_systems`, which needs no other step and so can be done ahead."""
     _matched_systems(study)
@@ -113,17 +124,12 @@ def match_trials(study: Study) -> Findings:
 
 def compare_systems(study: Study) -> Findings:
     """``differences`` has every two systems, and ``comparisons`` each group with the reference."""
-    reference = study.settings.reference
-    groups = {block.system: block.group for block in study.blocks}
-    systems, paired, left_out = _matched_systems(study)
-    omitted = list(left_out)
-    tables = {"differences": [*_differences(paired, np.array(systems, object))]}
-    if reason := why_no_reference(study.blocks, reference):
+    matched = _matched_systems(study)
+    tables, omitted = {"differences": matched.differences}, list(matched.omitted)
+    if reason := why_no_reference(study.blocks, study.settings.reference):
         omitted.append(Omission(ANALYSIS, reason))
     else:
-        names, group = np.unique([groups[name] for name in systems[:-1]], return_inverse=True)
-        tables["comparisons"] = [accuracy_rows(study), *_comparisons(paired, group, names)]
-        tables["comparisons"] = [part for part in tables["comparisons"] if len(part)]
+        tables["comparisons"] = list(filter(len, [accuracy_rows(study), *matched.comparisons]))
     found = {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items() if parts}
     if "comparisons" in found:
         found["comparisons"] = _with_q_and_notes(found["comparisons"], study)
@@ -139,10 +145,10 @@ def shape_difference(study: Study, measure: str, system: str, other: str) -> pd.
 
     It has ``value``, ``reference_value``, ``difference``, ``low``, ``high`` and ``p``.
     """
-    (systems, paired, _), (kind, formula) = _matched_systems(study), FORMULAS[measure]
-    if (every := paired.get((kind, PLAIN))) is None:
+    matched, (kind, formula) = _matched_systems(study), FORMULAS[measure]
+    if (every := matched.paired.get((kind, PLAIN))) is None:
         return None
-    pair = [systems.index(system), systems.index(other)]
+    pair = [matched.systems.index(system), matched.systems.index(other)]
     if not len((own := every.where(np.isin(every.systems, pair).min(axis=1))).rows):
         return None
     pairs, sides = own.means()
@@ -174,12 +180,18 @@ def _why_no_matrix(block: Block) -> str:
     return "" if block.trials else "it has no trials"
 
 
-def _matched_systems(study: Study) -> tuple[list[str], dict[Kind, Paired], list[Omission]]:
-    """The systems, with the reference last, and `_paired` of them. It is kept with the study."""
-    if (key := (Paired, *study.blocks)) not in study.memory:
-        reference, names = study.settings.reference, {block.system for block in study.blocks}
-        systems = sorted(names, key=lambda name: (name == reference, label_order(name)))
-        study.memory[key] = systems, *_paired(study, systems)
+def _matched_systems(study: Study) -> Matched:
+    """It is kept with the study."""
+    if (key := (Matched, *study.blocks)) not in study.memory:
+        reference = study.settings.reference
+        groups = {block.system: block.group for block in study.blocks}
+        systems = sorted(groups, key=lambda name: (name == reference, label_order(name)))
+        paired, omitted = _paired(study, systems)
+        differences, comparisons = [*_differences(paired, np.array(systems, object))], []
+        if not why_no_reference(study.blocks, reference):
+            names, group = np.unique([groups[name] for name in systems[:-1]], return_inverse=True)
+            comparisons = [*_comparisons(paired, group, names)]
+        study.memory[key] = Matched(systems, paired, differences, comparisons, omitted)
     return study.memory[key]
 
 
