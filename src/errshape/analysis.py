@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import partial
+from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -112,9 +113,9 @@ def analyze(
         check_target(out, files)
 
     release_memory()
-    results = run_study(
-        trials, settings, workers, next_module="errshape.report" if out else __name__
-    )
+    next_module = __name__ if out is None else "errshape.report"
+    study = partial(run_study, trials, settings, workers, next_module=next_module)
+    results, _ = workers.beside(study, partial(import_module, next_module))
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
         with publishing(out, files) as staging:

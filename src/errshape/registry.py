@@ -55,7 +55,7 @@ class Measure:
         Computes it from counts of shape (..., K, K), with true classes in rows. A measure that has
         one gets columns in ``blocks`` for its value and interval. The others come out of a step.
     left_out
-        A quick way to the statistic without one trial of each cell, for counts of shape (B, K, K).
+        A quick way to the statistic without one trial of each cell, as `each_left_out` has it.
     likeness
         Computes it for two systems. A measure that has one is in ``pairwise``, ``ranking``,
         ``differences``, the leaderboard and the report, and on request in ``curves``.

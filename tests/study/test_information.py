@@ -105,7 +105,7 @@ def test_the_quick_jackknife_is_that_of_leaving_each_trial_out(trials, error):
     counts = np.array([rng.multinomial(trials, each) for each in (uneven(0.6), even(0.1))], float)
     slow, quick = each_left_out(information, counts), information_left_out(counts)
     spread = [
-        (counts * (each - information(counts)[:, None, None]) ** 2).sum(axis=(1, 2)) ** 0.5
+        np.nansum(counts * (each - information(counts)[:, None, None]) ** 2, axis=(1, 2)) ** 0.5
         for each in (slow, quick)
     ]
     np.testing.assert_allclose(*spread, rtol=error)
@@ -136,6 +136,6 @@ def test_it_is_compared_in_a_family_of_its_own_and_has_its_place_in_the_report()
     assert "Information (bits)" in "".join(
         str(getattr(each, "frame", "")) for each in parts["The papers' measures"]
     )
-    assert "Information" in parts["Block browser"][1].data["numbers"]
+    assert "Information" in parts["Block browser"][1].data()["numbers"]
     assert "Information (information). How much" in texts(parts["Glossary"])
     assert "Chao, A., Wang" in texts(methods(view).items)

@@ -45,9 +45,8 @@ class Batch:
         for answers in self.coded.experiments:
             present = np.diff(answers.start) > 0
             if present[self.first].any() and present[self.second].any():
-                found.append(
-                    Pairs(*(self._side(answers, own) for own in (self.first, self.second)))
-                )
+                one, other = (self._side(answers, own) for own in (self.first, self.second))
+                found.append(Pairs(one, other))
         return found
 
     @cached_property

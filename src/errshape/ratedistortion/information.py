@@ -1,7 +1,6 @@
 """The information that responses carry about the true class, corrected for small samples."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -26,16 +25,12 @@ def information(counts: Floats) -> Floats:
     [2.0, 0.0]
     """
     cells = _Cells(np.asarray(counts, float))
-    return _bits(cells, cells.kinds())
-
-
-def _bits(cells: "_Cells", kinds: Sequence["_RareAnswers"]) -> Floats:
     trials, given = cells.trials, cells.by_column(cells.count)
     total = np.maximum(trials.sum(axis=-1, keepdims=True), 1)
     variance = cells.by_column(_count_variance(cells.count, trials.take(cells.row)))
     responses = _response_terms(given, variance, total).sum(axis=-1)
     within = _seen_entropy(trials, cells.by_row(_digamma_term(cells.count)))
-    for kind in kinds:
+    for kind in cells.kinds():
         within += kind.once * _unseen_entropy(kind.chance()[..., None], trials)
     bits = (responses - (within / total).sum(axis=-1)) / np.log(2)
     return np.where(trials.max(axis=-1) > 1, bits, np.nan)
@@ -44,7 +39,7 @@ def _bits(cells: "_Cells", kinds: Sequence["_RareAnswers"]) -> Floats:
 def information_left_out(counts: Floats) -> Floats:
     """The `information` without one trial of each cell in turn, for counts of shape (B, K, R).
 
-    These are the jackknife's replicates, in the shape of the counts. Only one row and one column
+    These are the jackknife's replicates, and NaN for an empty cell. Only one row and one column
     change, so the work is that of one matrix and not of K x R. They are exact for rows of equal
     size. Otherwise the unseen answers of the other rows are rescaled as those of their mean row.
     """
@@ -66,10 +61,10 @@ def information_left_out(counts: Floats) -> Floats:
     seen = _seen_entropy(trials, sums)
     changed = sums.take(row) - _digamma_term(count) + _digamma_term(count - 1)
     within = seen.sum(axis=-1)[matrix] - seen.take(row) + _seen_entropy(size - 1, changed)
-    for kind in (kinds := cells.kinds()):
+    for kind in cells.kinds():
         within += kind.unseen_left_out()
 
-    without = np.repeat(_bits(cells, kinds), counts[0].size)
+    without = np.full(counts.size, np.nan)
     without[cells.place] = (responses - within / total[matrix]) / np.log(2)
     return without.reshape(counts.shape)
 

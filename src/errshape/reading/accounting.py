@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Mask, Source, Trials, split_blocks
+from errshape.data.codes import distinct_rows
 from errshape.reading.assembly import Assembly
-from errshape.reading.coded import combinations
 from errshape.reading.parsed_input import Origin
 
 
@@ -48,7 +48,7 @@ def _off_list(assembly: Assembly) -> Mask:
     if assembly.answers != "classes":  # Free text and marks have no list to be off.
         return off_list & (assembly.answers == "options")
     # Blocks are slow to make, and needed only if a class lacks its row in one of them.
-    block, _ = combinations(*(table[key].array.codes for key in BLOCK_KEYS))
+    block, _ = distinct_rows(*(table[key].array.codes for key in BLOCK_KEYS))
     named = assembly.names_a_class
     with_row = pd.unique(assembly.keys(block, truth)[named & (assembly.count > 0)])
     if not np.isin(pd.unique(assembly.keys(block, response)[named]), with_row).all():

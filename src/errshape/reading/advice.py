@@ -8,10 +8,11 @@ from itertools import islice
 
 import numpy as np
 
+from errshape.data.codes import distinct_rows
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.errors import Advice
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.deriving.lists import without_lists
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.layouts.columns import candidates_of, likeliest_header
@@ -73,7 +74,7 @@ def advise_columns(sheet: Sheet, options: Options) -> Advice:
 def _has_third_class(table: Table, response: Coded, marks: Marks) -> bool:
     """Whether a column that goes with the two right choices has other values on the errors."""
     for column in table.values():
-        pairs = combinations(column.codes[marks.right], response.codes[marks.right])[1]
+        pairs = distinct_rows(column.codes[marks.right], response.codes[marks.right])[1]
         classes = column.take(marks.right).distinct()
         if len(pairs) == len(classes) <= 2 < len(column.take(marks.given).distinct()):
             return True
@@ -121,7 +122,7 @@ def _has_rival(table: Table, found: str, truth: str, response: str) -> bool:
     other = table[response if found == truth else truth]
     for column in table.values():
         rows = np.flatnonzero(marks.right)
-        examples = rows[combinations(column.codes[rows], own.codes[rows])[1]].tolist()
+        examples = rows[distinct_rows(column.codes[rows], own.codes[rows])[1]].tolist()
         codes = {column[row]: own[row] for row in examples}
         if len(examples) == len(codes) == len(set(codes.values())):
             rival = column.renamed(lambda text, codes=codes: codes.get(text, text))  # type: ignore[misc]

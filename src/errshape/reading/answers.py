@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from errshape.data import MAX_CLASSES, Integers, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.data.trials import Answers
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.marks import Marks
 from errshape.reading.multiple_choice import as_letter, implies_options, read_positions
 from errshape.reading.options import Options
@@ -149,7 +150,7 @@ def _is_one_classification(parts: Sequence[ParsedInput]) -> bool:
 
 def _questions_by_truth(parsed: ParsedInput) -> Integers:
     truth = parsed.columns["truth"]
-    _, example = combinations(parsed.columns.get("image", truth).codes, truth.codes)
+    _, example = distinct_rows(parsed.columns.get("image", truth).codes, truth.codes)
     return np.unique(truth.codes[example], return_counts=True)[1]
 
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Integers, Mask, Probabilities, label_order, listed, read_only
+from errshape.data.codes import distinct_rows
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.data.trials import OWN, Answers
 from errshape.errors import InputError
 from errshape.reading import matching
-from errshape.reading.coded import Coded, code_type, combinations
+from errshape.reading.coded import Coded, code_type
 from errshape.reading.distinct import encode_sorted
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
@@ -194,7 +195,7 @@ def _probabilities(
             )
         rows = table.iloc[stop - len(parsed) : stop]
         values = pd.DataFrame(parsed.probabilities, columns=labels, copy=False)
-        group, example = combinations(*(rows[key].array.codes for key in ("experiment", "system")))
+        group, example = distinct_rows(*(rows[key].array.codes for key in ("experiment", "system")))
         for number, row in enumerate(example):
             key = (rows["experiment"].iloc[row], rows["system"].iloc[row])
             by_system.setdefault(key, []).append(

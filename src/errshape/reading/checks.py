@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Confusion, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.spelling import ONE_ANSWER, lists_of_answers
 from errshape.errors import InputError, option
 from errshape.reading.assembly import Assembly
-from errshape.reading.coded import combinations
 from errshape.reading.options import Options
 
 # Two-choice trials may hold a few slips of the finger; more means another design.
@@ -35,7 +35,7 @@ def check_trials(trials: Assembly, options: Options) -> None:
 
 
 def _no_response(trials: Assembly, options: Options) -> Fault:
-    if trials.trials(trials.response != UNKNOWN).any():
+    if trials.count.any(where=trials.response != UNKNOWN):
         return None
     return 0, "No trial has a response. Name the column of responses with `response=`."
 
@@ -43,7 +43,7 @@ def _no_response(trials: Assembly, options: Options) -> Fault:
 def _mixed_weights(trials: Assembly, options: Options) -> Fault:
     """Proportions that are added to counts would have next to no weight."""
     if (unweighted := trials.table["unweighted"].to_numpy()).any():
-        block, _ = combinations(*(trials.table[key].array.codes for key in BLOCK_KEYS))
+        block, _ = distinct_rows(*(trials.table[key].array.codes for key in BLOCK_KEYS))
         for at in trials.origin[unweighted & np.isin(block, block[~unweighted])]:
             return at, (
                 "It holds proportions, but is pooled with counts of the same system. "
@@ -146,7 +146,7 @@ def _remarks(trials: Assembly, options: Options) -> Fault:
     if real.all() or not real.any():
         return None
     rows = np.flatnonzero(~real[truth] & (count == 1))
-    group, example = combinations(origin[rows], truth[rows])
+    group, example = distinct_rows(origin[rows], truth[rows])
     real[truth[rows[example[np.bincount(group) > 1]]]] = True
     rows = rows[~real[truth[rows]]]
     for at in origin[rows[:1]]:

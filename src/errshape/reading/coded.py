@@ -151,24 +151,3 @@ def cell_text(value: object) -> str:
 def code_type(names: int) -> type[np.signedinteger[Any]]:
     """The narrowest type for codes, as pandas chooses it."""
     return np.int8 if names < 127 else np.int16 if names < 32767 else np.int32
-
-
-def combinations(*columns: Integers) -> tuple[Integers, Integers]:
-    """A code for each combination of codes that occurs, and one position at which each does."""
-    combined, span = np.zeros(len(columns[0]), np.int64), 1
-    for codes in columns:
-        size = int(codes.max(initial=0)) + 1
-        if span * size >= 2**62:
-            combined, span = pd.factorize(combined)[0], len(combined)
-        combined *= size
-        combined += codes
-        span *= size
-    if span <= 4 * len(combined):
-        example = np.full(span, -1, np.int32)
-        example[combined] = np.arange(len(combined), dtype=np.int32)
-        occurs = example >= 0
-        return (np.cumsum(occurs, dtype=np.int32) - 1).take(combined), example[occurs]
-    group, distinct = pd.factorize(combined, size_hint=1024)
-    example = np.empty(len(distinct), np.int32)
-    example[group] = np.arange(len(group), dtype=np.int32)
-    return group, example

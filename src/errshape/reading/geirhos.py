@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from errshape.data.codes import distinct_rows
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, label_key
-from errshape.reading.coded import Coded, cell_text, combinations
+from errshape.reading.coded import Coded, cell_text
 from errshape.reading.formats import stem
 from errshape.reading.parsed_input import ParsedInput
 
@@ -75,7 +76,7 @@ def apply_conventions(parsed: ParsedInput, chosen: set[str]) -> None:
         said.append("the file's name gives the experiment")
     if "image" not in chosen:
         image, truth = columns["image"], columns["truth"]
-        codes, example = combinations(image.codes, truth.codes)
+        codes, example = distinct_rows(image.codes, truth.codes)
         files, classes = (column.names.take(column.codes[example]) for column in (image, truth))
         columns["image"] = Coded(codes, _image_names(files, classes))
     if "condition" not in chosen:

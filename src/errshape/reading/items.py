@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import BLOCK_KEYS, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.roles import IMAGE_NAMES, ITEM_NAMES, QUESTION_NAMES, name_key
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
@@ -37,8 +38,8 @@ def names_no_item(column: str, cells: Mapping[str, Coded], options: Options) -> 
         return False
     known = ~cells["truth"].holds("")
     roles = [role for role in ("experiment", "condition", "image") if role in cells]
-    item, _ = combinations(*(cells[role].codes[known] for role in roles))
-    _, example = combinations(item, cells["truth"].codes[known])
+    item, _ = distinct_rows(*(cells[role].codes[known] for role in roles))
+    _, example = distinct_rows(item, cells["truth"].codes[known])
     return bool(known.any() and np.mean(np.bincount(item[example]) > 1) > 0.5)
 
 
@@ -47,7 +48,7 @@ def repeated_questions(table: pd.DataFrame, noun: str) -> list[str]:
     if noun != "question" or (table["count"] != 1).any():
         return []
     keys = [table[key].array.codes + 1 for key in (*BLOCK_KEYS, "subject", "image")]
-    asked, _ = combinations(*keys)
+    asked, _ = distinct_rows(*keys)
     again = (np.bincount(asked)[asked] > 1) & (keys[-1] > 0)
     if not again.any():
         return []

@@ -9,10 +9,11 @@ import pandas as pd
 
 from errshape.data import listed
 from errshape.data.arrays import as_frame
+from errshape.data.codes import distinct_rows
 from errshape.data.roles import SPELLINGS, name_key
 from errshape.data.spelling import label_key
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.formats.sheets import Sheet
 from errshape.reading.items import noun_of
 from errshape.reading.layouts.columns import candidates_of, columns_called, likeliest_header
@@ -115,7 +116,7 @@ def _is_key_header(names: list[str], options: Options) -> bool:
 def _check_one_row_each(cells: dict[str, Coded]) -> None:
     image = Coded.joined([cells["image"]])
     for role, column in cells.items():
-        _, example = combinations(image.codes, column.renamed(label_key).codes)
+        _, example = distinct_rows(image.codes, column.renamed(label_key).codes)
         twice = np.bincount(image.codes[example], minlength=len(image.names)) > 1
         if twice.any():
             raise InputError(

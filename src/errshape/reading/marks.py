@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from errshape.data import Mask, label_order, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.roles import name_key
 from errshape.data.spelling import NO_ANSWER, by_name, is_missing, label_key
 from errshape.errors import InputError
 from errshape.reading.amounts import BLANKS
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.parsed_input import ParsedInput
 from errshape.reading.refusals import ONE_BY_ONE
 
@@ -172,7 +173,7 @@ def _codes(truth: Coded, response: Coded, right: Mask) -> str:
     """The recoding that the rows marked right spell out, where each class has one code."""
     classes = truth.distinct()
     truth, response = truth.take(right), response.take(right)
-    _, examples = combinations(truth.codes, response.codes)
+    _, examples = distinct_rows(truth.codes, response.codes)
     pairs = {(response[row], truth[row]) for row in examples[: 2 * MOST_CODES].tolist()}
     codes = dict(pairs)
     if not len(pairs) == len(codes) == len(set(codes.values())) == len(classes) <= MOST_CODES:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from errshape.data import Integers, label_order
+from errshape.data.codes import distinct_rows
 from errshape.data.numbers import plain_number
 from errshape.data.spelling import by_name, label_key, may_be_slip, two_spellings
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.parsed_input import Origin
 
 Rename = Callable[[str], str]
@@ -36,7 +37,7 @@ def common_spellings(
     for alike in (alike for alike in spellings.values() if len(alike) > 1):
         names = sorted((name for name, _ in alike), key=_preference)
         rows = np.flatnonzero(np.isin(column.codes, [code for _, code in alike]))
-        _, example = combinations(origin[rows], column.codes[rows])
+        _, example = distinct_rows(origin[rows], column.codes[rows])
         holders, kinds = np.unique(origin[rows[example]], return_counts=True)
         if kinds.max() == 1:
             renames |= dict.fromkeys(names, names[0])

@@ -10,10 +10,11 @@ from string import ascii_uppercase
 import numpy as np
 
 from errshape.data import MAX_CLASSES, Integers, label_order, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.roles import OPTION_NAMES, name_key
 from errshape.data.spelling import is_missing, label_key, tidy
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, cell_text, code_type, combinations
+from errshape.reading.coded import Coded, cell_text, code_type
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
@@ -149,7 +150,7 @@ def _textsas_letters(parsed: ParsedInput) -> None:
     lists = [list(map(label_key, _option_texts(cell))) for cell in cells.texts()]
     for role in ("truth", "response") if any(lists) else ():
         side = parsed.columns[role]
-        group, example = combinations(cells.codes, side.codes)
+        group, example = distinct_rows(cells.codes, side.codes)
         pairs = [(lists[cells.codes[row]], side[row]) for row in example.tolist()]
         given = [(texts, name) for texts, name in pairs if name]
         as_text = sum(label_key(name) in texts for texts, name in given)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import listed
+from errshape.data.codes import distinct_rows
 from errshape.data.spelling import is_missing
 from errshape.errors import option
-from errshape.reading.coded import combinations
 from errshape.reading.parsed_input import Origin, ParsedInput
 
 
@@ -73,7 +73,7 @@ def unequal_matrices(parts: Sequence[ParsedInput]) -> list[str]:
 def unshared_classes(table: pd.DataFrame) -> list[str]:
     """As where people's classes have names, and a network's or a bare matrix's have numbers."""
     system, truth = table["system"].array, table["truth"].array
-    _, example = combinations(system.codes, truth.codes)
+    _, example = distinct_rows(system.codes, truth.codes)
     shown = pd.DataFrame({"system": system[example], "truth": truth[example]}, dtype=str)
     shared = shown["truth"].duplicated(keep=False).groupby(shown["system"]).transform("any")
     if len(system.categories) == 1 or shared.all():

@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from errshape.data import label_order, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.spelling import tidy
 from errshape.errors import InputError, option
-from errshape.reading.coded import Coded, cell_text, combinations
+from errshape.reading.coded import Coded, cell_text
 from errshape.reading.formats import stem
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
@@ -54,7 +55,7 @@ def _shared_subjects(parts: Sequence[ParsedInput]) -> list[str]:
     files: dict[tuple[str, str], list[Origin]] = defaultdict(list)
     for parsed in (parsed for parsed in parts if any(origin.system for origin in parsed.origins)):
         subject = parsed.columns["subject"]
-        for row in combinations(parsed.origin, subject.codes)[1].tolist():
+        for row in distinct_rows(parsed.origin, subject.codes)[1].tolist():
             origin = parsed.origins[parsed.origin[row]]
             if origin.system and origin.file and subject[row]:
                 files[origin.system, subject[row]].append(origin)
@@ -112,7 +113,7 @@ def _check_systems(parsed: ParsedInput) -> None:
         )
     if free.all():
         return
-    _, example = combinations(parsed.origin, systems.codes)
+    _, example = distinct_rows(parsed.origin, systems.codes)
     for number, origin in enumerate(parsed.origins):
         held = systems.take(example[parsed.origin[example] == number]).distinct()
         if origin.system and len(held) > 1:
@@ -139,7 +140,7 @@ def assign_groups(system: Coded, column: Coded, options: Options) -> tuple[Coded
     systems = system.texts()
     groups, notes = list(systems), []
     if any(column.texts()):
-        _, example = combinations(system.codes, column.codes)
+        _, example = distinct_rows(system.codes, column.codes)
         stated: dict[int, set[str]] = defaultdict(set)
         for row in example.tolist():
             stated[int(system.codes[row])] |= {column[row]} - {""}

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import listed
+from errshape.data.codes import distinct_rows
 from errshape.data.spelling import label_key
 from errshape.errors import InputError
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.matching import condition_name
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
@@ -59,6 +60,6 @@ def take_truth_from_images(parts: Sequence[ParsedInput], options: Options) -> li
 
 def _image_roles(parsed: ParsedInput) -> pd.DataFrame:
     columns = {role: parsed.columns[role] for role in ("image", *ROLES) if role in parsed.columns}
-    _, example = combinations(*(column.codes for column in columns.values()))
+    _, example = distinct_rows(*(column.codes for column in columns.values()))
     texts = {role: np.array(c.texts(), object)[c.codes[example]] for role, c in columns.items()}
     return pd.DataFrame(dict.fromkeys(ROLES, "") | texts, dtype=str)

@@ -1,7 +1,6 @@
 """The steps of an analysis, in order."""
 
 from dataclasses import asdict, replace
-from importlib import import_module
 
 from errshape.data import Trials, split_blocks
 from errshape.data.bins import binned
@@ -39,7 +38,7 @@ from errshape.study.signal_detection import measure_detection
 from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
-from errshape.study.step import Findings, Step, Study, at_once, for_classes
+from errshape.study.step import Step, Study, at_once, for_classes
 from errshape.study.support import reference_of
 from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
@@ -120,16 +119,11 @@ def run_study(
 ) -> Results:
     """The results of trials that have been read. `errshape.analyze` reads and stores too.
 
-    Each process imports ``next_module``, which the caller will need, while another is still busy.
+    The workers import ``next_module``, for the caller's tasks, while this process ends the study.
     """
-
-    def import_here(_: Study) -> Findings:
-        import_module(next_module)
-        return Findings()
-
     study = prepared(trials, settings, workers)
     assert study.trials is not None
-    found = study.run(at_once({"Likenesses": (*IN_THIS_PROCESS, import_here)} | SHARED_OUT))
+    found = study.run(at_once({"Likenesses": IN_THIS_PROCESS} | SHARED_OUT))
     workers.expect(next_module)
     found = replace(study, found=found).run(*AFTERWARDS)
     trials, settings = study.trials, study.settings

@@ -14,10 +14,10 @@ STACK_CELLS = 500_000
 def each_left_out(statistic: Statistic, counts: Floats) -> Floats:
     """The statistic without one trial of each cell in turn, for counts of shape (B, K, K).
 
-    An empty cell gets the statistic itself. The work grows as K^4, so a statistic that must serve
+    An empty cell gets NaN. The work grows as K^4, so a statistic that must serve
     hundreds of classes brings its own ``left_out`` to the registry.
     """
-    without = np.repeat(statistic(counts), counts[0].size)
+    without = np.full(counts.size, np.nan)
     places, step = np.flatnonzero(counts), max(STACK_CELLS // counts[0].size, 1)
     for start in range(0, len(places), step):
         chosen = places[start : start + step]

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from errshape.data import listed
+from errshape.data.codes import distinct_rows
 from errshape.data.numbers import is_number
 from errshape.data.roles import SPELLINGS, name_key
 from errshape.errors import InputError, option
-from errshape.reading.coded import Coded, combinations
+from errshape.reading.coded import Coded
 from errshape.reading.layouts.columns import Header
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
@@ -36,7 +37,7 @@ def check_count_column(
     if name_key(name) == "count" and not _numbers_the_rows(parsed.count):
         return
     keys = [column.codes for role, column in _roles(parsed).items() if role != "image"]
-    tabulated = len(combinations(*keys)[1]) == len(parsed)
+    tabulated = len(distinct_rows(*keys)[1]) == len(parsed)
     if not (tabulated or _looks_tallied(parsed)):
         raise InputError(
             f"Pairs of truth and response recur, so '{name}' may not hold their counts. "
@@ -52,8 +53,8 @@ def _looks_tallied(parsed: ParsedInput) -> bool:
     """Whether stimuli have several responses, and never one twice, as no log of trials would."""
     codes = {role: column.codes[:TALLIED_ROWS] for role, column in _roles(parsed).items()}
     codes["file"] = parsed.origin[:TALLIED_ROWS]
-    rows, cells = len(codes["truth"]), len(combinations(*codes.values())[1])
-    stimuli = len(combinations(*(codes[role] for role in codes if role != "response"))[1])
+    rows, cells = len(codes["truth"]), len(distinct_rows(*codes.values())[1])
+    stimuli = len(distinct_rows(*(codes[role] for role in codes if role != "response"))[1])
     return cells == rows >= max(1.2 * stimuli, 4)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from errshape.data import MAX_CLASSES, Integers, Mask, listed
+from errshape.data.codes import distinct_rows
 from errshape.data.margins import is_total
 from errshape.data.roles import name_key
 from errshape.data.spelling import is_missing, label_key
@@ -13,7 +14,7 @@ from errshape.errors import InputError, option
 from errshape.reading import geirhos
 from errshape.reading.amounts import read_amounts, stated_unit
 from errshape.reading.answers import may_be_text
-from errshape.reading.coded import Coded, code_type, combinations
+from errshape.reading.coded import Coded, code_type
 from errshape.reading.deriving.correctness import derive_truth
 from errshape.reading.deriving.extraction import extract_from_cells, extract_from_path
 from errshape.reading.deriving.key import join_key
@@ -171,7 +172,7 @@ def _split_systems(
     codes: Integers = np.zeros(1, np.int32)
     examples = codes
     for at in columns + header.candidates["system"]:
-        finer, rows = combinations(*(cells[each].codes for each in (*used, at)))
+        finer, rows = distinct_rows(*(cells[each].codes for each in (*used, at)))
         if len(rows) > len(examples):
             used, codes, examples = [*used, at], finer, rows
     if used:

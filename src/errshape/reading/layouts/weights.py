@@ -3,8 +3,8 @@
 import numpy as np
 
 from errshape.data import BLOCK_KEYS, Floats
+from errshape.data.codes import distinct_rows
 from errshape.errors import InputError
-from errshape.reading.coded import combinations
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import ParsedInput
 
@@ -62,7 +62,7 @@ def weigh(parsed: ParsedInput, options: Options, unit: str = "", advice: str = "
 def _sums(parsed: ParsedInput, amounts: Floats, role: str) -> Floats:
     """For each entry, the sum of its row or its column in its own matrix."""
     keys = [key for key in (*BLOCK_KEYS, "subject", "image", role) if key in parsed.columns]
-    group, _ = combinations(*(parsed.columns[key].codes for key in keys))
+    group, _ = distinct_rows(*(parsed.columns[key].codes for key in keys))
     return np.bincount(group, amounts).astype(float)[group]
 
 

@@ -44,7 +44,7 @@ class Observers:
         self.counts = self._summed(np.ones(len(count), bool))
 
         # A subject's trials of one image, where there are several.
-        sitting = np.arange(len(count))
+        sitting: Integers = np.arange(len(count))
         if self.pooled or any(each.repeats for each in systems):
             sitting = distinct_rows(system, subject, image)[0]
         repeated = (np.bincount(sitting, count)[sitting] > 1) & (image != UNKNOWN)

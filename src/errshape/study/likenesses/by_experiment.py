@@ -52,7 +52,7 @@ def compare_experiments(study: Study) -> Findings:
 
 
 def _in_experiment(coded: Coded, *, reference: str, ranked: bool) -> tuple[list[Rows], list[Rows]]:
-    return [*_agreement(coded, reference)], [*_ranking(coded, reference)] if ranked else []
+    return [*_agreement(coded, reference)], [*_ranked_patterns(coded, reference)] if ranked else []
 
 
 def _agreement(coded: Coded, reference: str) -> Iterator[Rows]:
@@ -67,7 +67,7 @@ def _agreement(coded: Coded, reference: str) -> Iterator[Rows]:
         yield rows | {"metric": metric, "evidence": "decisions"}
 
 
-def _ranking(coded: Coded, reference: str) -> Iterator[Rows]:
+def _ranked_patterns(coded: Coded, reference: str) -> Iterator[Rows]:
     measures = {name: LIKENESSES[name] for name in RANKED}
     for measure, found, rows in _with_reference(coded, measures, reference):
         if np.isfinite(value := rows["value"]).any():
