@@ -183,3 +183,18 @@ def test_an_earlier_format_keeps_its_numbers_and_loses_its_verdicts(study):
     stated = [question for item in items for question, *_ in getattr(item, "entries", ())]
     assert [each for each in stated if len(each) > 1] == ["Analyse again"]
     assert {"ranking", "ladder", "comparisons"} <= {getattr(item, "name", "") for item in items}
+
+
+def test_the_first_figure_draws_the_accuracies_of_the_sentence_beside_it():
+    """The better system saw the harder conditions, and so is the less accurate on all its own."""
+    trials = pd.DataFrame(
+        (system, condition, image, image % 4, (image + (image >= right)) % 4)
+        for system, seen in {"a": {"hard": 10, "both": 80}, "b": {"both": 60, "easy": 100}}.items()
+        for condition, right in seen.items()
+        for image in range(100)
+    ).set_axis(["system", "condition", "image", "truth", "response"], axis=1)
+    results = analyze(trials)
+    (figure,) = first_screen.at_a_glance(View(results))
+    assert "80.0% against 60.0%" in results.sentences()[0].text
+    assert figure.draw.args[1].round(6).to_dict() == {"a": 0.8, "b": 0.6}
+    assert "in common" in figure.caption

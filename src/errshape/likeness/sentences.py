@@ -118,6 +118,13 @@ def in_lines(said: Sequence[Sentence], width: int = 100) -> str:
     return "\n".join(wrap(line) for line in lines)
 
 
+def compared_accuracies(rows: pd.DataFrame) -> pd.Series:
+    """Each system's accuracy on what it shares with another: the median over its pairs' rows."""
+    names = pd.concat([rows["system"], rows["other"]], ignore_index=True)
+    own = pd.concat([rows["accuracy_system"], rows["accuracy_other"]], ignore_index=True)
+    return own.groupby(names).median()
+
+
 def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
     kinds = [kind for kind in KINDS["accuracy"] if (rows["verdict"] == kind).any()]
     higher, lower = (int((rows["verdict"] == kind).sum()) for kind in KINDS["accuracy"])
@@ -134,9 +141,7 @@ def _accuracy(rows: pd.DataFrame, noun: str, name: Name) -> Claims:
         value, low, high = (_number(100 * row[end], "+z.1f") for end in ("value", "low", "high"))
         both = f"{row['accuracy_system']:.1%} against {row['accuracy_other']:.1%}"
         return f"{start}, {both}{ground} ({value} points, 95% interval {low} to {high}).", kinds
-    names = pd.concat([rows["system"], rows["other"]], ignore_index=True)
-    own = pd.concat([rows["accuracy_system"], rows["accuracy_other"]], ignore_index=True)
-    each = own.groupby(names).median()
+    each = compared_accuracies(rows)
     if _one_other(rows):
         other = rows["other"].iloc[0]
         each = each.drop(other)

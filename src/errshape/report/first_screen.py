@@ -12,7 +12,7 @@ from functools import partial
 
 from markupsafe import Markup, escape
 
-from errshape.likeness.sentences import what_is_counted
+from errshape.likeness.sentences import compared_accuracies, what_is_counted
 from errshape.report.document import Item, Paragraph, Plot, Statements
 from errshape.report.figures.confusions import confusion_maps
 from errshape.report.figures.heat import heat_maps
@@ -173,7 +173,10 @@ def at_a_glance(view: View) -> Iterator[Plot]:
             likenesses = table[table["measure"] != "accuracy"].groupby("measure", sort=False)
             data = likenesses["value"].describe().reset_index() if len(likenesses) else None
             caption = "Below, a line spans all pairs, a band their middle half, a dot the median."
-        accuracy = view.means("accuracy")
+        compared = compared_accuracies(table[table["measure"] == "accuracy"])
+        accuracy = compared.combine_first(own := view.means("accuracy"))
+        if (accuracy - own).abs().max() > 0.001:
+            caption = f"Accuracies are on what the systems have in common. {caption}".strip()
         figure = partial(profile_of_pairs, table, accuracy, view.looks, view.highlight, view.noun)
         yield plot(figure, "The error profile", caption, data)
     elif found:
