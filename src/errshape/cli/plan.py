@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from errshape.cli.reading import Reading, Repeated, Text, given_options, suggesting
-from errshape.cli.terminal import echo
+from errshape.cli.terminal import echo, working
 from errshape.defaults import PlanDefaults
 from errshape.errors import InputError
 
@@ -26,6 +26,7 @@ def plan_command(
     max_drop: float | None = None,
     subjects: str = ",".join(map(str, PlanDefaults.subjects)),
     images_per_class: str = ",".join(map(str, PlanDefaults.images_per_class)),
+    jobs: Annotated[int | None, Parameter(show_default=False)] = None,
     reading: Reading | None = None,
 ) -> None:
     """Find the smallest study that has 80% power, from the variances in a pilot.
@@ -56,6 +57,8 @@ def plan_command(
         The numbers of subjects to try first.
     images_per_class
         The numbers of images to try first, for each subject, class and condition.
+    jobs
+        Cores to use. By default all.
     """
     import errshape
     from errshape.diffing import read_versions
@@ -64,26 +67,29 @@ def plan_command(
     if options and not inputs:
         raise InputError(f"There is no pilot to read with `{next(iter(options))}=`.")
     people, images = _numbers(subjects, "subjects"), _numbers(images_per_class, "images_per_class")
-    with suggesting(inputs or [], reading):
-        pilot = None
-        if inputs and max_drop is not None:
-            pilot = read_versions(inputs, [], options)
-        elif inputs:
-            pilot = errshape.read_trials(inputs, **options)
-    found = errshape.plan(
-        pilot,
-        measure=measure,
-        test=test,
-        items=items,
-        system=plan_for,
-        phases=phases,
-        max_drop=max_drop,
-        subjects=people,
-        images_per_class=images,
-        difference=difference,
-        reference=reference,
-        out=out,
-    )
+    with working(jobs) as workers:
+        with suggesting(inputs or [], reading):
+            pilot = None
+            if inputs and max_drop is not None:
+                pilot = read_versions(inputs, [], options)
+            elif inputs:
+                pilot = errshape.read_trials(inputs, **options)
+        found = errshape.plan(
+            pilot,
+            measure=measure,
+            test=test,
+            items=items,
+            system=plan_for,
+            phases=phases,
+            max_drop=max_drop,
+            subjects=people,
+            images_per_class=images,
+            difference=difference,
+            reference=reference,
+            out=out,
+            jobs=jobs,
+            progress=workers.progress,
+        )
     echo(found)
     if out is not None:
         echo(f"Report: {out / 'report.html'}", style="bold")

@@ -7,6 +7,7 @@ few it has no value. So the test is run on parts of the pilot too, as for a lear
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.confusions import PATTERNS
 from errshape.likeness.measure import REASONS
 from errshape.likeness.path import compare
-from errshape.parallel import stream
+from errshape.parallel import Workers, stream
 from errshape.planning.pilot import Found, Question, size_of
 from errshape.registry import LIKENESSES
 from errshape.uncertainty import IMAGES, Estimate
@@ -56,6 +57,7 @@ def profile_components(
     measures: Collection[str],
     *,
     apart: bool = False,
+    workers: Workers | None = None,
 ) -> Found:
     """For each system's value with the reference; with ``apart``, for the first less the second.
 
@@ -66,7 +68,7 @@ def profile_components(
     blocks, among = defaultdict(list), {*systems, reference}
     for block in split_blocks(trials):
         blocks[block.experiment, block.system].append(block)
-    table = binned(trials).table
+    table, tasks = binned(trials).table, []
     for experiment, rows in table[table["system"].isin(among)].groupby("experiment", observed=True):
         pilot = replace(trials, table=rows, probabilities=())
         own_blocks = {name: blocks[str(experiment), name] for name in among}
@@ -85,7 +87,17 @@ def profile_components(
                 own = _joint_size([sizes[n] for n in names]) if apart else size
                 question = Question(test, measure, names[0], other, str(experiment))
                 asked[question] = own if LIKENESSES[measure].signed else size
-        yield from _of_experiment(pilot, asked, reference)
+        tasks.append((pilot, asked))
+    work = partial(_listed_for, reference=reference)
+    for found in (workers or Workers(jobs=1)).map(work, tasks, stage="Testing the pilot"):
+        yield from found
+
+
+def _listed_for(
+    task: tuple[Trials, dict[Question, Size]], *, reference: str
+) -> list[tuple[Question, Components | str]]:
+    """A list, since a worker process cannot send a generator back."""
+    return list(_of_experiment(*task, reference))
 
 
 def _of_experiment(pilot: Trials, asked: dict[Question, Size], reference: str) -> Found:

@@ -19,7 +19,7 @@ from errshape.designs.simulated import SimulatedObservers
 from errshape.diffing import read_versions
 from errshape.errors import InputError
 from errshape.inputs import as_trials
-from errshape.parallel import stream
+from errshape.parallel import Progress, Workers, stream
 from errshape.planning.gate import has_repeats, pilot_versions, seed_components, single_runs
 from errshape.planning.pilot import Question
 from errshape.planning.questions import allowing, deciding, pilot_components
@@ -97,6 +97,8 @@ def plan(
     subjects: Sequence[int] = PlanDefaults.subjects,
     images_per_class: Sequence[int] = PlanDefaults.images_per_class,
     out: Location | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
 ) -> Plan:
     """Find the smallest study that has 80% power, from the variances in a pilot.
 
@@ -131,6 +133,8 @@ def plan(
         The sizes to try first; images are for each subject, class and condition.
     out
         A folder for the tables, the figure and a short report. Nothing is written without it.
+    jobs, progress
+        Where the work runs and how it reports; see `Workers`. They never change an answer.
 
     Returns
     -------
@@ -177,7 +181,13 @@ def plan(
     found: dict[Question, Components | str] | None = None
     if max_drop is None:
         found = pilot_components(
-            trials, measure=measure, test=test, named=named, reference=reference, phases=timing
+            trials,
+            measure=measure,
+            test=test,
+            named=named,
+            reference=reference,
+            phases=timing,
+            workers=Workers(jobs=jobs, progress=progress),
         )
     else:
         difference, versions = max_drop, pilot_versions(trials, named, reference, max_drop)

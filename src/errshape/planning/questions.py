@@ -8,6 +8,7 @@ from errshape.data.spelling import find_name
 from errshape.designs.components import Components
 from errshape.errors import InputError
 from errshape.likeness.sentences import QUESTIONS
+from errshape.parallel import Workers
 from errshape.planning.likenesses import profile_components
 from errshape.planning.pilot import Found, Question
 from errshape.planning.scores import Phases, score_components
@@ -27,6 +28,7 @@ def pilot_components(
     named: list[str],
     reference: str | None,
     phases: Phases | None,
+    workers: Workers,
 ) -> dict[Question, Components | str]:
     """Each system's measures, under the test that it would get, in the order of the measures."""
     known = OF_GROUPS if phases else list(dict.fromkeys([*OF_GROUPS, *OF_SYSTEMS]))
@@ -58,7 +60,9 @@ def pilot_components(
         wanted = [name for name in measures if name in LIKENESSES]
         for own, other in _pairs(systems, pools, reference, apart):
             between = apart and len(own) == 2
-            own_found = profile_components(trials, own, other, wanted, apart=between)
+            own_found = profile_components(
+                trials, own, other, wanted, apart=between, workers=workers
+            )
             found |= {q: each for q, each in own_found if (q.measure, q.system) not in grouped}
         for name in systems if "accuracy" in measures and not apart else ():
             if reference in (None, name) and ("accuracy", name) not in grouped:
