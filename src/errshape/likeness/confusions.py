@@ -179,9 +179,10 @@ def errors_of(coded: Coded) -> list[Errors]:
             condition, row = each.items.condition[item], place[each.items.truth[item]]
             column, free = place[each.response[own]], ~each.two_choice[condition]
             met = np.bincount(row[free], minlength=len(classes)) > 0
-            kept = free & (row != column) & np.append(met, False)[column]
-            columns = row, column, each.count[own], each.items.fold[item], each.observer[own]
-            parts.append([values[kept] for values in (start + condition, *columns)])
+            kept = np.flatnonzero(free & (row != column) & np.append(met, False)[column])
+            count, observer = each.count[own][kept], each.observer[own][kept]
+            cell = start + condition[kept], row[kept], column[kept]
+            parts.append([*cell, count, each.items.fold[item[kept]], observer])
             offered.append(np.tile(met, (size, 1)))
             seen.append(np.bincount(condition[free], minlength=size) > 0)
             start += size

@@ -107,7 +107,7 @@ class Side:
         """A table's columns added up by system."""
         if self.observers == 1:
             return table
-        return table.reshape(*table.shape[:-1], -1, self.observers).sum(axis=-1)
+        return table.reshape(*table.shape[:-1], len(self.systems), self.observers).sum(axis=-1)
 
     def spread(self, table: Floats) -> Floats:
         """A column for each system, repeated for its observers."""
@@ -127,6 +127,15 @@ class Side:
     def shown(self) -> Floats:
         """The weight of each observer's trials."""
         return self._weighed(self.trials, self.trials)
+
+    @cached_property
+    def coverage(self) -> tuple[Floats, Integers]:
+        """Which shared items each system was shown, and how many of them two of its observers."""
+        trials = self.trials[: self.answers.items.shared]
+        if self.is_plain:
+            return trials, np.zeros(len(self.systems), int)
+        observers = self.pooled(np.sign(trials))
+        return np.sign(observers), np.sum(observers > 1, axis=0)
 
     @cached_property
     def stimuli(self) -> Floats:
@@ -264,14 +273,8 @@ class Pairs:
     @cached_property
     def shared_items(self) -> Floats:
         """How many items both systems were shown; for a system with itself, two of its subjects."""
-        shared = self.items.shared
-        if not shared:
-            return np.zeros(self.shape)
-        one, other = (
-            side.pooled(np.sign(side.trials[:shared])) for side in (self.first, self.second)
-        )
-        both = np.sign(one).T @ np.sign(other)
-        return np.where(self.itself, np.sum(one > 1, axis=0)[:, None], both).astype(float)
+        (one, repeated), (other, _) = self.first.coverage, self.second.coverage
+        return np.where(self.itself, repeated[:, None], one.T @ other).astype(float)
 
     @cached_property
     def paired(self) -> Mask:
