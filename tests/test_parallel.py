@@ -19,6 +19,7 @@ import psutil
 import pytest
 
 from errshape import InputError, Workers, analyze, load, processes
+from errshape.head_start import start_for
 from errshape.parallel import stream
 from errshape.results.manifest import file_hashes
 
@@ -167,6 +168,42 @@ def test_a_job_that_fails_ends_the_one_beside_it():
     assert not done
     with pytest.raises(ZeroDivisionError):
         Workers(jobs=2).beside(int, lambda: 1 / 0)
+
+
+def test_a_shared_job_that_fails_ends_the_own_one_at_its_next_report():
+    workers = Workers(jobs=2)
+
+    def own():
+        for _ in range(6000):
+            time.sleep(0.01)
+            workers.report("waiting", 0, 1)
+        pytest.fail("It ran to its end.")
+
+    with pytest.raises(ZeroDivisionError):
+        workers.beside(own, lambda: 1 / 0)
+
+
+def test_progress_is_reported_in_the_callers_thread_and_every_stage_ends(study, tmp_path):
+    threads, last = set(), {}
+
+    def progress(stage, done, total):
+        threads.add(threading.get_ident())
+        last[stage] = done == total
+
+    analyze(study[0], jobs=2, progress=progress, out=tmp_path / "results")
+    assert threads == {threading.get_ident()}
+    assert {"Likenesses", "Signatures", "Drawing"} <= set(last) and all(last.values())
+
+
+def test_a_worker_starts_ahead_only_for_many_files(tmp_path):
+    processes.stop()
+    for files, started in ((3, 0), (40, 1)):
+        for number in range(files):
+            (tmp_path / f"{number}.csv").touch()
+        start_for([tmp_path], Workers(jobs=1))
+        assert processes.started() == 0
+        start_for([tmp_path], Workers(jobs=4))
+        assert processes.started() == started
 
 
 def test_the_users_own_pool_can_close():

@@ -37,20 +37,27 @@ BATCHES_A_PROCESS = 4
 
 @dataclass(frozen=True)
 class _Turn:
-    """What a job that runs `Workers.beside` another waits for, and what ends it early."""
+    """What passes between the thread that called `Workers.beside` and the shared jobs' threads."""
 
     core_is_free: Future[None] = field(default_factory=Future)
     cancelled: threading.Event = field(default_factory=threading.Event)
+    calls: SimpleQueue[Callable[[], object]] = field(default_factory=SimpleQueue)
+    """For the caller's thread to make: reports of progress, and those that raise a job's error."""
 
     def go_on(self) -> None:
         if self.cancelled.is_set():
             raise CancelledError
 
+    def catch_up(self) -> None:
+        while not self.calls.empty():
+            self.calls.get()()
+
 
 _AT_ONCE = _Turn()
 _AT_ONCE.core_is_free.set_result(None)
+# A thread's own turn, and those of the shared jobs that it has started.
 _turn = ContextVar("turn", default=_AT_ONCE)
-_reporting = threading.RLock()
+_beside: ContextVar[tuple[_Turn, ...]] = ContextVar("beside", default=())
 
 
 def stream(seed: int, *names: object) -> np.random.Generator:
@@ -77,10 +84,10 @@ class Workers:
     scheduler
         Address of a dask.distributed scheduler to use instead (the ``cluster`` extra).
     progress
-        Called as ``progress(stage, done, total)`` while tasks finish. Two stages may be under way,
-        but the calls come one at a time.
+        Called as ``progress(stage, done, total)`` while tasks finish, always in the caller's
+        thread. Several stages may be under way at once.
     threads_only
-        Keep every task in this process.
+        Use no worker process on this machine.
     """
 
     jobs: int | None = None
@@ -123,7 +130,6 @@ class Workers:
         answers: list[Answer] = []
         self.report(stage, 0, len(tasks))
         for batch in run(partial(_run_batch, function), batches):
-            _turn.get().go_on()
             answers.extend(batch)
             self.report(stage, len(answers), len(tasks))
         return answers
@@ -145,12 +151,19 @@ class Workers:
         with _serial_blas(), ThreadPoolExecutor(len(shared)) as threads:
             if not (self.scheduler or self._most_others):
                 return own(), [job() for job in shared]
-            others = threads.map(in_its_turn, shared)
+            others = [threads.submit(in_its_turn, job) for job in shared]
+            before = _beside.set((*_beside.get(), turn))
             try:
+                for each in others:
+                    each.add_done_callback(lambda done: turn.calls.put(done.result))
                 answer = own()
                 turn.core_is_free.set_result(None)
-                return answer, list(others)
+                while not all(each.done() for each in others):
+                    turn.calls.get()()
+                turn.catch_up()
+                return answer, [each.result() for each in others]
             finally:
+                _beside.reset(before)
                 turn.cancelled.set()
                 turn.core_is_free.cancel()
 
@@ -163,9 +176,16 @@ class Workers:
         processes.import_ahead(min(self._most_others, wanted), module)
 
     def report(self, stage: str, done: int, total: int) -> None:
+        """Jobs that run `beside` one another also learn here that one of them has failed."""
+        (turn := _turn.get()).go_on()
+        for each in _beside.get():
+            each.catch_up()
         if self.progress is not None:
-            with _reporting:
-                self.progress(stage, done, total)
+            tell = partial(self.progress, stage, done, total)
+            if turn is _AT_ONCE:
+                tell()
+            else:
+                turn.calls.put(tell)
 
     @property
     def _most_others(self) -> int:

@@ -246,3 +246,27 @@ def test_a_pilot_of_two_copies_does_not_make_a_difference_look_easy_to_show():
     found = plan({"old": answers, "new": answers}, reference="old", measure="accuracy")
     # Five points need six disagreements one way at the least, and so more than 120 items.
     assert found.smallest["images_per_class"][0] * 6 > 120
+
+
+def test_the_lower_limit_of_the_power_does_not_collapse_at_large_sizes():
+    """The pilot shows no variance by subject, so with endless items its own power is endless."""
+    size = Size(subjects=6, items=20, all_items=20)
+    parts = Components(
+        by_item=0.02, by_subject=0, by_trial=0.1, item_dof=31, pilot=size, pilot_dof=(8, 5)
+    )
+    low, _ = parts.power_interval("one", np.array(10), np.array([100, 1000, 10**6]), 0.1)
+    assert 0.5 < low[0] <= low[1] <= low[2]
+
+
+def test_a_difference_in_percentage_points_is_refused(pilot):
+    with pytest.raises(InputError, match="between 0 and 1"):
+        plan(pilot, difference=5)
+
+
+def test_a_gate_counts_its_images_by_condition_and_tells_what_the_pilot_showed():
+    old = pd.DataFrame({"image": np.arange(300), "truth": np.arange(300) % 5})
+    old = old.assign(response=old["truth"] % 4, condition=np.arange(300) // 100)
+    found = plan(pd.concat([old.assign(system="a"), old.assign(system="b")]), max_drop=0.01)
+    row = found.smallest.iloc[0]
+    assert row["images_per_class"] == -(-row["trials"] // (2 * 5 * 3))
+    assert "In the pilot, 0.0% of the images" in found.sentence

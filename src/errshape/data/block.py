@@ -17,6 +17,7 @@ from errshape.data.labels import label_order
 from errshape.data.packed import Packed
 from errshape.data.trials import BLOCK_KEYS, Trials
 
+MANY_IMAGES = 500_000
 FEW_EXPECTED = 5
 """A block that would hold fewer stimuli of a class, at its usual share, may lack it by chance."""
 
@@ -55,7 +56,7 @@ class Block(Packed):
     has_classes: bool = True
     """False for multiple choice, free text and marks, where items share no list of classes."""
     lone_images: bool = False
-    """Each of its images has one trial in the whole table, so their names tell nothing."""
+    """It has `MANY_IMAGES`, each with one trial in the whole table: their names tell nothing."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -145,7 +146,8 @@ def split_blocks(trials: Trials) -> list[Block]:
                 two_choice=bool((distractor[rows] != UNKNOWN).any()),
                 unweighted=bool(unweighted[rows].any()),
                 has_classes=has_classes,
-                lone_images=not (recurs[image[rows] + 1] | (count[rows] != 1)).any(),
+                lone_images=len(rows) > MANY_IMAGES
+                and not (recurs[image[rows] + 1] | (count[rows] != 1)).any(),
             )
         )
     return list(_with_own_classes(blocks, labels)) if has_classes else blocks

@@ -137,7 +137,21 @@ class Components:
         probit = self.probit(*study)
         shifts = np.array([0 * probit, *(each.probit(*study) - probit for each in self._limits())])
         down, up = (np.linalg.norm(np.maximum(side * shifts, 0), axis=0) for side in (-1, 1))
-        return np.nan_to_num(ndtr(probit - down)), np.nan_to_num(ndtr(probit + up))
+        # Large shifts overlap, and together they cannot do more than all the limits at once.
+        floor = np.minimum(self._at_worst().probit(*study), probit + shifts.min(axis=0))
+        low = np.fmax(probit - down, floor)
+        return np.nan_to_num(ndtr(low)), np.nan_to_num(ndtr(probit + up))
+
+    def _at_worst(self) -> "Components":
+        """With every estimate at its less favourable limit."""
+        limits = list(self._limits())
+        return replace(
+            self,
+            by_item=max(each.by_item for each in limits),
+            by_subject=max(each.by_subject for each in limits),
+            second_order=0,
+            value=min(abs(each.value) for each in limits),
+        )
 
     def _limits(self) -> Iterator["Components"]:
         """With one estimate at a time at each of its limits. Mean squares are chi-square."""

@@ -115,24 +115,26 @@ def seed_components(trials: Trials, versions: Versions) -> Found:
 def single_runs(trials: Trials, versions: Versions, limit: float) -> pd.DataFrame:
     """At several powers, the items with which each new version passes."""
     classes = trials.table["truth"].nunique() if trials.answers == "classes" else 1
+    cells = classes * trials.table.groupby(["experiment", "condition"], observed=True).ngroups
     rows, noun = [], trials.noun
     for (old, new), found in versions.items():
         assert found.broken is not None
         assert found.fixed is not None
+        seen = (found.broken + found.fixed) / found.size
         # A pilot without a single discordant item does not show that there are none.
-        discordant = max(found.broken + found.fixed, 1) / found.size
+        discordant = max(seen, 1 / found.size)
         most = float(clopper_pearson(np.array(discordant), np.array(found.size), TAIL)[1])
         for power in (0.5, 0.6, 0.7, POWER, 0.9, 0.95):
             needed, safe = (int(items_needed(limit, s, power=power)) for s in (discordant, most))
             sentence = (
                 f"To show that accuracy falls by at most {limit:g} from {old} to {new}, if in "
                 f"truth it is the same, you need {needed:,} {noun}s: {2 * needed:,} trials in all, "
-                f"with {power:.0%} power. In the pilot, {discordant:.1%} of the {noun}s are right "
+                f"with {power:.0%} power. In the pilot, {seen:.1%} of the {noun}s are right "
                 f"in only one version. It may be {most:.1%}, so to be safe take {safe:,}."
             )
             row = {"measure": "accuracy", "system": new, "subjects": 1}
-            row |= {"images_per_class": math.ceil(needed / classes), "width": math.nan}
+            row |= {"images_per_class": math.ceil(needed / cells), "width": math.nan}
             row |= {"power": power, "trials": 2 * needed, "test": "gate", "other": old}
-            row |= {"experiment": "", "safe_images_per_class": math.ceil(safe / classes)}
+            row |= {"experiment": "", "safe_images_per_class": math.ceil(safe / cells)}
             rows.append(row | {"sentence": sentence})
     return pd.DataFrame(rows)

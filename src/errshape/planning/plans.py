@@ -26,6 +26,7 @@ from errshape.planning.questions import allowing, deciding, pilot_components
 from errshape.planning.scores import Phases
 from errshape.planning.sentences import Wording
 from errshape.planning.sizes import Planner
+from errshape.registry import MEASURES
 from errshape.results.folder import Location, check_target, publishing
 from errshape.results.manifest import write_run
 from errshape.results.store import save_tables
@@ -180,6 +181,7 @@ def plan(
 
     found: dict[Question, Components | str] | None = None
     if max_drop is None:
+        _check_difference(difference, measure)
         found = pilot_components(
             trials,
             measure=measure,
@@ -239,6 +241,17 @@ def plan(
         with publishing(out, inputs) as staging:
             _write(result, tables, trials, staging)
     return result
+
+
+def _check_difference(difference: float, measure: str | None) -> None:
+    known = {name.casefold(): each for name, each in MEASURES.items()}
+    if each := known.get(str(measure or "accuracy").casefold()):
+        least, most = each.range
+        if abs(difference) >= most - least:
+            raise InputError(
+                f"{each.title} lies between {least:g} and {most:g}, so it cannot differ by "
+                f"{difference:g}. For 5 percentage points, give `difference=0.05`."
+            )
 
 
 def _tables(

@@ -149,7 +149,8 @@ class Planner:
     def _trials(self, question: Question, subjects: np.ndarray, items: np.ndarray) -> np.ndarray:
         own = self.found[question]
         groups = 2 if question.test in ("groups", "changes") else own.pilot.pools
-        people = subjects * groups if own.has_subjects else 1
+        systems = 1 + (question.other not in ("", question.system))
+        people = subjects * groups if own.has_subjects else systems
         each = own.pilot.classes * own.pilot.conditions * max(round(own.pilot.repeats), 1)
         return np.asarray(np.round(people * items * each * (len(self.asked.phases) or 1)), int)
 

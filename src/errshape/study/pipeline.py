@@ -38,7 +38,7 @@ from errshape.study.signal_detection import measure_detection
 from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
-from errshape.study.step import Step, Study, at_once, for_classes
+from errshape.study.step import Step, Study, for_classes
 from errshape.study.support import reference_of
 from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
@@ -123,7 +123,7 @@ def run_study(
     """
     study = prepared(trials, settings, workers)
     assert study.trials is not None
-    found = study.run(at_once({"Likenesses": IN_THIS_PROCESS} | SHARED_OUT))
+    found = study.run_at_once({"Likenesses": IN_THIS_PROCESS} | SHARED_OUT)
     workers.expect(next_module)
     found = replace(study, found=found).run(*AFTERWARDS)
     trials, settings = study.trials, study.settings

@@ -99,23 +99,18 @@ class Study:
         self.workers.report(stage, len(steps), len(steps))
         return found
 
+    def run_at_once(self, runs: Mapping[str, Sequence["Step"]]) -> Findings:
+        """Runs of steps, by the names of their stages. Each run sees only its own findings.
+
+        The first has this process, and the others the workers; see `Workers.beside`.
+        """
+        run = replace(self, found=Findings()).run
+        jobs = [partial(run, *steps, stage=name) for name, steps in runs.items()]
+        first, others = self.workers.beside(*jobs)
+        return sum(others, self.found + first)
+
 
 Step = Callable[[Study], Findings]
-
-
-def at_once(runs: Mapping[str, Sequence[Step]]) -> Step:
-    """Runs of steps, by the names of their stages. Each run sees only its own findings.
-
-    The first has this process, and the others the workers; see `Workers.beside`.
-    """
-
-    def all_of_them(study: Study) -> Findings:
-        run = replace(study, found=Findings()).run
-        jobs = [partial(run, *steps, stage=name) for name, steps in runs.items()]
-        first, others = study.workers.beside(*jobs)
-        return sum(others, first)
-
-    return all_of_them
 
 
 def for_classes(step: Step) -> Step:
@@ -144,7 +139,4 @@ def _join_columns(table: pd.DataFrame, part: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stack_rows(*tables: pd.DataFrame) -> pd.DataFrame:
-    """The columns are in the order of the table that has most."""
-    filled = [table for table in tables if len(table)] or [tables[0]]
-    stacked = pd.concat(filled, ignore_index=True)
-    return stacked[max((table.columns for table in filled), key=len).union(stacked.columns, False)]
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
