@@ -11,9 +11,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from errshape.data import Floats, Mask
+from errshape.likeness.kappa_floor import chance_variance
 from errshape.likeness.measure import Batch, Compared, Likeness
 from errshape.likeness.pairs import Pairs, Side, once, ratio
 from errshape.signatures.method import MIN_IMAGES
+from errshape.uncertainty import IMAGES
 from errshape.uncertainty.estimates import Estimates, average
 
 ENOUGH_TRIALS = 100
@@ -147,7 +149,9 @@ def over_experiments(
     for pairs in batch.paired_experiments:
         cells = Cells.of(pairs, published=published)
         weight, terms = statistic(cells)
-        parts.append(cells.mean(weight, terms).weighted_sum(np.ones((1, 1, 1))))
+        mean = cells.mean(weight, terms)
+        mean = _with_floor(cells, mean) if statistic is kappa else mean
+        parts.append(mean.weighted_sum(np.ones((1, 1, 1))))
         counts.append([pairs.summed(np.sum(n > 0, axis=(0, 1, 2))) for n in (weight, cells.size)])
     counted, every = np.sum(counts, axis=0)
     columns = {
@@ -180,7 +184,15 @@ mean_kappa = partial(over_experiments, kappa)
 
 def kappa_by_condition(pairs: Pairs) -> Estimates:
     cells = Cells.of(pairs, by_condition=True)
-    return cells.mean(*kappa(cells))
+    return _with_floor(cells, cells.mean(*kappa(cells)))
+
+
+def _with_floor(cells: Cells, kappas: Estimates) -> Estimates:
+    """With no less noise than unrelated errors would give, as far as kappa is short of 1."""
+    pairs = cells.pairs
+    degrees = pairs.summed(np.maximum(cells.size - 1, 0)).reshape(-1, *pairs.shape) / 2
+    least = chance_variance(pairs, degrees, ENOUGH_TRIALS, by_condition=len(cells.size) > 1)
+    return kappas.at_least(least * (1 - np.clip(kappas.value, 0, 1) ** 2), IMAGES)
 
 
 def agreement_measures(*, published: bool = False) -> dict[str, Likeness]:
