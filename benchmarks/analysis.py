@@ -36,8 +36,8 @@ def run() -> Iterator[Measurement]:
 
         studies = {
             "one 16-class matrix": (DATA / "matrices" / "Grey.csv", 5, 0.6),
-            "model zoo": (unpacked("model-vs-human") / "raw-data", 2, 1 / 3),
-            "GEN": (unpacked("gen") / "raw-data", 2, 1 / 3),
+            "model zoo": (unpacked("model-vs-human") / "raw-data", 3, 1 / 3),
+            "GEN": (unpacked("gen") / "raw-data", 3, 1 / 3),
         }
         for name, (inputs, rounds, share) in studies.items():
             # The two take turns, so that load affects both alike.

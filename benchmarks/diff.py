@@ -1,4 +1,4 @@
-"""`errshape diff` on arrays, beside scikit-learn and statsmodels, and on two files."""
+"""`diff` and `error_consistency` on arrays, beside scikit-learn and statsmodels, and on files."""
 
 import tempfile
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import confusion_matrix, recall_score
+from sklearn.metrics import cohen_kappa_score, confusion_matrix, recall_score
 from statsmodels.stats.contingency_tables import mcnemar
 
 import errshape
@@ -39,6 +39,12 @@ def run() -> Iterator[Measurement]:
             name = f"{items:,} pairs of labels, {classes:,} classes"
             yield Measurement(name, 1000 * ours, "ms", at_most=most)
             yield Measurement("scikit-learn and statsmodels, over that", theirs / ours, "times")
+    truth, old, new = _versions(1_000_000, 10)
+    ours, found = timed(partial(errshape.error_consistency, (truth, old), (truth, new)), 5)
+    theirs, kappa = timed(lambda: cohen_kappa_score(old == truth, new == truth), 5)
+    assert abs(found.value - kappa) < 1e-6
+    yield Measurement("error consistency of a million pairs, with its interval", 1000 * ours, "ms")
+    yield Measurement("that, over scikit-learn's kappa alone", ours / theirs, "times", at_most=1)
     with tempfile.TemporaryDirectory() as folder:
         truth, *answers = _versions(1000, 10)
         files = [Path(folder, name) for name in ("old.csv", "new.csv")]

@@ -65,6 +65,9 @@ def run() -> Iterator[Measurement]:
         yield Measurement(
             "5 million distinct items, peak memory", usage.gigabytes, "GB", at_most=1.2
         )
+        usage = run_process(ERRSHAPE, "analyze", items, "--out", Path(folder, "results"))
+        yield Measurement("5 million distinct items, to the report", usage.seconds, "s")
+        yield Measurement("the same, peak memory", usage.gigabytes, "GB", at_most=1.5)
 
         _multiple_choice(answers := Path(folder, "answers.csv"))
         ours, trials = timed(lambda: read_trials(answers), 1)

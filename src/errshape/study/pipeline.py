@@ -56,17 +56,17 @@ IN_THIS_PROCESS: tuple[Step, ...] = (
 )
 """These need all the trials at once, or the compiled solver."""
 SHARED_OUT: dict[str, tuple[Step, ...]] = {
-    "Comparing": (
-        for_classes(compare_signatures),
-        compare_experiments,
-        find_departures,
-        match_trials,
-    ),
     "Testing blocks": (
         sampling_noise,
         for_classes(find_sinks),
         for_classes(measure_detection),
         for_classes(measure_statistics),
+    ),
+    "Comparing": (
+        for_classes(compare_signatures),
+        compare_experiments,
+        find_departures,
+        match_trials,
     ),
 }
 """Their tasks go to the workers. With two runs, one has tasks while the other makes tables."""

@@ -11,7 +11,7 @@ import pandas as pd
 from errshape.data import Block, Trials
 from errshape.likeness.coded import Coded
 from errshape.likeness.path import Comparison
-from errshape.parallel import Workers
+from errshape.parallel import BATCHES_A_PROCESS, Workers
 from errshape.results import BlockResult
 from errshape.signatures.experiment import Experiment, experiments
 from errshape.study.settings import Settings
@@ -106,7 +106,9 @@ class Study:
         """
         run = replace(self, found=Findings()).run
         jobs = [partial(run, *steps, stage=name) for name, steps in runs.items()]
-        first, others = self.workers.beside(*jobs)
+        # A few blocks give a worker nothing to do, and runs at once would only add up their memory.
+        few = len(self.blocks) < 2 * BATCHES_A_PROCESS
+        first, others = (self.workers.local() if few else self.workers).beside(*jobs)
         return sum(others, self.found + first)
 
 
