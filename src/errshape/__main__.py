@@ -16,6 +16,8 @@ GRACE_SECONDS = 1
 
 def run() -> None:
     tune_memory()
+    # OpenBLAS's idle threads would spin for a third of a second, on cores that have work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # The threads that feed the workers need the GIL often, and should not wait 5 ms for it.
     sys.setswitchinterval(0.0005)
     heard, alarm = socket.socketpair()

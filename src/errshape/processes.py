@@ -72,7 +72,7 @@ class _Worker:
             initializer=_follow,
             initargs=self._lifeline[:1],
             # loky would take our late imports and large matrices for a leak, warn and restart.
-            env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
+            env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", "OPENBLAS_NUM_THREADS": "1"},
         )
 
     def begin(self, function: Call, *arguments: object) -> Future:
