@@ -82,8 +82,8 @@ class TextSheet(Sheet):
             [each for each in SEPARATORS if each and each in sample],
         )
         in_all = [each for each in (*present, " ") if all(each in line for line in lines)]
-        if len(present) == 1 and in_all == present:
-            return present[0]
+        if not present or (len(present) == 1 and in_all == present):
+            return "".join(present)
         from clevercsv.consistency import ConsistencyDetector
         from clevercsv.dialect import SimpleDialect
 
