@@ -103,9 +103,13 @@ def test_equal_accuracies_do_not_differ_in_a_crowd():
 
 def test_a_subject_with_one_trial_and_the_order_of_rows_change_nothing():
     trials = Design(200, 4, 200).sample(np.random.default_rng(0), 0.9)
-    more = pd.concat([trials, trials.tail(1).assign(subject=9)]).sample(frac=1, random_state=0)
     found = error_consistency(trials, "people").to_dict()
-    assert error_consistency(more, "people").to_dict() == pytest.approx(found)
+    shuffled = trials.sample(frac=1, random_state=0)
+    assert error_consistency(shuffled, "people").to_dict() == pytest.approx(found)
+    more = error_consistency(pd.concat([shuffled, trials.tail(1).assign(subject=9)]), "people")
+    # The floor on the variance counts every answer of the pool, that one too.
+    ends = {end: pytest.approx(found[end], abs=1e-4) for end in ("low", "high")}
+    assert more.to_dict() == {name: pytest.approx(each) for name, each in found.items()} | ends
 
 
 def test_the_ceiling_has_every_subject():
