@@ -113,7 +113,7 @@ def analyze(
         check_target(out, files)
 
     release_memory()
-    next_module = __name__ if out is None else "errshape.report"
+    next_module = run_study.__module__ if out is None else "errshape.report"
     study = partial(run_study, trials, settings, workers, next_module=next_module)
     results, _ = workers.beside(study, partial(import_module, next_module))
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))

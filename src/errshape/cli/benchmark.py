@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from errshape.cli.reading import Repeated
 from errshape.cli.summary import MOST_LINES, in_brief
-from errshape.cli.terminal import echo, prepare_solver, working
+from errshape.cli.terminal import echo, working
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +75,6 @@ def benchmark_command(
     from errshape.report.view import View
     from errshape.report.wording import text_of
 
-    prepare_solver()
     with working(jobs) as workers:
         results = errshape.benchmark(
             models,

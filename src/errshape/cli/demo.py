@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from errshape.cli.summary import show_results
-from errshape.cli.terminal import echo, prepare_solver, working
+from errshape.cli.terminal import echo, working
 
 
 def demo_command(
@@ -22,7 +22,6 @@ def demo_command(
     """
     from errshape.demo import run_demo
 
-    prepare_solver()
     with working(jobs) as workers:
         results = run_demo(out, seed=seed, workers=workers)
     show_results(results, out)

@@ -11,6 +11,9 @@ from errshape.uncertainty import IMAGES, LEVEL, Source
 from errshape.uncertainty.estimate import OVERLAP, Numbers, combined
 from errshape.uncertainty.estimates import SUBJECTS, TRIALS, UNSEEN, Estimates
 
+MANTEL_RANGE = 1e-9, 0.5
+"""Its t test needs a variance above zero, and at least one degree of freedom."""
+
 Parts = dict[Source, tuple[Numbers, Numbers]]
 """Each source's variance and degrees of freedom."""
 
@@ -39,7 +42,7 @@ def tested(compared: Compared) -> Tested:
         p = np.maximum(p, _p_value(linear.value, *combined(noise_parts(linear))))
     if compared.mantel is not None:
         # The t test of a correlation of 1 / variance + 1 points.
-        mantel = np.clip(compared.mantel, 1e-9, 0.5)
+        mantel = np.clip(compared.mantel, *MANTEL_RANGE)
         parts["classes", ""] = (1 - value**2) * mantel / (1 - mantel), 1 / mantel - 1
         p = np.maximum(p, _p_value(value, *combined(parts)))
     reach = _critical(dof) * np.sqrt(variance)

@@ -12,7 +12,7 @@ import pandas as pd
 from errshape.data import Floats, Integers, Mask, sums_by
 from errshape.likeness.answers import FOLDS
 from errshape.likeness.coded import MOST_OBSERVERS, Coded
-from errshape.likeness.inference import Tested, degrees_of_freedom, tested
+from errshape.likeness.inference import MANTEL_RANGE, Tested, degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.pairs import Side
 from errshape.likeness.wrong_answers import wrong_answers
@@ -136,7 +136,7 @@ class Comparison:
         """One pair's `Compared.mantel`, within the bounds that `tested` keeps; 0 without one."""
         number, row, column, _ = self._homes[:, system, other]
         mantel = self.parts[number].compared.mantel
-        return 0.0 if mantel is None else float(np.clip(mantel[row, column], 1e-9, 0.5))
+        return 0.0 if mantel is None else float(np.clip(mantel[row, column], *MANTEL_RANGE))
 
     def mean_over(self, chosen: Mask) -> Estimate:
         """The mean of the chosen pairs that have a value, each in the order that is chosen."""

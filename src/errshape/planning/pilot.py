@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from errshape.data import UNKNOWN, Block, Trials
+from errshape.data.codes import distinct_rows
 from errshape.designs.components import Components, Size
 
 
@@ -33,7 +34,7 @@ def size_of(blocks: list[Block], trials: Trials) -> Size:
     subjects, items, classes, answers = set(), [], [], 0.0
     for block in blocks:
         own, known = np.unique(block.subject), block.image != UNKNOWN
-        seen = len(np.unique(block.image[known] * np.int64(own[-1] + 2) + block.subject[known]))
+        seen = len(distinct_rows(block.image[known], block.subject[known])[1])
         shown = np.array([seen / len(own), len(np.unique(block.image[known]))])
         answers += block.trials / len(own)
         subjects.update(own.tolist())

@@ -12,7 +12,7 @@ import pandas as pd
 
 from errshape.changes.sample_size import POWER
 from errshape.data import Trials, TrialsLike, listed
-from errshape.data.spelling import find_name
+from errshape.data.spelling import by_name, find_name
 from errshape.defaults import PlanDefaults
 from errshape.designs.components import Components
 from errshape.designs.simulated import SimulatedObservers
@@ -244,8 +244,7 @@ def plan(
 
 
 def _check_difference(difference: float, measure: str | None) -> None:
-    known = {name.casefold(): each for name, each in MEASURES.items()}
-    if each := known.get(str(measure or "accuracy").casefold()):
+    if each := MEASURES.get(by_name(MEASURES)(str(measure or "accuracy"))):
         least, most = each.range
         if abs(difference) >= most - least:
             raise InputError(

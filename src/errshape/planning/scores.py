@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Integers, Trials, split_blocks
+from errshape.data.codes import distinct_rows
 from errshape.designs.components import Components, Size
 from errshape.planning.pilot import Found, Question, size_of
 from errshape.study.groups_and_phases import find_phases, scores
@@ -71,7 +72,7 @@ def _item_ranks(table: pd.DataFrame) -> Integers:
     """A number for each item, in the order of the classes. An unnamed trial is an item itself."""
     truth, image = (table[name].array.codes.astype(np.int64) for name in ("truth", "image"))
     image = np.where(image == UNKNOWN, image.max() + 1 + np.arange(len(image)), image)
-    return np.unique(truth * (image.max() + 1) + image, return_inverse=True)[1]
+    return distinct_rows(truth, image)[0]
 
 
 def _of_scores(

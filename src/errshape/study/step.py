@@ -1,6 +1,6 @@
 """The one form of every step of an analysis: it takes a `Study` and returns `Findings`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
 from threading import Lock
@@ -17,7 +17,7 @@ from errshape.signatures.experiment import Experiment, experiments
 from errshape.study.settings import Settings
 from errshape.uncertainty import Estimate
 
-Arranged = TypeVar("Arranged")
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,20 @@ class Study:
     @property
     def coded(self) -> Coded:
         """The trials by item and observer, as the likenesses take them."""
-        return self._once(Coded.of)
+        assert self.trials is not None
+        return self.kept((Coded, self.trials), partial(Coded.of, self.trials))
 
     @property
     def experiments(self) -> list[Experiment]:
         """The trials as choices between two classes, as the signatures take them."""
-        return self._once(_all_experiments)
-
-    def _once(self, arrange: Callable[[Trials], Arranged]) -> Arranged:
-        """The trials are arranged when that is first asked for, and kept for the later steps."""
         assert self.trials is not None
-        with self.memory.setdefault(arrange, Lock()):
-            if (key := (arrange, self.trials)) not in self.memory:
-                self.memory[key] = arrange(self.trials)
+        return self.kept((Experiment, self.trials), partial(_all_experiments, self.trials))
+
+    def kept(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """What is computed when a step first asks for it, and kept for the other steps."""
+        with self.memory.setdefault((Lock, key), Lock()):
+            if key not in self.memory:
+                self.memory[key] = compute()
         return self.memory[key]
 
     def run(self, *steps: "Step", stage: str = "Analysing") -> Findings:

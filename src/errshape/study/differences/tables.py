@@ -181,18 +181,19 @@ def _why_no_matrix(block: Block) -> str:
 
 
 def _matched_systems(study: Study) -> Matched:
-    """It is kept with the study."""
-    if (key := (Matched, *study.blocks)) not in study.memory:
-        reference = study.settings.reference
-        groups = {block.system: block.group for block in study.blocks}
-        systems = sorted(groups, key=lambda name: (name == reference, label_order(name)))
-        paired, omitted = _paired(study, systems)
-        differences, comparisons = [*_differences(paired, np.array(systems, object))], []
-        if not why_no_reference(study.blocks, reference):
-            names, group = np.unique([groups[name] for name in systems[:-1]], return_inverse=True)
-            comparisons = [*_comparisons(paired, group, names)]
-        study.memory[key] = Matched(systems, paired, differences, comparisons, omitted)
-    return study.memory[key]
+    return study.kept((Matched, *study.blocks), partial(_from_matrices, study))
+
+
+def _from_matrices(study: Study) -> Matched:
+    reference = study.settings.reference
+    groups = {block.system: block.group for block in study.blocks}
+    systems = sorted(groups, key=lambda name: (name == reference, label_order(name)))
+    paired, omitted = _paired(study, systems)
+    differences, comparisons = [*_differences(paired, np.array(systems, object))], []
+    if not why_no_reference(study.blocks, reference):
+        names, group = np.unique([groups[name] for name in systems[:-1]], return_inverse=True)
+        comparisons = [*_comparisons(paired, group, names)]
+    return Matched(systems, paired, differences, comparisons, omitted)
 
 
 def _paired(study: Study, systems: list[str]) -> tuple[dict[Kind, Paired], list[Omission]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -48,17 +49,13 @@ def compute_likenesses(
 
 def rank_likenesses(study: Study, *, differences: bool = True) -> Findings:
     """Rows of ``ranking`` and of ``differences``."""
-    if (ground := common_ground(study)) is None:
-        return Findings()
-    views = {"ranking": ground.ranking} | (
-        {"differences": ground.differences} if differences else {}
-    )
-    return Findings(
-        {
-            name: pd.concat(map(rows, ground.comparisons), ignore_index=True)
-            for name, rows in views.items()
-        }
-    )
+    tables = {}
+    if ground := common_ground(study):
+        measures = ground.comparisons
+        tables["ranking"] = pd.concat(map(ground.ranking, measures), ignore_index=True)
+        if differences:
+            tables["differences"] = pd.concat(map(ground.differences, measures), ignore_index=True)
+    return Findings(tables)
 
 
 def common_ground(study: Study) -> Ground | None:
@@ -66,9 +63,7 @@ def common_ground(study: Study) -> Ground | None:
     reference, found = study.settings.reference, _with_values(study)
     if reference is None or not found or len(study.coded.systems) < 2:
         return None
-    if (key := (Ground, reference, *found.values())) not in study.memory:
-        study.memory[key] = Ground.of(found, reference)
-    return study.memory[key]
+    return study.kept((Ground, reference, *found.values()), partial(Ground.of, found, reference))
 
 
 def draw_profile(study: Study) -> Findings:
