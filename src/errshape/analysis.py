@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import partial
-from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -113,9 +112,9 @@ def analyze(
         check_target(out, files)
 
     release_memory()
-    next_module = run_study.__module__ if out is None else "errshape.report"
-    study = partial(run_study, trials, settings, workers, next_module=next_module)
-    results, _ = workers.beside(study, partial(import_module, next_module))
+    results = run_study(
+        trials, settings, workers, next_modules=["errshape.report"] * (out is not None)
+    )
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
         with publishing(out, files) as staging:

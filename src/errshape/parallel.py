@@ -29,7 +29,7 @@ Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the tasks done and the tasks in all."""
 
 # Enough batches to balance the load and move a progress bar, few enough to cost nothing.
-BATCHES = 128
+BATCHES, FEW_BATCHES = 128, 16
 CONNECT_SECONDS = 10
 # With fewer batches than this for each, another process is not worth starting.
 BATCHES_A_PROCESS = 4
@@ -210,8 +210,9 @@ class Workers:
                 turn.core_is_free.add_done_callback(lambda _: free.put(run))
 
             def join(call: processes.Call) -> None:
-                # Two places, so that a worker's next batch is waiting when it ends one.
-                for _ in range(2):
+                # With two places, a worker's next batch is waiting when it ends one. Of a few
+                # batches, the last would wait there while this process had nothing to do.
+                for _ in range(1 + (len(batches) > FEW_BATCHES)):
                     free.put(partial(call, _run_remotely, run))
 
             def anywhere(batch: Task) -> Answer:

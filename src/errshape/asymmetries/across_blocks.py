@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from errshape.asymmetries.sinks import collecting_design_effect, even_guessing, scaled_binomial_p
 from errshape.asymmetries.stack import Stack
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
+from errshape.data.codes import dense_codes, pair_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +27,7 @@ class AcrossBlocks:
         return np.maximum(self._excess_p(), self._collecting_p())
 
     def _collecting_p(self) -> Floats:
-        errors, shown = (
-            self.stack.subset(self.stack.row != self.stack.column),
-            self.stack.totals > 0,
-        )
+        errors, shown = self.stack.errors, self.stack.totals > 0
         gained, lost = (errors.table(end, errors.count) for end in (errors.column, errors.row))
         classes, others = shown.sum(axis=1), (lost.sum(axis=1, keepdims=True) - lost) * shown
         terms = even_guessing(gained, others, classes[:, None]).sum(axis=1)
@@ -78,7 +75,7 @@ class AcrossBlocks:
     @cached_property
     def _null_terms(self) -> Floats:
         """The three sums of `scaled_binomial_p`, for the gap in favour of each cell."""
-        stack = self.stack.subset(self.stack.row != self.stack.column)
+        stack = self.stack.errors
         own, other = (self.stack.totals[stack.block, end] for end in (stack.row, stack.column))
         spread, step = stack.count / (own * other), 1 / own + 1 / other
         sums = [
@@ -95,18 +92,14 @@ class AcrossBlocks:
         """
         stack, size = self.stack, len(self.stack.layout.labels)
         known = stack.image != UNKNOWN
-        row, share = stack.row[known], (stack.count * stack.weight)[known]
-        image, codes = pd.factorize(stack.image[known])
-        if len(codes) == stack.count[known].sum():
+        named, share = stack.subset(known), (stack.count * stack.weight)[known]
+        image, codes = dense_codes(named.image)
+        if len(codes) == named.count.sum():
             return np.zeros((size, size))
         truth = np.zeros(len(codes), np.intp)
-        truth[image] = row
-        which, keys = pd.factorize(image * size + stack.column[known])
-        (owner, column), drawn, mass = (
-            np.divmod(keys, size),
-            sums_by(which, share),
-            sums_by(image, share),
-        )
+        truth[image] = named.row
+        which, owner, column = pair_codes(image, named.column)
+        drawn, mass = sums_by(which, share), sums_by(image, share)
         cell = truth[owner], column
 
         blocks = np.maximum(self._rates.sum(axis=1), 1)[:, None]

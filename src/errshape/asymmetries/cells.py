@@ -3,9 +3,9 @@
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from errshape.data import Floats, Integers, Mask, sums_by
+from errshape.data.codes import pair_codes
 from errshape.uncertainty.sample import Sample
 
 
@@ -22,11 +22,8 @@ class Cells:
         self.classes = size = len(sample.labels)
         wrong = np.flatnonzero(sample.row != sample.column)
         truth, response = sample.row[wrong], sample.column[wrong]
-        pair, keys = pd.factorize(
-            np.minimum(truth, response) * size + np.maximum(truth, response), sort=True
-        )
-        first, second = np.divmod(keys, size)
-        self.pairs = pairs = len(keys)
+        pair, first, second = pair_codes(np.minimum(truth, response), np.maximum(truth, response))
+        self.pairs = pairs = len(first)
         self.forward, self.backward = slice(0, pairs), slice(pairs, 2 * pairs)
         self.errors, self.diagonal = slice(0, 2 * pairs), slice(2 * pairs, None)
         self.row = np.concatenate([first, second, np.arange(size)])

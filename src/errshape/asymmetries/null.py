@@ -96,7 +96,7 @@ def _image_flips(cells: Cells) -> Draw:
     Only the gap between a pair's directions is redrawn. Their pooled rate already holds its
     noise once, and adding it again would lower the null's index.
     """
-    from scipy.sparse import coo_array
+    from scipy.sparse import csr_array
 
     sample, ahead, back = cells.sample, cells.forward, cells.backward
     loose = sample.image == UNKNOWN
@@ -108,11 +108,11 @@ def _image_flips(cells: Cells) -> Draw:
     # The gaps are linear in the signs: those of a pair's errors, less the fit times their rows'.
     wrong = np.flatnonzero(cells.of_entry < 2 * pairs)
     direction, pair = np.divmod(cells.of_entry[wrong], pairs)
-    to_pairs = coo_array(((1 - 2 * direction) * share[wrong], (pair, unit[wrong])), (pairs, units))
-    to_rows = coo_array((share, (sample.row, unit)), (cells.classes, units))
+    to_pairs = csr_array(((1 - 2 * direction) * share[wrong], (pair, unit[wrong])), (pairs, units))
+    to_rows = csr_array((share, (sample.row, unit)), (cells.classes, units))
     fit, rows = cells.symmetric[ahead], cells.row[cells.errors]
     fitted = np.append(fit, -cells.symmetric[back]), (np.tile(np.arange(pairs), 2), rows)
-    from_rows = coo_array(fitted, (pairs, cells.classes))
+    from_rows = csr_array(fitted, (pairs, cells.classes))
 
     # Residuals about a fitted rate are too small by one unit's worth.
     both = sample.units[cells.row[ahead]] + sample.units[cells.column[ahead]]

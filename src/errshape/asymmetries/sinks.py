@@ -13,13 +13,13 @@ With two classes every error has one place to go, so neither can be a sink.
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betainc
 
 from errshape.asymmetries.cells import Cells
 from errshape.asymmetries.offlist import OffList
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
+from errshape.data.codes import dense_codes
 from errshape.uncertainty import LEVEL, benjamini_hochberg
 
 SINK_COLUMNS = {"response": "str", "excess": float, "off_list": bool, "p": float, "q": float}
@@ -97,8 +97,8 @@ def collecting_design_effect(
         others = sums_by(group, by_row)[group] - by_row
         return sums_by(column, count * (drawn - 2 * expected), size) + others
 
-    loose, (image, _) = unit == UNKNOWN, pd.factorize(unit)
-    answer, _ = pd.factorize(image * size + column)
+    loose, image = unit == UNKNOWN, dense_codes(unit + 1)[0]
+    answer = dense_codes(image * size + column)[0]
     drawn = np.where(loose, 1, sums_by(answer, count)[answer])
     by_image = squares(drawn, np.where(loose, chance, sums_by(image, count * chance)[image]))
     by_trial = squares(np.ones(len(count)), chance)

@@ -65,7 +65,8 @@ class Stack:
         if chosen.all():
             return self
         arrays = ("block", "row", "column", "count", "image", "subject")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
+        kept = np.flatnonzero(chosen)
+        return replace(self, **{name: getattr(self, name)[kept] for name in arrays})
 
     def on(self, layout: Layout) -> "Stack":
         """The entries whose condition and classes are in another layout, coded by it."""
@@ -85,6 +86,10 @@ class Stack:
         """The entries' values added up by block and by one of their classes."""
         blocks, size = self.layout.shape
         return sums_by(self.block * size + classes, values, blocks * size).reshape(blocks, size)
+
+    @cached_property
+    def errors(self) -> "Stack":
+        return self.subset(self.row != self.column)
 
     @cached_property
     def totals(self) -> Floats:

@@ -6,6 +6,7 @@ from errshape.asymmetries.corrected import ROUNDING
 from errshape.asymmetries.measures import index_of_squares
 from errshape.asymmetries.null import CHUNK
 from errshape.data import UNKNOWN, Floats, Integers
+from errshape.data.arrays import row_sums
 from errshape.uncertainty.sample import Sample
 
 STACK_MEASURES = ["asymmetry", "breadth", "strength", "asymmetry_corrected", "sink_strength"]
@@ -35,9 +36,12 @@ class Urn:
 
         order = np.flatnonzero(repeated)[np.argsort(sample.image[repeated], kind="stable")]
         first = order[np.diff(sample.unit[order], prepend=-1) != 0]
-        self._cells, self._ends = cell[order], np.cumsum(sample.count[order])
-        self._sizes, self._ones = sample.size[first], bool((sample.count[order] == 1).all())
+        self._cells, self._sizes, count = cell[order], sample.size[first], sample.count[order]
         self._starts = np.cumsum(self._sizes) - self._sizes
+        # A list of every trial spares the search for the entry that a drawn trial is in.
+        self._ends = None if _are_few(count) else np.cumsum(count)
+        if self._ends is None:
+            self._cells = self._cells.repeat(count.astype(np.intp))
         self.available = self._single.reshape(size, size).sum(axis=1)
         self.available += np.bincount(sample.row[first], minlength=size)
         """The most trials that a draw can have in each row."""
@@ -48,10 +52,10 @@ class Urn:
         counts = np.tile(self._single, draws)
         if len(self._sizes):
             spots = self._starts + self._sizes * rng.random((draws, len(self._sizes)))
-            entries = (
-                spots.astype(int) if self._ones else np.searchsorted(self._ends, spots, "right")
+            at = (
+                spots.astype(int) if self._ends is None else self._ends.searchsorted(spots, "right")
             )
-            chosen = self._cells.take(entries, mode="clip")
+            chosen = self._cells.take(at, mode="clip")
             chosen += np.arange(draws)[:, None] * size**2
             counts += np.bincount(chosen.ravel(), minlength=len(counts))
         counts = counts.reshape(draws, size, size)
@@ -62,20 +66,25 @@ class Urn:
         return rng.multinomial(totals, self.proportions, (draws, self.classes))
 
 
+def _are_few(count: Floats) -> bool:
+    """Whether the counts are whole, and so small that their trials can be listed."""
+    return bool(count.sum() <= 2 * len(count) and (count == count.round()).all())
+
+
 def error_counts(stack: Floats) -> Floats:
     return stack.sum(axis=(-2, -1)) - np.trace(stack, axis1=-2, axis2=-1)
 
 
 def subsampled(counts: Floats, totals: Floats, rng: np.random.Generator) -> Floats:
     """Counts drawn without replacement along the last axis, down to these totals."""
-    own = counts.sum(axis=-1)
+    own = row_sums(counts)
     if not (larger := own >= totals + 1).any():
         return counts
     scale = np.maximum(own[larger] / MOST_TRIALS, 1)[:, None]
     whole = np.round(counts[larger] / scale).astype(np.int64)
     wanted = np.broadcast_to(totals, own.shape)[larger] / scale[:, 0]
     fewer = counts.astype(float)
-    wanted = np.minimum(wanted.astype(int), whole.sum(axis=-1))
+    wanted = np.minimum(wanted.astype(int), row_sums(whole))
     fewer[larger] = scale * draw_from_rows(whole, wanted, rng)
     return fewer
 
@@ -88,7 +97,7 @@ def thinned(stack: Floats, most: Floats, rng: np.random.Generator) -> Floats:
     met = np.flatnonzero(flat.reshape(-1, size**2).any(axis=0))
     flat[..., met] = subsampled(flat[..., met], most, rng)
     errors = flat.reshape(stack.shape)
-    errors[..., range(size), range(size)] = stack.sum(axis=-1) - errors.sum(axis=-1)
+    errors[..., range(size), range(size)] = row_sums(stack) - row_sums(errors)
     return errors
 
 
@@ -101,8 +110,8 @@ def guessed(stack: Floats, least: Floats, rng: np.random.Generator) -> tuple[Flo
     taken, guesses = np.zeros(stack.shape, np.int64), np.zeros(stack.shape)
     chance = np.broadcast_to(share[..., None, None], stack.shape)[changed]
     taken[changed] = rng.binomial(stack[changed].astype(np.int64), chance)
-    rows = taken.any(axis=-1)
-    guesses[rows] = rng.multinomial(taken[rows].sum(axis=-1), np.full(size, 1 / size))
+    rows = (lost := row_sums(taken)) > 0
+    guesses[rows] = rng.multinomial(lost[rows], np.full(size, 1 / size))
     return stack - taken, guesses
 
 

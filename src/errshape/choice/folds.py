@@ -13,6 +13,7 @@ from scipy.linalg import hadamard
 
 from errshape.asymmetries.stack import Stack
 from errshape.data import UNKNOWN, Floats, Integers, read_only, sums_by
+from errshape.data.codes import dense_codes
 from errshape.parallel import stream
 
 # Work grows with the folds times the square of the classes, so many classes get few folds.
@@ -32,7 +33,7 @@ class Folds:
 
     def among(self, chosen: NDArray[np.bool_]) -> "Folds":
         """The trials of some of the stack's entries."""
-        if (kept := chosen[self.entry]).all():
+        if len(kept := np.flatnonzero(chosen[self.entry])) == len(self.entry):
             return self
         return Folds(self.size, self.entry[kept], self.fold[kept], self.trials[kept])
 
@@ -75,7 +76,7 @@ def subject_and_trial_folds(stack: Stack) -> tuple[Folds, Folds] | None:
 
 def subject_positions(stack: Stack) -> Integers | None:
     """Each entry's subject, counted from 0. None where one gave nearly all the trials."""
-    position = np.unique(stack.subject, return_inverse=True)[1]
+    position = dense_codes(stack.subject + 1)[0]
     trials = sums_by(position, stack.count)
     return position if trials.sum() ** 2 > 1.5 * (trials @ trials) else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array
 from scipy.special import stdtrit
 
 from errshape.asymmetries.stack import Stack
@@ -42,7 +42,7 @@ def response_means(stack: Stack) -> dict[str, Floats]:
     span, start = lost.size, stack.block * lost.shape[1]
     rows, columns = start + stack.row, start + stack.column
     # All the blocks' row proportions along one diagonal, with responses in rows.
-    proportions = csr_array((stack.count * stack.weight, (columns, rows)), (span, span))
+    proportions = coo_array((stack.count * stack.weight, (columns, rows)), (span, span))
 
     def influences(folds: Folds, units: Floats) -> Floats:
         """What each fold adds to the excess and to the share, beyond what is usual."""

@@ -83,6 +83,11 @@ def sums_by(codes: Integers, values: ArrayLike | None, size: int = 0) -> Floats:
     return np.bincount(codes, values, size).astype(float, copy=False)
 
 
+def row_sums(values: Floats) -> Floats:
+    """The sums along the last axis. Where it is short, ``sum`` takes several times as long."""
+    return np.einsum("...i->...", values)
+
+
 def read_only(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """A private copy that cannot be written to."""
     array = np.array(values, dtype=dtype, order="C")

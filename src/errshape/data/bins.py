@@ -68,7 +68,9 @@ def condition_bins(table: pd.DataFrame, per_class: int) -> Bins:
     if len(table["condition"].cat.categories) <= MOST_BINS:
         return {}
     codes = [table[name].array.codes for name in ("experiment", "condition")]
-    many = (np.bincount(codes[0][distinct_rows(*codes)[1]]) > MOST_BINS)[codes[0]]
+    if not (many := np.bincount(codes[0][distinct_rows(*codes)[1]]) > MOST_BINS).any():
+        return {}
+    many = many[codes[0]]
     cells, bins = _cell_counts(table if many.all() else table[many]), {}
     for experiment, rows in cells.groupby("experiment", observed=True):
         whole = rows[rows["count"] > 0]

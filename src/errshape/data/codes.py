@@ -5,10 +5,13 @@ import math
 import numpy as np
 import pandas as pd
 
-from errshape.data.arrays import Integers
+from errshape.data.arrays import Integers, Mask
 
 UNKNOWN = -1
 """The code of an unanswered trial's response, and of an unknown image or subject."""
+# A table with a place for every possible key is quicker than hashing, with up to so many places to
+# a key. Beyond a short one, its memory counts for more.
+SPARSEST, SHORT_TABLE = 128, 2**22
 
 
 def narrowed(codes: Integers) -> Integers:
@@ -51,12 +54,28 @@ def dense_codes(keys: Integers, kind: type = np.intp) -> tuple[Integers, Integer
     >>> [each.tolist() for each in dense_codes(np.array([7, 2, 7]))]
     [[1, 0, 1], [2, 7]]
     """
-    if not len(keys) or (span := int(keys.max()) + 1) > 2 * len(keys) + 2**12:
+    most = max(2 * len(keys), min(SPARSEST * len(keys), SHORT_TABLE)) + 2**12
+    if not len(keys) or (span := int(keys.max()) + 1) > most:
         place, distinct = pd.factorize(keys, sort=True)
         return place.astype(kind, copy=False), distinct
-    met = np.zeros(span, bool)
+    met, places = np.zeros(span, bool), np.empty(span, kind)
     met[keys] = True
-    return (np.cumsum(met, dtype=kind) - 1)[keys], np.flatnonzero(met)
+    distinct = np.flatnonzero(met)
+    places[distinct] = np.arange(len(distinct), dtype=kind)
+    return places[keys], distinct
+
+
+def sorted_unique(codes: Integers) -> Integers:
+    """``np.unique``, which since NumPy 2.3 hashes, and takes ten times as long as this sort."""
+    ordered = np.sort(codes)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(values: Integers) -> Mask:
+    """Where a run of equal values begins."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
 
 
 def pair_codes(first: Integers, second: Integers) -> tuple[Integers, Integers, Integers]:

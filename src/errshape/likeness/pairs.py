@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from errshape.data import Floats, Integers, Mask
+from errshape.data.arrays import row_sums
 from errshape.likeness.answers import FOLDS, Answers, Items
 from errshape.parallel import stream
 from errshape.signatures.method import MIN_IMAGES
@@ -107,7 +108,7 @@ class Side:
         """A table's columns added up by system."""
         if self.observers == 1:
             return table
-        return table.reshape(*table.shape[:-1], len(self.systems), self.observers).sum(axis=-1)
+        return row_sums(table.reshape(*table.shape[:-1], len(self.systems), self.observers))
 
     def spread(self, table: Floats) -> Floats:
         """A column for each system, repeated for its observers."""

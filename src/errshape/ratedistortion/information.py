@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import digamma, entr, exp1
+from scipy.special import digamma, entr, expn
 
 from errshape.data import Floats
 from errshape.data.codes import dense_codes
@@ -31,7 +31,7 @@ def information(counts: Floats) -> Floats:
     responses = _response_terms(given, variance, total).sum(axis=-1)
     within = _seen_entropy(trials, cells.by_row(_digamma_term(cells.count)))
     for kind in cells.kinds():
-        within += kind.once * _unseen_entropy(kind.chance()[..., None], trials)
+        within += _unseen_entropy(kind.chance()[..., None], trials, kind.once)
     bits = (responses - (within / total).sum(axis=-1)) / np.log(2)
     return np.where(trials.max(axis=-1) > 1, bits, np.nan)
 
@@ -110,7 +110,7 @@ class _RareAnswers:
         return _rare_chance(self.single.sum(axis=-1), self.double.sum(axis=-1), self.room)
 
     def unseen_left_out(self) -> Floats:
-        """For each cell, its matrix's sum of once x `_unseen_entropy` without one of its trials."""
+        """For each cell, its matrix's sum of `_unseen_entropy` without one of its trials."""
         cells = self.cells
         # All that matters of a cell is its row, and whether it is of this kind with 1 to 3 trials.
         times = np.where(self.chosen & (cells.count <= 3), cells.count, 0).astype(np.intp)
@@ -127,10 +127,11 @@ class _RareAnswers:
         room = self.room[matrix]
         before = self.chance()
         after = _rare_chance(others(self.single) + single, others(self.double) + double, room)
-        unseen = self.once * _unseen_entropy(before[:, None], cells.trials)
+        unseen = _unseen_entropy(before[:, None], cells.trials, self.once)
         usual = (self.once * cells.trials).sum(axis=-1) / np.maximum(self.once.sum(axis=-1), 1)
-        scale = _unseen_entropy(after, usual[matrix]) / _unseen_entropy(before, usual)[matrix]
-        return (others(unseen) * scale + once * _unseen_entropy(after, size))[which]
+        rest = _unseen_entropy(after, usual[matrix], others(unseen))
+        rest /= _unseen_entropy(before, usual, 1)[matrix]
+        return (rest + _unseen_entropy(after, size, once))[which]
 
 
 def _count_variance(count: Floats, trials: Floats) -> Floats:
@@ -174,10 +175,13 @@ def _rare_chance(single: Floats, double: Floats, room: Floats) -> Floats:
     return np.clip(np.maximum(chance, single / room), 1e-12, 1 - 1e-9)
 
 
-def _unseen_entropy(chance: Floats, trials: Floats) -> Floats:
-    """The sum of (1 - chance)^(v - n + 1) / v from v = n on, as an integral."""
-    decay = -np.log1p(-chance)
-    start = np.minimum(decay * (np.maximum(trials, 1) - 0.5), 500)
-    # That integral is slow, and rows of equal size share it.
-    which, starts = pd.factorize(start.ravel())
-    return np.exp(start - decay / 2) * exp1(starts)[which].reshape(start.shape)
+def _unseen_entropy(chance: Floats, trials: Floats, once: ArrayLike) -> Floats:
+    """``once`` times the sum of (1 - chance)^(v - n + 1) / v from v = n on, as an integral."""
+    decay, trials, once = np.broadcast_arrays(-np.log1p(-chance), trials, once)
+    # That integral is slow. Many rows have no need of it, and those of equal size share it.
+    entropy, needed = np.zeros(once.shape), once != 0
+    decay = decay[needed]
+    start = np.minimum(decay * (np.maximum(trials[needed], 1) - 0.5), 500)
+    which, starts = pd.factorize(start)
+    entropy[needed] = once[needed] * np.exp(start - decay / 2) * expn(1, starts)[which]
+    return entropy

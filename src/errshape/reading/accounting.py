@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Mask, Source, Trials, split_blocks
 from errshape.data.codes import distinct_rows
@@ -48,10 +47,10 @@ def _off_list(assembly: Assembly) -> Mask:
     if assembly.answers != "classes":  # Free text and marks have no list to be off.
         return off_list & (assembly.answers == "options")
     # Blocks are slow to make, and needed only if a class lacks its row in one of them.
-    block, _ = distinct_rows(*(table[key].array.codes for key in BLOCK_KEYS))
-    named = assembly.names_a_class
-    with_row = pd.unique(assembly.keys(block, truth)[named & (assembly.count > 0)])
-    if not np.isin(pd.unique(assembly.keys(block, response)[named]), with_row).all():
+    some = assembly.cells[1][assembly.names_a_class[assembly.cells[1]]]
+    block, _ = distinct_rows(*(table[key].array.codes[some] for key in BLOCK_KEYS))
+    with_row = assembly.keys(block, truth[some])[assembly.count[some] > 0]
+    if not np.isin(assembly.keys(block, response[some]), with_row).all():
         for each in split_blocks(Trials(table)):
             off_list[each.rows] = (each.response >= each.classes) & ~each.is_missed
     return off_list

@@ -1,12 +1,22 @@
 """Join the parts of all inputs into one table whose labels match."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Integers, Mask, Probabilities, label_order, listed, read_only
-from errshape.data.codes import distinct_rows
+from errshape.data import (
+    BLOCK_KEYS,
+    UNKNOWN,
+    Integers,
+    Mask,
+    Probabilities,
+    label_order,
+    listed,
+    read_only,
+)
+from errshape.data.codes import distinct_rows, recoded
 from errshape.data.spelling import NO_ANSWER, label_key
 from errshape.data.trials import OWN, Answers
 from errshape.errors import InputError
@@ -37,9 +47,13 @@ class Assembly:
         self.hits = self.trials(self.truth == self.response)
 
     def codes(self, role: str) -> Integers:
-        column = self.table[role].array
-        recode = np.append(self.labels.get_indexer(column.categories), UNKNOWN)
-        return recode.astype(code_type(len(self.labels))).take(column.codes)
+        return recoded(self.table[role].array, self.labels)
+
+    @cached_property
+    def cells(self) -> tuple[Integers, Integers]:
+        """Each row's cell of its block's matrix, and a row of each cell. Checks need only those."""
+        keys = (self.table[key].array.codes for key in BLOCK_KEYS)
+        return distinct_rows(*keys, self.truth, self.response, (self.count > 0).view(np.int8))
 
     def trials(self, rows: Mask) -> np.ndarray:
         """The trials of each origin in these rows."""

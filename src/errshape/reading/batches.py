@@ -22,7 +22,7 @@ from errshape.reading.opening import open_text, read_origin
 from errshape.reading.options import Options
 from errshape.reading.parsed_input import Origin, ParsedInput
 
-BATCH_BYTES = 2**25
+BATCH_BYTES = 2**24
 SMALL_BYTES = 2**22
 
 

@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from errshape.data import BLOCK_KEYS, UNKNOWN, Confusion, listed
 from errshape.data.codes import distinct_rows
@@ -66,11 +65,13 @@ def _other_responses(trials: Assembly, options: Options) -> Fault:
     answered, experiment = trials.response != UNKNOWN, trials.table["experiment"].array.codes
     outside = trials.response >= trials.classes
     if experiment.any():
-        shown = pd.unique(trials.keys(experiment, trials.truth))
-        outside = answered & ~np.isin(trials.keys(experiment, trials.response), shown)
-    if (
-        options.labels
-    ):  # Listing responses as classes excuses them, except in an input that is never right.
+        cell, some = trials.cells
+        shown, given = (
+            trials.keys(experiment[some], c[some]) for c in (trials.truth, trials.response)
+        )
+        outside = answered & ~np.isin(given, shown)[cell]
+    # Listing responses as classes excuses them, except in an input that is never right.
+    if options.labels:
         outside &= ~(
             trials.labels.isin(options.labels)[trials.response] & (trials.hits > 0)[trials.origin]
         )

@@ -164,7 +164,7 @@ class Choices(Packed):
         """The entries of some items, which are numbered afresh."""
         if kept.all():
             return self
-        rest = self.take(kept[self.item])
+        rest = self.take(np.flatnonzero(kept[self.item]))
         return replace(rest, items=self.items.select(kept), item=(np.cumsum(kept) - 1)[rest.item])
 
     def in_order(self) -> "Choices":

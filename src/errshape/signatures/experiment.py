@@ -157,8 +157,7 @@ def _refusal(count: Floats, unweighted: bool) -> str:
 
 
 def _used(column: pd.Categorical) -> pd.Index:
-    codes = pd.unique(column.codes)
-    return column.categories[np.sort(codes[codes != UNKNOWN])]
+    return column.categories[np.flatnonzero(np.bincount(column.codes + np.intp(1))[1:])]
 
 
 def _items(table: pd.DataFrame, classes: pd.Index, truth: Integers) -> tuple[Items, Integers]:

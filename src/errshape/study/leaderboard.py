@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Trials, sums_by
+from errshape.data.codes import distinct_rows
 from errshape.likeness.coded import Coded
 from errshape.likeness.path import compare
 from errshape.likeness.trial_agreement import agreement_measures
@@ -51,10 +52,10 @@ CONDITION = ["experiment", "condition"]
 
 def excluded(rows: pd.DataFrame) -> np.ndarray:
     """Which rows are of a condition that the leaderboard leaves out."""
-    codes, conditions = pd.MultiIndex.from_frame(rows[CONDITION]).factorize()
+    codes, some = distinct_rows(*(rows[key].astype("category").array.codes for key in CONDITION))
     out = [
         _condition_key(level) in map(_condition_key, LEFT_OUT.get(name, ()))
-        for name, level in conditions
+        for name, level in rows[CONDITION].take(some).to_numpy()
     ]
     return np.array(out, bool)[codes]
 

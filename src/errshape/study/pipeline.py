@@ -1,6 +1,8 @@
 """The steps of an analysis, in order."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from importlib import import_module
 
 from errshape.data import Trials, split_blocks
 from errshape.data.bins import binned
@@ -38,7 +40,7 @@ from errshape.study.signal_detection import measure_detection
 from errshape.study.signatures_and_zone import compare_signatures
 from errshape.study.single_images import find_departures
 from errshape.study.single_subjects import measure_subjects
-from errshape.study.step import Step, Study, for_classes
+from errshape.study.step import Findings, Step, Study, for_classes
 from errshape.study.support import reference_of
 from errshape.study.system_sinks import find_sinks
 from errshape.study.verdicts import draw_verdicts
@@ -61,11 +63,11 @@ SHARED_OUT: dict[str, tuple[Step, ...]] = {
         for_classes(find_sinks),
         for_classes(measure_detection),
         for_classes(measure_statistics),
+        find_departures,
     ),
     "Comparing": (
         for_classes(compare_signatures),
         compare_experiments,
-        find_departures,
         match_trials,
     ),
 }
@@ -115,16 +117,23 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
 
 
 def run_study(
-    trials: Trials, settings: Settings, workers: Workers, *, next_module: str = __name__
+    trials: Trials, settings: Settings, workers: Workers, *, next_modules: Sequence[str] = ()
 ) -> Results:
     """The results of trials that have been read. `errshape.analyze` reads and stores too.
 
-    The workers import ``next_module``, for the caller's tasks, while this process ends the study.
+    Each process imports ``next_modules``, for the caller's tasks, while the others have work.
     """
     study = prepared(trials, settings, workers)
     assert study.trials is not None
-    found = study.run_at_once({"Likenesses": IN_THIS_PROCESS} | SHARED_OUT)
-    workers.expect(next_module)
+
+    def import_next(_: Study) -> Findings:
+        for module in next_modules:
+            import_module(module)
+        return Findings()
+
+    found = study.run_at_once({"Likenesses": (*IN_THIS_PROCESS, import_next)} | SHARED_OUT)
+    for module in next_modules:
+        workers.expect(module)
     found = replace(study, found=found).run(*AFTERWARDS)
     trials, settings = study.trials, study.settings
     return Results(

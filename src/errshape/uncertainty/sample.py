@@ -7,11 +7,10 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from errshape.data import UNKNOWN, Block, Floats, Integers, Mask, sums_by
-from errshape.data.codes import joint_code
+from errshape.data.codes import dense_codes, joint_code, run_starts
 
 SUBJECT_FOLDS = 10
 MARKS = ("right", "wrong")
@@ -96,13 +95,13 @@ class Sample:
         order = np.argsort(key)
         if not count.all():
             order = order[count[order] > 0]
-        firsts, count = np.flatnonzero(_changes(key[order])), count[order]
+        firsts, count = np.flatnonzero(run_starts(key[order])), count[order]
         if len(firsts) < len(order):
             order, count = order[firsts], np.add.reduceat(count, firsts)
         row, column, image, subject = (
             np.asarray(codes[order], np.intp) for codes in (row, column, image, subject)
         )
-        new = _changes(row) | _changes(image)
+        new = run_starts(row) | run_starts(image)
         # A class with one image is that image, so its trials are what was sampled.
         alone = np.bincount(row[new & (image != UNKNOWN)], minlength=len(labels)) == 1
         repeated = alone
@@ -126,7 +125,8 @@ class Sample:
     def subset(self, chosen: Mask) -> "Sample":
         if chosen.all():
             return self
-        return replace(self, **{name: getattr(self, name)[chosen] for name in _ENTRIES})
+        kept = np.flatnonzero(chosen)
+        return replace(self, **{name: getattr(self, name)[kept] for name in _ENTRIES})
 
     def matrices(self, classes: Sequence[int] | Integers) -> "Sample":
         """The trials of the confusion matrices, which have each block's first so many labels."""
@@ -211,7 +211,7 @@ class Sample:
     @cached_property
     def is_plain(self) -> bool:
         """Whether each entry is one trial and a unit by itself, as a network's answers are."""
-        return bool((self.count == 1).all() and _changes(self.unit).all())
+        return bool((self.count == 1).all() and run_starts(self.unit).all())
 
     @cached_property
     def size(self) -> Floats:
@@ -238,12 +238,7 @@ class Sample:
     def _members(self) -> tuple[Integers, Integers, Integers]:
         """Each entry's place among the blocks' subjects, and the block and code of those."""
         span = int(self.subject.max(initial=0)) + 2
-        keys = self.block * span + self.subject + 1
-        if self.blocks * span <= len(keys):
-            present = np.bincount(keys) > 0
-            position, members = (np.cumsum(present) - 1)[keys], np.flatnonzero(present)
-        else:
-            position, members = pd.factorize(keys, sort=True)
+        position, members = dense_codes(self.block * span + self.subject + 1)
         return position, members // span, members % span - 1
 
     @property
@@ -303,7 +298,7 @@ class Sample:
 
         An image's trials add up, while independent copies add up in their squares.
         """
-        loose, first = self.image == UNKNOWN, _changes(self.unit)
+        loose, first = self.image == UNKNOWN, run_starts(self.unit)
         codes = np.where(loose, self.entry, self.image)
         if self.is_plain:
             return codes, np.arange(len(codes)), self.count
@@ -339,7 +334,7 @@ class Sample:
         """For each entry, the trials in its unit that are of the same kind."""
         if self.is_plain:
             return self.size
-        which = pd.factorize(self.unit * (int(kind.max()) + 2) + kind)[0]
+        which = dense_codes(self.unit * (int(kind.max()) + 2) + kind + 1)[0]
         return np.where(self.image == UNKNOWN, 1.0, np.bincount(which, self.count)[which])
 
     def influence(self, gradient: Floats) -> Floats:
@@ -379,10 +374,3 @@ def _coded(block: Block) -> tuple[tuple[str, ...], Integers, Integers]:
 def _images(block: Block) -> Integers:
     """Lone images go unnamed, so that millions of their trials merge into one entry a cell."""
     return np.full_like(block.image, UNKNOWN) if block.lone_images else block.image
-
-
-def _changes(values: Integers) -> Mask:
-    """Where a run of equal values begins."""
-    changes = np.ones(len(values), bool)
-    changes[1:] = values[1:] != values[:-1]
-    return changes

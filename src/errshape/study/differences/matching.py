@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from errshape.data import UNKNOWN, Block, Floats, Integers, label_order
+from errshape.data.codes import run_starts, sorted_unique
 from errshape.signatures.overlap import MIN_SHARE
 
 OFF_LIST, OTHER = -2, -1
@@ -30,9 +32,10 @@ class CodedBlock:
         """The shared trials, with the shared classes numbered afresh."""
         recode = np.full(max(self.row.max(), self.column.max()) + 3, OTHER)
         recode[shared.classes], recode[OFF_LIST] = np.arange(len(shared.classes)), OFF_LIST
-        kept = recode[self.row] >= 0
+        chosen = recode[self.row] >= 0
         if len(shared.images):
-            kept &= shared.has(self.image)
+            chosen &= shared.has(self.image)
+        kept = slice(None) if chosen.all() else np.flatnonzero(chosen)
         return replace(
             self,
             row=recode[self.row[kept]],
@@ -52,23 +55,30 @@ class Shared:
 
     def has(self, image: Integers) -> NDArray[np.bool_]:
         """Which of these images are shared. Trials without an image cannot be told, and stay."""
-        place = np.searchsorted(self.images, image)
-        return (self.images.take(place, mode="clip") == image) | (image == UNKNOWN)
+        return self._listed.take(image + 1, mode="clip")
+
+    @cached_property
+    def _listed(self) -> NDArray[np.bool_]:
+        """By code from UNKNOWN on. The last stands for all codes beyond."""
+        listed = np.zeros(self.images[-1] + 3, bool)
+        listed[0] = listed[self.images + 1] = True
+        return listed
 
 
 def shared_by(first: CodedBlock, second: CodedBlock) -> Shared | None:
     """None where the two have fewer than two classes in common."""
-    classes = np.intersect1d(first.row, second.row)
-    seen = [np.unique(side.image[np.isin(side.row, classes)]) for side in (first, second)]
-    images = np.setdiff1d(
-        np.intersect1d(seen[0], seen[1], assume_unique=True), UNKNOWN, assume_unique=True
-    )
+    sides = first, second
+    size = max(side.row.max() for side in sides) + 1
+    in_both = np.logical_and(*(np.bincount(side.row, minlength=size) for side in sides))
+    seen = [sorted_unique(s.image[in_both[s.row] & (s.image != UNKNOWN)]) for s in sides]
+    images = np.intersect1d(seen[0], seen[1], assume_unique=True)
     if len(images) < MIN_SHARE * min(map(len, seen)):
         images = images[:0]
-    if len(images):
-        has = Shared(classes, images).has
-        classes = np.intersect1d(first.row[has(first.image)], second.row[has(second.image)])
-    return Shared(classes, images) if len(classes) >= 2 else None
+    shared = Shared(np.flatnonzero(in_both), images)
+    if 0 < len(images) < max(map(len, seen)):
+        shown = (np.bincount(s.row[shared.has(s.image)], minlength=size) for s in sides)
+        shared = Shared(np.flatnonzero(np.logical_and(*shown)), images)
+    return shared if len(shared.classes) >= 2 else None
 
 
 def by_design(blocks: list[Block]) -> list[list[CodedBlock]]:
@@ -85,9 +95,10 @@ def by_design(blocks: list[Block]) -> list[list[CodedBlock]]:
         answers = _coded(block, classes)
         subject = answers.subject - answers.subject.min()
         trial = ((answers.image + 1) * len(classes) + answers.row) * (subject.max() + 1) + subject
-        trials, which = np.unique(trial, return_inverse=True)
-        counts = np.bincount(which, answers.count)
-        repeats = bool((counts[which[answers.image != UNKNOWN]] > 1).any())
+        order = np.argsort(trial)
+        first = np.flatnonzero(run_starts(trial[order]))
+        trials, counts = trial[order[first]], np.add.reduceat(answers.count[order], first)
+        repeats = bool(((counts > 1) & (answers.image[order[first]] != UNKNOWN)).any())
         key = subject.max(), trials.tobytes(), counts.round(6).tobytes()
         designs[key].append(replace(answers, repeats=repeats))
     return list(designs.values())
@@ -102,7 +113,8 @@ def _coded(block: Block, classes: dict[str, int]) -> CodedBlock:
     kept = block.count > 0
     row, image = recode[block.truth[kept]], block.image[kept].astype(np.int64)
     # A class that is shown by one image is that image, so its trials are what was sampled.
-    one_image = np.bincount(row[np.unique(image, return_index=True)[1]], minlength=len(classes))
-    image[one_image[row] == 1] = UNKNOWN
+    pictures = sorted_unique((image * len(classes) + row)[image != UNKNOWN])
+    one_image = np.bincount(pictures % len(classes), minlength=len(classes)) == 1
+    image[one_image[row]] = UNKNOWN
     column = recode[block.response[kept]]
     return CodedBlock(block.system, row, column, block.count[kept], image, block.subject[kept])

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
-from errshape.data.codes import distinct_rows
+from errshape.data.arrays import row_sums
+from errshape.data.codes import dense_codes, distinct_rows
 from errshape.study.differences.matching import CodedBlock, Shared
 from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
 
@@ -33,25 +34,28 @@ class Observers:
 
         subject = np.concatenate([place for _, place in places])
         system = np.arange(len(systems)).repeat([len(each.row) for each in systems])
+        kept = slice(None) if subject.min() >= 0 else np.flatnonzero(subject >= 0)
         row, column, count, image = (
-            np.concatenate([getattr(each, name) for each in systems])[subject >= 0]
+            np.concatenate([getattr(each, name) for each in systems])[kept]
             for name in ("row", "column", "count", "image")
         )
-        system, subject = system[subject >= 0], subject[subject >= 0]
-        self._cell = np.ravel_multi_index((system, subject, row, column), shape, mode="wrap")
+        system, subject = system[kept], subject[kept]
+        self._row = (system * shape[1] + subject) * size + row
+        self._column = np.where(column < 0, column + shape[3], column)
+        self._cell = self._row * shape[3] + self._column
         self._system, self._count, self._image = system, count, image
         self._folds: dict[int, coo_array] = {}
-        self.counts = self._summed(np.ones(len(count), bool))
+        self.counts = self._summed(slice(None))
 
         # A subject's trials of one image, where there are several.
         sitting: Integers = np.arange(len(count))
         if self.pooled or any(each.repeats for each in systems):
             sitting = distinct_rows(system, subject, image)[0]
         repeated = (np.bincount(sitting, count)[sitting] > 1) & (image != UNKNOWN)
-        self._once = self._summed(~repeated)
+        self._once = self._summed(~repeated) if repeated.any() else self.counts
         order = np.flatnonzero(repeated)[np.lexsort((self._cell[repeated], sitting[repeated]))]
         self._repeats, self._starts = order, np.flatnonzero(np.diff(sitting[order], prepend=-1))
-        rows = np.bincount(self._cell[order[self._starts]] // shape[3], None, math.prod(shape[:3]))
+        rows = np.bincount(self._row[order[self._starts]], None, math.prod(shape[:3]))
         self.totals = self._once[0].sum(axis=-1) + rows.reshape(shape[:3])[0]
         """Each subject's trials in each class, with one trial of each image."""
 
@@ -94,11 +98,10 @@ class Observers:
         if draws > subjects:
             effects = mean @ effects.reshape(*values.shape, -1)
         effects = effects.reshape(*by_subject.shape, -1, columns)
-        in_row = np.maximum(counts.sum(axis=-1, keepdims=True), 1)
-        influence = effects / np.where(counts > 0, counts, 1)
-        influence -= effects.sum(axis=-1, keepdims=True) / in_row
-        # Bessel's correction, since each row's influences were centred on their own mean.
-        influence *= np.sqrt(self.totals / np.maximum(self.totals - 1, 1))[..., None] / subjects
+        # Bessel's correction, since each row's influences are centred on their own mean.
+        scale = np.sqrt(self.totals / np.maximum(self.totals - 1, 1)) / subjects
+        influence = effects * (scale[..., None] / np.where(counts > 0, counts, 1))
+        influence -= (row_sums(effects) * (scale / np.maximum(row_sums(counts), 1)))[..., None]
 
         def covariance(weights: Floats) -> Floats:
             flat = np.moveaxis(influence.reshape(size, versions, systems, -1), 0, 2)
@@ -117,7 +120,8 @@ class Observers:
         spread = (by_subject - value[..., None]) / math.sqrt(max(subjects**2 - subjects, 1))
         # One name in two experiments may be one person or two, so both dealings are kept.
         folds = (self.subjects[..., None] + [0, 11 * experiment]) % SUBJECT_FOLDS
-        people = np.einsum("avsp,spkf->vsakf", spread, np.eye(SUBJECT_FOLDS)[folds])
+        dealt = np.eye(SUBJECT_FOLDS)[folds].reshape(systems, subjects, -1)
+        people = np.moveaxis(spread, 0, 2) @ dealt
 
         rows = versions * systems
         dof = max(self.totals.sum() - np.count_nonzero(self.totals), 1)
@@ -140,25 +144,25 @@ class Observers:
     def _unnamed(self) -> Floats:
         return self._summed(self._image == UNKNOWN)
 
-    def _summed(self, chosen: NDArray[np.bool_]) -> Floats:
+    def _summed(self, chosen: NDArray[np.bool_] | slice) -> Floats:
         sums = sums_by(self._cell[chosen], self._count[chosen], math.prod(self._shape))
         return sums.reshape(self._shape)
 
     def _by_fold(self, columns: int) -> coo_array:
         """Sums the trials of each cell by system and fold of images, in the first ``columns``."""
-        row, column = np.divmod(self._cell, self.counts.shape[-1])
-        kept = (self._image != UNKNOWN) & (column < columns)
+        count = self._count * ((self._image != UNKNOWN) & (self._column < columns))
         fold = self._system * IMAGE_FOLDS + self._image % IMAGE_FOLDS
+        cell = self._row * columns + np.minimum(self._column, columns - 1)
         shape = (len(self.names) * IMAGE_FOLDS, self.counts[..., :columns].size)
-        return coo_array((self._count[kept], (fold[kept], (row * columns + column)[kept])), shape)
+        return coo_array((count, (fold, cell)), shape)
 
 
 def _subject_places(answers: CodedBlock, classes: int, most: int) -> tuple[Integers, Integers]:
     """The subjects who are measured, and each entry's place among them; -1 if it is left out."""
     if not np.ptp(answers.subject):
         return answers.subject[:1], np.zeros(len(answers.subject), int)
-    codes, which = np.unique(answers.subject, return_inverse=True)
-    trials = np.bincount(which, answers.count)
+    which, codes = dense_codes(answers.subject + 1)
+    codes, trials = codes - 1, np.bincount(which, answers.count)
     ordered = np.sort(trials)
     typical = ordered[np.searchsorted(np.cumsum(ordered), trials.sum() / 2)]
     if typical < classes:

@@ -14,6 +14,7 @@ from scipy.special import i0e
 
 from errshape.asymmetries.corrected import ROUNDING
 from errshape.data import Floats
+from errshape.data.arrays import row_sums
 from errshape.registry import MEASURES, STATISTICS, Measure
 from errshape.study.differences.matching import OFF_LIST
 from errshape.study.differences.noise import Sums
@@ -36,7 +37,7 @@ def statistic_sums(measure: Measure, counts: Floats) -> Measured:
     left_out = measure.left_out or partial(each_left_out, measure.statistic)
     without = left_out(answers.reshape(-1, width, width)).reshape(answers.shape)
     added = np.nan_to_num(values[..., None, None] - without[..., :size, :])
-    totals = np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    totals = np.maximum(row_sums(counts), 1)[..., None]
     effects = counts * added.take(range(size + 2), axis=-1, mode="clip") * (1 - 1 / totals)
     # A subject with too few trials for a value takes the mean of the others.
     known = ~np.isnan(values)
@@ -54,10 +55,10 @@ def corrected_sums(counts: Floats) -> Measured:
     """
     size = counts.shape[-2]
     square = counts[..., :size]
-    totals = square.sum(axis=-1, keepdims=True)
+    totals = row_sums(square)[..., None]
     errors = square * (1 - np.eye(size))
     rates = errors / np.maximum(totals, 1e-9)
-    lost = rates.sum(axis=-1, keepdims=True)
+    lost = row_sums(rates)[..., None]
     excess = rates.sum(axis=-2, keepdims=True) - lost.swapaxes(-1, -2)
 
     # Rows with too few trials for a term are stood in for by the others (Horvitz and Thompson).
@@ -72,13 +73,13 @@ def corrected_sums(counts: Floats) -> Measured:
     opposite[:] = 2 * across * rates * rates.swapaxes(-1, -2)
     sink[:] = 2 * across * rates * (excess - excess.swapaxes(-1, -2) - rates - lost)
     sink += same + 2 * within * (lost * totals - 1)
-    by_row = effects.sum(axis=-1, keepdims=True)
+    by_row = row_sums(effects)[..., None]
     # These rates are of the answers on the list, so no other answer moves them.
     effects[..., :size] -= by_row * square / np.maximum(totals, 1e-9)
     values = by_row.sum(axis=(-2, -1))
 
     # An off-list answer has no row, so all that it draws is excess.
-    drawn, shown = counts[..., OFF_LIST], np.maximum(counts.sum(axis=-1), 1)
+    drawn, shown = counts[..., OFF_LIST], np.maximum(row_sums(counts), 1)
     share = drawn / shown
     others = share.sum(axis=-1, keepdims=True) - share + (drawn - 1) / np.maximum(shown - 1, 1)
     effects[3, ..., OFF_LIST] = 2 * share * others
@@ -94,20 +95,24 @@ def published_sums(counts: Floats) -> Measured:
     differ and of their gap.
     """
     size = counts.shape[-1]
-    step = 1 / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    step = 1 / np.maximum(row_sums(counts), 1)[..., None]
     errors = counts * (1 - np.eye(size))
     rates = errors * step
-    reverse = rates.swapaxes(-1, -2)
-    gap, gap_without = np.abs(rates - reverse), np.abs(rates - step - reverse)
-    differs, pairs = gap > 1e-12, size * (size - 1) / 2
-    sums = [rates**2 / size, rates * reverse / size, differs / (2 * pairs), gap / (2 * pairs)]
-    effects = [
-        (2 * rates - step) * rates / size,
-        2 * sums[1],
-        _breadth_effects(errors) / pairs,
-        errors * (gap - gap_without) / pairs,
+    reverse, pairs = rates.swapaxes(-1, -2).copy(), size * (size - 1) / 2
+    gap = np.abs(rates - reverse)
+    effects = np.empty((4, *counts.shape))
+    effects[0], effects[1] = (2 * rates - step) * rates, 2 * rates * reverse
+    effects[2] = _breadth_effects(errors)
+    effects[3] = errors * (gap - np.abs(rates - step - reverse))
+    sums = [
+        np.einsum("...ij,...ij->...", rates, rates) / size,
+        np.einsum("...ij,...ij->...", rates, reverse) / size,
+        np.count_nonzero(gap > 1e-12, axis=(-2, -1)) / (2 * pairs),
+        gap.sum(axis=(-2, -1)) / (2 * pairs),
     ]
-    return np.array([each.sum(axis=(-2, -1)) for each in sums]), np.array(effects)
+    effects[:2] /= size
+    effects[2:] /= pairs
+    return np.array(sums), effects
 
 
 def _breadth_effects(errors: Floats) -> Floats:
@@ -116,14 +121,14 @@ def _breadth_effects(errors: Floats) -> Floats:
     Leaving out a trial makes or breaks a tie however large the counts are, so the jackknife would
     be far too wide. The chance of a tie is that of two Poisson counts (Skellam's distribution).
     """
-    effects, met = np.zeros_like(errors), errors > 0
-    forward, back = errors[met], errors.swapaxes(-1, -2)[met]
+    effects, met = np.zeros(errors.shape), np.flatnonzero(errors > 0)
+    forward, back = errors.take(met), errors.swapaxes(-1, -2).take(met)
     # The Bessel function is slow, and few products of two counts are distinct.
     which, products = pd.factorize(forward * back)
     mean = 2 * np.sqrt(products)
     tie = np.exp(mean[which] - forward - back) * i0e(mean)[which]
     variance = np.where(forward + back > 1, tie * (1 - tie), 1)
-    effects[met] = forward * np.sqrt(variance / (forward + back))
+    effects.put(met, forward * np.sqrt(variance / (forward + back)))
     return effects
 
 
