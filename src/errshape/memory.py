@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 
 GLIBC = platform.libc_ver()[0] == "glibc"
@@ -18,6 +19,8 @@ def tune_memory() -> None:
     options = {ARENA_MAX: 1, MMAP_THRESHOLD: 2**25, TRIM_THRESHOLD: 2**27}
     for option, value in options.items() if GLIBC else ():
         ctypes.CDLL(None).mallopt(option, value)
+    # Arrow's own allocator would keep a second store of freed memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def release_memory() -> None:

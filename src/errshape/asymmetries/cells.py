@@ -65,7 +65,7 @@ class Cells:
     @cached_property
     def alike(self) -> Floats:
         """For each entry, the trials of its unit that fell in the same cell."""
-        return self.sample.alike(self.sample.column)
+        return self.sample.alike(self.sample.label_place[self.sample.column])
 
     @cached_property
     def symmetric(self) -> Floats:

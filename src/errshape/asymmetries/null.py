@@ -16,6 +16,8 @@ from errshape.uncertainty import LEVEL
 CHUNK = 500_000
 # Multiples of the draws that are made in turn, while p is within chance of the level.
 EFFORTS = (1, 4, 16, 64)
+# The eight bits of each byte, as signs.
+_SIGNS = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) - 1
 
 Draw = Callable[[int, np.random.Generator], Floats]
 """Gives the index of so many draws."""
@@ -123,11 +125,12 @@ def _image_flips(cells: Cells) -> Draw:
     quadratic = np.array([up**2 + down**2, -2 * up * down])
 
     def draw(draws: int, rng: np.random.Generator) -> Floats:
-        bits = np.unpackbits(np.frombuffer(rng.bytes(units * draws // 8 + 1), np.uint8))
-        signs = (2 * bits[: units * draws].view(np.int8) - 1).astype(float).reshape(units, draws)
+        coins = np.frombuffer(rng.bytes(units * draws // 8 + 1), np.uint8)
+        signs = _SIGNS.take(coins, axis=0).ravel()[: units * draws].reshape(units, draws)
         signs[unit[loose]] = 2 * rng.binomial(copies, 0.5, (len(copies), draws)) - copies
-        gap = to_pairs @ signs - from_rows @ (to_rows @ signs)
+        gap = to_pairs @ signs
+        gap -= from_rows @ (to_rows @ signs)
         common = 2 * fit @ fit + 2 * (fit * (up - down)) @ gap
-        return index_of_squares(*(common + quadratic @ gap**2))
+        return index_of_squares(*(common + quadratic @ np.square(gap, out=gap)))
 
     return draw

@@ -29,7 +29,7 @@ def capa(batch: Batch) -> Compared:
 def _kappa(pairs: Pairs) -> tuple[Estimates, np.ndarray]:
     one, other, items = pairs.first, pairs.second, pairs.items
     right, their_right = one.answered - one.wrong, other.answered - other.wrong
-    options = np.where(items.options > 0, items.options, len(np.unique(items.truth)))
+    options = np.where(items.options > 0, items.options, np.count_nonzero(np.bincount(items.truth)))
     guess = 1 / (np.maximum(options[:, None], 2) - 1)
 
     both = pairs.by_fold(one.answered, other.answered)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, Trials, label_order
-from errshape.data.codes import dense_codes, distinct_rows, narrowed, recoded
+from errshape.data.codes import dense_codes, distinct_rows, narrowed, recoded, sorted_unique
 from errshape.likeness.answers import FOLDS, Answers, Items
 from errshape.likeness.probabilities import with_two_way_answers
 from errshape.parallel import stream
@@ -45,6 +45,11 @@ class Coded:
     @cached_property
     def observers(self) -> Integers:
         return np.array([min(max(len(own), 1), MOST_OBSERVERS) for own in self.subjects])
+
+    @cached_property
+    def classes(self) -> Integers:
+        """The codes of the labels that are the truth of some item."""
+        return sorted_unique(np.concatenate([each.items.truth for each in self.experiments]))
 
     @property
     def comparable(self) -> bool:

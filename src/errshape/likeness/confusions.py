@@ -165,7 +165,7 @@ def similarity_yardsticks(coded: Coded, system: int, _: Estimate) -> Yardsticks:
 @once
 def errors_of(coded: Coded) -> list[Errors]:
     """Every system's errors, on the conditions and classes of the whole study."""
-    classes = np.unique(np.concatenate([each.items.truth for each in coded.experiments]))
+    classes = coded.classes
     place = np.full(len(coded.labels) + 1, UNKNOWN)
     place[classes] = np.arange(len(classes))
     conditions = [(each.name, name) for each in coded.experiments for name in each.conditions]
@@ -199,7 +199,7 @@ def errors_of(coded: Coded) -> list[Errors]:
 def why_no_patterns(coded: Coded, fewest: int) -> str:
     if all(each.two_choice.all() for each in coded.experiments):
         return "two_choice"
-    classes = len(np.unique(np.concatenate([each.items.truth for each in coded.experiments])))
+    classes = len(coded.classes)
     return "few_classes" if classes < fewest else "many_classes" * (classes > MOST_CLASSES)
 
 

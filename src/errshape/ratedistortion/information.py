@@ -88,10 +88,14 @@ class _Cells:
     def by_row(self, values: ArrayLike) -> Floats:
         return self._sums(self.row, values, self.classes)
 
+    def found(self, chosen: NDArray[np.bool_]) -> Floats:
+        """How many of these cells each row has."""
+        return self._sums(self.row.compress(chosen), None, self.classes)
+
     def by_column(self, values: Floats) -> Floats:
         return self._sums(self.column, values, self.answers)
 
-    def _sums(self, places: ArrayLike, values: ArrayLike, size: int) -> Floats:
+    def _sums(self, places: ArrayLike, values: ArrayLike | None, size: int) -> Floats:
         sums = np.bincount(places, values, math.prod(self.stack) * size)
         return np.asarray(sums, float).reshape(*self.stack, size)
 
@@ -101,7 +105,7 @@ class _RareAnswers:
 
     def __init__(self, cells: _Cells, chosen: NDArray[np.bool_], room: int) -> None:
         self.cells, self.chosen = cells, chosen
-        self.once, self.twice = (cells.by_row(chosen & (cells.count == times)) for times in (1, 2))
+        self.once, self.twice = (cells.found(chosen & (cells.count == times)) for times in (1, 2))
         self.room = max(room, 1) * np.maximum(np.count_nonzero(cells.trials, axis=-1), 1)
         self.single, self.double = _rare_shares(self.once, self.twice, cells.trials)
 

@@ -80,7 +80,7 @@ def _without_images(system: Halves, reference: Halves, metric: str, method: Meth
     if metric in OBJECT_LEVEL:
         terms = correlate(system.without_images[metric], reference.without_images[metric], method)
         # Trials without an image are dealt into every fold.
-        used = np.isin(np.arange(OBJECT_FOLDS), shown % OBJECT_FOLDS) | (shown == UNKNOWN).any()
+        used = (sums_by(shown % OBJECT_FOLDS, None, OBJECT_FOLDS) > 0) | (shown == UNKNOWN).any()
         return np.where(used, terms.pooled_ratio, np.nan)
     fold = items.fold[cell_items(items, metric)]
     terms = correlate(system.values[metric], reference.values[metric], method, fold, without=True)

@@ -320,7 +320,11 @@ class Sample:
         return split_at(self.entry, self.entry_starts)
 
     def by_row(self, values: Floats | Integers) -> Floats:
-        return sums_by(self.row, values, len(self.labels))
+        return sums_between(values, self._row_starts)
+
+    @cached_property
+    def _row_starts(self) -> Integers:
+        return np.searchsorted(self.row, np.arange(len(self.labels) + 1))
 
     def by_block(self, values: Floats | Mask) -> Floats:
         """The entries' values added up in each block."""

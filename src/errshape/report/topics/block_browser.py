@@ -116,9 +116,11 @@ def _conditions(view: View) -> list[str]:
 
 def _matrices(arrays: BlockResult, labels: Key) -> dict[str, Any]:
     assert arrays.confusion is not None
-    place = {label: index for index, label in enumerate(arrays.confusion.labels)}
-    shown = [place[label] for label in labels]
-    cells = np.ix_(shown, shown)
+    shown: Any = slice(None)
+    cells: Any = ...
+    if labels != arrays.confusion.labels:
+        shown = pd.Index(arrays.confusion.labels).get_indexer(labels)
+        cells = np.ix_(shown, shown)
     matrices = {
         "counts": _compact(arrays.confusion.counts[cells]),
         "totals": _compact(arrays.confusion.totals[shown]),
@@ -131,13 +133,13 @@ def _matrices(arrays: BlockResult, labels: Key) -> dict[str, Any]:
 def _curve(frontier: Frontier) -> dict[str, Any]:
     """The points from left to right, without those that would fall on one another."""
     points = np.column_stack([frontier.distortion, frontier.rate])[::-1].round(3) + 0.0
-    points = points[np.r_[True, np.diff(points, axis=0).any(axis=1)]]
+    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
     return {"distortion": points[:, 0].tolist(), "rate": points[:, 1].tolist()}
 
 
 def _compact(values: Floats) -> list:
-    whole = values.max() < 2**53 and not (values % 1).any()
-    return (values.astype(np.int64) if whole else values).ravel().tolist()
+    whole = values.clip(max=2**53).astype(np.int64)
+    return (whole if (whole == values).all() else values).ravel().tolist()
 
 
 def _format(row: dict[str, Any], name: str) -> str:

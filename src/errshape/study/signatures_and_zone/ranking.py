@@ -7,6 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from errshape.data import Mask
+from errshape.data.codes import sorted_unique
 from errshape.signatures.comparison import Reference, Score
 from errshape.signatures.method import METRICS
 from errshape.signatures.overlap import Overlap
@@ -39,11 +41,12 @@ def on_common_ground(
     """
     experiment = reference.experiment
     group, decisions = experiment.items.group, experiment.decisions
-    theirs = frozenset(np.unique(group[decisions[reference.name].trials > 0]).tolist())
-    met = {
-        system: theirs.intersection(group[common.kept & (decisions[system].trials > 0)].tolist())
-        for system, common in overlaps.items()
-    }
+
+    def groups(system: str, kept: Mask | bool = True) -> frozenset[int]:
+        return frozenset(sorted_unique(group[kept & (decisions[system].trials > 0)]).tolist())
+
+    theirs = groups(reference.name)
+    met = {system: theirs & groups(system, common.kept) for system, common in overlaps.items()}
     grounds: dict[frozenset[int] | None, list[str]] = defaultdict(list)
     for metric in METRICS:
         sets = [met[system] for system, own in scores.items() if own[metric].defined]
