@@ -16,7 +16,7 @@ from errshape.changes.gate import Limits
 from errshape.changes.result import TABLES, Diff
 from errshape.data import Trials, TrialsLike, listed
 from errshape.data.pairs import has_scores, is_pair, label_column, label_pair
-from errshape.data.plain_labels import marked_trials, plain_trials
+from errshape.data.plain_labels import is_vector, marked_trials, plain_trials
 from errshape.data.roles import name_key
 from errshape.data.trials import LABEL_COLUMNS, OWN
 from errshape.errors import InputError, option
@@ -132,7 +132,7 @@ def _read_two(
     old: TrialsLike, new: TrialsLike, named: list[str], reading: dict[str, Any]
 ) -> tuple[Trials, tuple[str, str]]:
     """The trials, and the systems in them that are the old and the new version."""
-    if _is_vector(old) and _is_vector(new):
+    if is_vector(old) and is_vector(new):
         return marked_trials({"old": old, "new": new}), ("old", "new")
     if isinstance(old, Trials) or isinstance(new, Trials):
         sides = [read_versions(side, named, reading) for side in (old, new)]
@@ -153,12 +153,6 @@ def _decisions(side: TrialsLike) -> TrialsLike:
     if is_pair(side) and has_scores(side[1]):
         return side[0], label_pair(*side)["response"]
     return side
-
-
-def _is_vector(side: object) -> bool:
-    if isinstance(side, list):
-        return bool(side) and isinstance(side[0], int | np.bool_ | np.integer)
-    return getattr(side, "ndim", None) == 1
 
 
 def _read_one(

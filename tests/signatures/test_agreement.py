@@ -9,7 +9,9 @@ from sklearn.metrics import cohen_kappa_score
 
 from benchmarks.calibration_agreement import calibration
 from errshape import error_consistency, shape_bias
+from errshape.data.plain_labels import marked_trials
 from errshape.errors import InputError
+from errshape.inputs import as_trials
 from tests.crowds import Design
 from tests.signatures import observers as sim
 from tests.signatures.observers import Observer
@@ -25,6 +27,26 @@ def test_two_observers_give_cohens_kappa():
     assert found.accuracy_difference == pytest.approx((one.mean() - other.mean()) ** 2)
     assert found.low < found.value < found.high
     assert np.isnan(found.ceiling)
+
+
+@pytest.mark.parametrize("accuracy", [0.5, 0.97, 1])
+@pytest.mark.parametrize("items", [1, 2, 7, 40, 99, 3000])
+def test_arrays_give_what_the_same_trials_give_in_a_table(items, accuracy):
+    rng = np.random.default_rng(items)
+    truth = rng.choice([2, 10, 11], items, p=[0.7, 0.2, 0.1])
+    right = (rng.random(items) + rng.random((2, items))) / 2 < [[accuracy], [0.6]]
+    pairs = [(truth, np.where(own, truth, np.roll(truth, 1))) for own in right]
+    for sides, code in ((pairs, as_trials), (right, marked_trials)):
+        table = code(dict(zip("ab", sides, strict=True)))
+        expected = error_consistency(table, "b").to_dict()
+        assert error_consistency(*sides).to_dict() == pytest.approx(expected, abs=1e-6, nan_ok=True)
+
+
+def test_marks_are_not_set_against_labels():
+    with pytest.raises(InputError, match="needs another such array"):
+        error_consistency([True, False], (["cat", "dog"], ["cat", "cat"]))
+    with pytest.raises(InputError, match="differ in length"):
+        error_consistency([True, False], [True, False, True])
 
 
 def test_pairs_are_averaged_within_conditions():

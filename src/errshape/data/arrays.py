@@ -83,8 +83,8 @@ def sums_by(codes: Integers, values: ArrayLike | None, size: int = 0) -> Floats:
     return np.bincount(codes, values, size).astype(float, copy=False)
 
 
-def row_sums(values: Floats) -> Floats:
-    """The sums along the last axis. Where it is short, ``sum`` takes several times as long."""
+def row_sums(values: NDArray[Any]) -> NDArray[Any]:
+    """Numbers summed along the last axis. Where it is short, ``sum`` takes several times as long."""
     return np.einsum("...i->...", values)
 
 

@@ -26,6 +26,12 @@ def recoded(column: pd.Categorical, names: pd.Index) -> Integers:
     return narrowed(np.append(names.get_indexer(column.categories), UNKNOWN))[column.codes]
 
 
+def used_labels(column: pd.Categorical) -> pd.Index:
+    """The categories that occur, in their order."""
+    codes = column.codes[run_starts(column.codes)].astype(np.intp)
+    return column.categories[np.flatnonzero(np.bincount(codes + 1)[1:])]
+
+
 def joint_code(*columns: Integers) -> Integers:
     """One code that sorts as these codes do in turn; far quicker than `lexsort`."""
     spans = [(column, int(column.max(initial=UNKNOWN)) + 2) for column in columns]
@@ -58,9 +64,10 @@ def dense_codes(keys: Integers, kind: type = np.intp) -> tuple[Integers, Integer
     if not len(keys) or (span := int(keys.max()) + 1) > most:
         place, distinct = pd.factorize(keys, sort=True)
         return place.astype(kind, copy=False), distinct
-    met, places = np.zeros(span, bool), np.empty(span, kind)
+    met = np.zeros(span, bool)
     met[keys] = True
     distinct = np.flatnonzero(met)
+    places: Integers = np.empty(span, kind)
     places[distinct] = np.arange(len(distinct), dtype=kind)
     return places[keys], distinct
 

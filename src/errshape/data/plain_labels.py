@@ -5,6 +5,7 @@ go to the reader, which accounts for them and says what is wrong.
 """
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def plain_trials(systems: Mapping[Any, Any], *, numbered: bool) -> Trials | None
     if distinct.dtype.kind not in "iub" and not _are_plain(shown):
         return None
     classes = pd.Index(sorted(shown, key=label_order), dtype=str)
-    truth = classes.get_indexer(shown).astype(np.int16)[codes]
+    truth = classes.get_indexer(shown).astype(np.int16).take(codes)
     responses = [
         found for pair in pairs if (found := _coded(pair["response"], classes)) is not None
     ]
@@ -76,10 +77,17 @@ def plain_trials(systems: Mapping[Any, Any], *, numbered: bool) -> Trials | None
     return Trials(pd.DataFrame(table, copy=False), sources=sources)
 
 
+def is_vector(side: object) -> bool:
+    """Whether it is one array, and not a pair of them, a table or a list of inputs."""
+    if isinstance(side, list):
+        return bool(side) and isinstance(side[0], Real | np.bool_)
+    return getattr(side, "ndim", None) == 1
+
+
 def marked_trials(systems: Mapping[str, Any]) -> Trials:
     """The trials of systems that each say, for one list of items, which were right."""
     marks = [as_array(each, "A side") for each in systems.values()]
-    if not all(own.size and np.isin(own, (0, 1)).all() for own in marks):
+    if not all(own.size and ((own == 0) | (own == 1)).all() for own in marks):
         raise InputError(
             "A single array must say which items were right (True or False). "
             "For labels, pass a pair: (y_true, y_pred)."
@@ -88,10 +96,10 @@ def marked_trials(systems: Mapping[str, Any]) -> Trials:
         raise InputError(f"The arrays differ in length: {min(sizes):,} and {max(sizes):,} items.")
     size, wrong = len(marks[0]), np.concatenate(marks) == 0
     columns = {
-        "system": (np.arange(len(marks)).repeat(size), pd.Index(systems, dtype=str)),
+        "system": (np.arange(len(marks), dtype=np.int8).repeat(size), pd.Index(systems, dtype=str)),
         "truth": (np.zeros(len(wrong), np.int8), pd.Index(["right"], dtype=str)),
         "response": (wrong.astype(np.int8), pd.Index(["right", "wrong"], dtype=str)),
-        "image": (np.tile(np.arange(size), len(marks)), pd.RangeIndex(size)),
+        "image": (np.tile(np.arange(size, dtype=np.int32), len(marks)), pd.RangeIndex(size)),
     }
     table = {name: pd.Categorical.from_codes(*coded) for name, coded in columns.items()}
     return Trials(pd.DataFrame(table, copy=False), answers="marks", noun="item")
@@ -106,7 +114,7 @@ def _coded(response: pd.Series, classes: pd.Index) -> Integers | None:
     places = classes.get_indexer(given).astype(np.int16)
     if places.min() < 0 or lists_of_answers(classes.difference(given), given):
         return None
-    return places[codes]
+    return places.take(codes)
 
 
 def _texts(distinct: pd.Index) -> list[str]:

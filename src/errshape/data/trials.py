@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from errshape.data.arrays import Floats, as_frame, is_text
+from errshape.data.codes import used_labels
 from errshape.data.confusion import Confusion
 from errshape.data.labels import label_order, label_text
 from errshape.data.spelling import find_name
@@ -110,7 +111,7 @@ class Trials:
 
     @property
     def systems(self) -> tuple[str, ...]:
-        return tuple(sorted(self.table["system"].unique(), key=label_order))
+        return tuple(sorted(used_labels(self.table["system"].array), key=label_order))
 
     def system_named(self, name: str) -> str:
         """The system of that name, in any letter case."""

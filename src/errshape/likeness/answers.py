@@ -36,6 +36,8 @@ class Items(Packed):
     """Condition, and class where there are any: what two sets of items are matched on."""
     stratum: Integers
     """Items of one stratum differ only in the stimulus: not in condition, truth or options."""
+    copies: Floats | None = None
+    """How many like items each row stands for. Only the `agreement_measures` allow for that."""
 
     def __len__(self) -> int:
         return len(self.fold)
@@ -47,7 +49,7 @@ class Items(Packed):
 
     @cached_property
     def all_by_condition(self) -> Tiles:
-        return Tiles.of(self.condition, self.condition.max() + 1)
+        return Tiles.of(self.condition, self.condition.max() + 1, self.copies)
 
     @cached_property
     def all_by_group(self) -> Tiles:
@@ -68,12 +70,12 @@ class Items(Packed):
 
     @cached_property
     def by_condition(self) -> Tiles:
-        return Tiles.of(self.condition[: self.shared], self.condition.max() + 1)
+        return Tiles.of(self.condition[: self.shared], self.condition.max() + 1, self.copies)
 
     @cached_property
     def by_condition_and_fold(self) -> Tiles:
         keys = self.condition * FOLDS + self.fold
-        return Tiles.of(keys[: self.shared], (self.condition.max() + 1) * FOLDS)
+        return Tiles.of(keys[: self.shared], (self.condition.max() + 1) * FOLDS, self.copies)
 
     @cached_property
     def by_stratum(self) -> Tiles:

@@ -103,6 +103,14 @@ class Coded:
         )
 
 
+def dealing_order(stratum: Integers) -> Integers:
+    """The items of one stratum after another, each shuffled."""
+    order = stream(0, "folds").permutation(len(stratum))
+    if not len(stratum) or stratum.min() == stratum.max():
+        return order
+    return order.take(np.argsort(narrowed(stratum).take(order), kind="stable"))
+
+
 class _Folds:
     """Deals stimuli into folds in turn, which keeps conditions and classes even across the folds.
 
@@ -117,9 +125,7 @@ class _Folds:
 
     def deal(self, stimulus: Integers, stratum: Integers) -> Integers:
         """The fold of each item."""
-        order = stream(0, "folds").permutation(np.arange(len(stimulus), dtype=np.int32))
-        order = order[np.argsort(narrowed(stratum)[order], kind="stable")]
-        new = stimulus[order]
+        new = stimulus[dealing_order(stratum)]
         new = new[self.fold[new] == UNKNOWN]
         if len(new) and np.bincount(new).max() > 1:
             new = pd.unique(new)

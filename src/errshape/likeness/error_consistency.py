@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from errshape.data import Record, TrialsLike
-from errshape.data.arrays import as_array
+from errshape.data import Record, Trials, TrialsLike
+from errshape.data.plain_labels import is_vector, marked_trials, plain_trials
 from errshape.errors import InputError
+from errshape.likeness.like_items import by_outcome
 from errshape.likeness.path import compare
 from errshape.likeness.trial_agreement import agreement_measures
 from errshape.likeness.two_systems import coded_pair
@@ -91,7 +91,12 @@ def error_consistency(
     0.5
     """
     chosen = {"experiment": experiment, "condition": condition}
-    coded, system, other = coded_pair(_as_pair(trials), _as_pair(reference), system, **chosen)
+    if (listed := _on_one_list(trials, reference)) is None:
+        coded, system, other = coded_pair(trials, reference, system, **chosen)
+    elif any(name is not None for name in (system, experiment, condition)):
+        coded, system, other = coded_pair(listed, "reference", system, **chosen)
+    else:
+        coded, system, other = by_outcome(listed), "system", "reference"
     if not coded.counted[[coded.systems.index(name) for name in (system, other)]].all():
         raise InputError("Error consistency needs whole trials, and these are proportions.")
     found = compare(coded, agreement_measures(), reference=other, among=[system])
@@ -110,14 +115,14 @@ def error_consistency(
     )
 
 
-def _as_pair(side: Any) -> Any:
-    """Flags of which trials were right, as labels."""
-    if isinstance(side, tuple | pd.DataFrame) or (right := as_array(side, "A side")).ndim != 1:
-        return side
-    if not np.isin(right, (0, 1)).all():
+def _on_one_list(trials: Any, reference: Any) -> Trials | None:
+    """The trials, if both sides are plain arrays with an answer to each of the same items."""
+    sides = {"reference": reference, "system": trials}
+    if not any(flags := [is_vector(side) for side in sides.values()]):
+        return plain_trials(sides, numbered=True)
+    if not all(flags):
         raise InputError(
-            "A single array must say which trials were right (True or False). "
-            "For labels, pass a pair: (y_true, y_pred)."
+            "An array of which trials were right needs another such array as the reference. "
+            "For labels, pass two pairs: (y_true, y_pred)."
         )
-    truth = np.arange(len(right), dtype=np.int32) & 1
-    return truth, truth ^ (right == 0)
+    return marked_trials(sides)

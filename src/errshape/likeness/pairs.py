@@ -275,7 +275,8 @@ class Pairs:
     def shared_items(self) -> Floats:
         """How many items both systems were shown; for a system with itself, two of its subjects."""
         (one, repeated), (other, _) = self.first.coverage, self.second.coverage
-        return np.where(self.itself, repeated[:, None], one.T @ other).astype(float)
+        both = self.items.by_condition.weighed(one).T @ other
+        return np.where(self.itself, repeated[:, None], both).astype(float)
 
     @cached_property
     def paired(self) -> Mask:

@@ -25,17 +25,23 @@ class Tiles:
 
     key: Integers
     size: int
+    copies: Floats | None = None
+    """How many times each row counts."""
 
     @classmethod
-    def of(cls, key: Integers, size: int | np.integer) -> "Tiles":
-        return cls(key, int(size))
+    def of(cls, key: Integers, size: int | np.integer, copies: Floats | None = None) -> "Tiles":
+        return cls(key, int(size), copies)
+
+    def weighed(self, table: Floats) -> Floats:
+        return table if self.copies is None else table * self.copies[:, None]
 
     def sums(self, table: Floats) -> Floats:
         """Of shape (keys, columns)."""
-        return np.asarray(self._members @ table[: len(self.key)])
+        return np.asarray(self._members @ self.weighed(table[: len(self.key)]))
 
     def products(self, left: Floats, right: Floats) -> Floats:
         """Of shape (keys, columns of ``left``, columns of ``right``)."""
+        left = self.weighed(left)
         if len(self.key) * (left.shape[1] + right.shape[1]) > LARGE * self.size:
             return self._key_by_key(left, right)
         rows, padding, owner = self._runs

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from errshape.data import UNKNOWN, Floats, Integers, Mask, Probabilities, Trials, label_order
-from errshape.data.codes import distinct_rows, recoded, rows_by_code
+from errshape.data.codes import distinct_rows, recoded, rows_by_code, used_labels
 from errshape.parallel import stream
 from errshape.signatures.choices import FOLDS, Choices, Items
 from errshape.signatures.method import Convention
@@ -93,8 +93,8 @@ def _members(column: pd.Categorical, kept: np.ndarray | bool = True) -> list[tup
 
 
 def _coded(name: str, table: pd.DataFrame, graded: dict[str, Probabilities]) -> Experiment:
-    classes = _used(table["truth"].array)
-    classes = classes.append(_used(table["distractor"].array).difference(classes))
+    classes = used_labels(table["truth"].array)
+    classes = classes.append(used_labels(table["distractor"].array).difference(classes))
     truth, response, distractor = (
         recoded(table[column].array, classes) for column in ("truth", "response", "distractor")
     )
@@ -156,13 +156,9 @@ def _refusal(count: Floats, unweighted: bool) -> str:
     return f"it has over {MAX_COUNT:.0e} trials" if count.sum() > MAX_COUNT else ""
 
 
-def _used(column: pd.Categorical) -> pd.Index:
-    return column.categories[np.flatnonzero(np.bincount(column.codes + np.intp(1))[1:])]
-
-
 def _items(table: pd.DataFrame, classes: pd.Index, truth: Integers) -> tuple[Items, Integers]:
     """The items, ordered by condition, class and image, and the item of each row."""
-    conditions = pd.Index(sorted(_used(table["condition"].array), key=label_order), dtype=str)
+    conditions = pd.Index(sorted(used_labels(table["condition"].array), key=label_order), dtype=str)
     images = table["image"].array
     columns = recoded(table["condition"].array, conditions), truth, images.codes
     item, example = distinct_rows(*columns)

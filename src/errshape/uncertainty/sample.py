@@ -351,7 +351,7 @@ class Sample:
         return (gradient - mean[self.row]) / totals[self.row]
 
 
-def sums_between(values: Floats | Mask, starts: Integers) -> Floats:
+def sums_between(values: Floats | Integers | Mask, starts: Integers) -> Floats:
     """The sum of each run of values, from one of ``starts`` to the next, which may be the same."""
     filled = starts[:-1] < starts[1:]
     sums = np.zeros(len(filled))
