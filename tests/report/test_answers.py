@@ -60,6 +60,15 @@ def test_systems_are_counted_without_the_reference(study):
     )
 
 
+def test_shared_items_are_counted_with_the_conditions_that_hold_them():
+    trials = quiz(2).rename(columns={"question_id": "image"})
+    seen = {"model-0": "abc", "model-1": "bcd"}
+    parts = [trials[trials["system"] == n].assign(condition=c) for n in seen for c in seen[n]]
+    view = View(analyze(pd.concat(parts), reference="model-0"))
+    said = words(first_screen.what_was_compared(view))
+    assert "on 300 image\N{EN DASH}condition pairs in 2 of the 4 conditions." in said
+
+
 def test_a_highlighted_system_gets_the_title_and_every_sentence(study):
     view = View(study, highlight=TWIN)
     assert first_screen.heading(view) == f"How {TWIN} errs, against humans"

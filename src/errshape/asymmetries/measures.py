@@ -83,7 +83,7 @@ def asymmetry(
     proportions = as_confusion(
         counts, y_pred, system=system, experiment=experiment, condition=condition
     ).proportions
-    gaps = np.abs(proportions - proportions.T)[np.triu(np.ones(proportions.shape, bool), 1)]
+    gaps = np.abs(proportions - proportions.T)[~np.tri(len(proportions), dtype=bool)]
     differing = gaps[gaps > threshold]
     index = float(asymmetry_index(proportions))
     note = ""

@@ -84,7 +84,7 @@ def sums_by(codes: Integers, values: ArrayLike | None, size: int = 0) -> Floats:
 
 
 def row_sums(values: NDArray[Any]) -> NDArray[Any]:
-    """Numbers summed along the last axis. Where it is short, ``sum`` takes several times as long."""
+    """Numbers summed along the last axis. On a short one, ``sum`` takes a few times as long."""
     return np.einsum("...i->...", values)
 
 

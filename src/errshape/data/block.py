@@ -109,9 +109,12 @@ class Block(Packed):
         return f"Block{self.key}: {self.trials:,.0f} trials, {self.classes} classes"
 
 
-def split_blocks(trials: Trials) -> list[Block]:
-    """The blocks of a trial table, ordered by experiment, condition (or its bin) and system."""
-    table = in_bins(trials.table, bins_of(trials, FOR_MATRICES))
+def split_blocks(trials: Trials, *, coarse: bool = False) -> list[Block]:
+    """The blocks of a trial table, ordered by experiment, condition (or its bin) and system.
+
+    ``coarse`` says that the conditions are known to need no bins.
+    """
+    table = trials.table if coarse else in_bins(trials.table, bins_of(trials, FOR_MATRICES))
     has_classes = trials.answers == "classes"
     truths, responses = table["truth"].cat.categories, table["response"].cat.categories
     others = responses[truths.get_indexer(responses) < 0]

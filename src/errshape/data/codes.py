@@ -100,6 +100,14 @@ def distinct_rows(*columns: Integers) -> tuple[Integers, Integers]:
     return code, example
 
 
+def places_in_groups(group: Integers, order: Integers) -> Integers:
+    """Each entry's place in its group, given an order that sorts the groups."""
+    starts = np.flatnonzero(run_starts(group[order]))
+    place = np.empty(len(group), np.int64)
+    place[order] = np.arange(len(group)) - starts.repeat(np.diff(starts, append=len(group)))
+    return place
+
+
 def rows_by_code(code: Integers, size: int) -> list[Integers]:
     """The rows that have each of ``size`` codes, in order."""
     order = np.argsort(code := narrowed(code), kind="stable")

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from errshape.data import Floats, Integers, TrialsLike, sums_by
+from errshape.data.codes import narrowed, places_in_groups
 from errshape.errors import InputError
 from errshape.parallel import stream
 from errshape.signatures.choices import Choices
@@ -83,13 +84,14 @@ def departing_images(
     z = _evidence(own, theirs, differing)
     # Probabilities rank the images on which the answers differ, and add none.
     differing, z = differing[z * gap[differing] > 0], z[z * gap[differing] > 0]
-    _, tie, ties = np.unique(z, return_inverse=True, return_counts=True)
     # Among ties the classes take turns, in an order that owes nothing to their names.
-    luck = stream(0, "ties").random(len(items))[differing]
-    kind = tie * len(items.classes) + items.truth[differing]
-    order, turn = np.lexsort((luck, kind)), np.empty(len(z), int)
-    turn[order] = np.arange(len(z)) - np.searchsorted(kind[order], kind[order])
-    order = np.lexsort((luck, turn, z > 0, -np.abs(z)))
+    order = np.argsort(stream(0, "ties").random(len(items))[differing])
+    differing, z = differing[order], z[order]
+    values, tie, ties = np.unique(z, return_inverse=True, return_counts=True)
+    kind = narrowed(tie * len(items.classes) + items.truth[differing])
+    turn = places_in_groups(kind, np.argsort(kind, kind="stable"))
+    rank = np.argsort(np.lexsort((values > 0, -np.abs(values))))
+    order = np.lexsort((narrowed(turn), narrowed(rank)[tie]))
     harder = z[order] < 0
     order = order[np.where(harder, harder.cumsum(), (~harder).cumsum()) <= most]
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from errshape.data import Floats, Integers, Mask
-from errshape.data.codes import pair_codes
+from errshape.data.codes import pair_codes, places_in_groups
 from errshape.likeness.answers import FOLDS, Answers
 from errshape.likeness.measure import Batch, Compared
 from errshape.likeness.pairs import Pairs, Side, once, ratio
@@ -138,13 +138,12 @@ def _in_parts(rows: int, table: Floats) -> list[slice]:
 def wrong_answers(answers: Answers) -> WrongAnswers:
     items = answers.items
     kept = answers.wrong & (answers.item < items.shared)
-    cell, cell_item, cell_answer = pair_codes(answers.item[kept], answers.response[kept])
+    errors = np.flatnonzero(kept)
+    cell, cell_item, cell_answer = pair_codes(answers.item[errors], answers.response[errors])
     kind, stratum, _ = pair_codes(items.stratum[cell_item], cell_answer)
 
     # Each answer's rank within its stratum, by the number of items that it was given to.
-    order = np.lexsort((-np.bincount(kind), stratum))
-    rank = np.empty(len(order), np.intp)
-    rank[order] = np.arange(len(order)) - np.searchsorted(stratum, stratum[order])
+    rank = places_in_groups(stratum, np.lexsort((-np.bincount(kind), stratum)))
     widths = np.minimum(np.bincount(stratum, minlength=items.by_stratum.size), COMMON_ANSWERS)
     width = widths[items.by_stratum.key]
     start = np.cumsum(width) - width
@@ -153,11 +152,11 @@ def wrong_answers(answers: Answers) -> WrongAnswers:
 
     is_common = rank[kind] < COMMON_ANSWERS
     # A rare answer needs a row only if it was given twice to its item.
-    rare = ~is_common & (np.bincount(cell, np.ceil(answers.count[kept])) > 1)
+    rare = ~is_common & (np.bincount(cell, np.ceil(answers.count[errors])) > 1)
     place = np.where(is_common, start[cell_item] + rank[kind], len(item) + np.cumsum(rare) - 1)
     row = np.zeros(len(kept), np.int32)
-    row[kept] = place[cell]
-    kept[kept] = (is_common | rare)[cell]
+    row[errors] = place[cell]
+    kept[errors] = (is_common | rare)[cell]
     item = np.append(item, cell_item[rare]).astype(np.int32)
     return WrongAnswers(
         kept=kept,

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
 from markupsafe import Markup, escape
 
 from errshape.likeness.sentences import compared_accuracies, what_is_counted
@@ -25,6 +26,7 @@ from errshape.report.wording import aside, counted, joined, lines, paragraph, pe
 
 AT_A_GLANCE = "at-a-glance"
 MOST_FOCUSED = 2
+CONDITION = ["experiment", "condition"]
 ANSWERS = {
     "options": "Answers are chosen among each {noun}'s own options.",
     "text": "Answers are compared as text, with no list of classes.",
@@ -47,7 +49,7 @@ def heading(view: View) -> str:
 
 def what_was_compared(view: View) -> str:
     """How many systems, against whom, and on what. The reference is never counted among them."""
-    blocks, named = view.blocks, len(view.others) <= MOST_FOCUSED
+    named = len(view.others) <= MOST_FOCUSED
     who = view.names(view.others) if named else f"{len(view.others):,} systems"
     if not named and (focused := _focused(view)):
         rest = counted(len(view.others) - len(focused), "other system")
@@ -59,23 +61,39 @@ def what_was_compared(view: View) -> str:
         start = say("{} are compared with each other", who)
     else:
         start = say("{} {} compared with {}, the reference", who, verb, view.name(view.reference))
-    conditions = len(blocks.drop_duplicates(["experiment", "condition"]))
-    extent = [f"in {counted(conditions, 'condition')}"] * (conditions > len(view.experiments))
-    if len(view.experiments) > 1:
-        extent.append(f"{'of' if extent else 'in'} {len(view.experiments):,} experiments")
-    size = ", " + " ".join(parts) if (parts := [*_amount(view), *extent]) else ""
+    size = ", " + " ".join(parts) if (parts := [*_extent(view)]) else ""
     return paragraph(view.run.get("about", ""), say("{}{}.", start, size), _task(view))
 
 
-def _amount(view: View) -> Iterator[str]:
+def _extent(view: View) -> Iterator[str]:
+    """The shared items and their conditions or, without any, all trials and conditions."""
+    blocks = view.blocks
     shared = (
         view.profile.query("measure == 'accuracy'")["items"] if view.profile is not None else ()
     )
     if view.profile is not None and len(shared) and min(shared) > 0:
         noun = what_is_counted(view.profile, view.noun, view.run.get("recurring", False))
         yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), noun)}"
-    elif (trials := view.blocks["trials"].sum()) > 0:
+        blocks = _compared_blocks(view)
+    elif (trials := blocks["trials"].sum()) > 0:
         yield f"on {counted(trials, 'trial')}"
+    conditions, experiments = len(blocks.drop_duplicates(CONDITION)), blocks["experiment"].nunique()
+    every = len(view.blocks.drop_duplicates(CONDITION))
+    if conditions < every:
+        yield f"in {conditions:,} of the {every:,} conditions"
+    elif conditions > experiments:
+        yield f"in {counted(conditions, 'condition')}"
+    if len(view.experiments) > 1:
+        yield f"{'of' if every > experiments else 'in'} {len(view.experiments):,} experiments"
+
+
+def _compared_blocks(view: View) -> pd.DataFrame:
+    """Those of the conditions that two systems saw, one of them the reference; else all."""
+    blocks = view.blocks
+    counts = blocks[CONDITION].assign(systems=1, reference=blocks["system"] == view.reference)
+    found = counts.groupby(CONDITION).transform("sum")
+    kept = (found["systems"] > 1) & ((found["reference"] > 0) | (view.reference is None))
+    return blocks[kept] if kept.any() else blocks
 
 
 def _task(view: View) -> str:

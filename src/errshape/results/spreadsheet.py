@@ -58,7 +58,10 @@ def _cells(column: pd.Series) -> pa.Array:
     codes, distinct = pd.factorize(column)
     if column.name == "note":  # As in the report.
         distinct = distinct.map(as_flags)
-    texts = [guard_formula(value) if isinstance(value, str) else str(value) for value in distinct]
+    texts = [
+        guard_formula(value) if isinstance(value, str) else str(value)
+        for value in distinct.tolist()
+    ]
     return pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()), mask=codes < 0)
 
 

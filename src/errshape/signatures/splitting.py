@@ -6,7 +6,7 @@ import numpy as np
 
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.data.arrays import count_ones
-from errshape.data.codes import dense_codes
+from errshape.data.codes import dense_codes, places_in_groups
 from errshape.parallel import stream
 from errshape.signatures.choices import Choices
 
@@ -67,7 +67,7 @@ def one_answer(choices: Choices, draws: int, rng: np.random.Generator) -> Intege
     for draw in range(draws):
         turn = np.full(subject.max() + 1, people)
         turn[np.roll(order, draw)] = np.arange(people)
-        wanted[:, draw] = _places(item, np.lexsort((turn[subject], item))) == 0
+        wanted[:, draw] = places_in_groups(item, np.lexsort((turn[subject], item))) == 0
     return _drawn(sitting, choices.count, wanted, rng)
 
 
@@ -88,15 +88,7 @@ def _sittings(choices: Choices) -> tuple[Integers, Integers, Integers, Integers]
 def _turns(item: Integers, subject: Integers, rng: np.random.Generator) -> Integers:
     """Each subject's place among those of its item, in one random order of all subjects."""
     people = int(subject.max(initial=0)) + 1
-    return _places(item, np.argsort(item * people + rng.permutation(people)[subject]))
-
-
-def _places(group: Integers, order: Integers) -> Integers:
-    """Each entry's place in its group, given an order that sorts the groups."""
-    size = np.bincount(group)
-    place = np.empty(len(group), np.int64)
-    place[order] = np.arange(len(group)) - (np.cumsum(size) - size).repeat(size)
-    return place
+    return places_in_groups(item, np.argsort(item * people + rng.permutation(people)[subject]))
 
 
 def _drawn(
@@ -104,7 +96,7 @@ def _drawn(
 ) -> Integers:
     """Draw ``wanted`` (groups, splits) of each group's trials without replacement."""
     left, wanted = sums_by(group, count).astype(np.int64), wanted.copy()
-    place = _places(group, np.argsort(group, kind="stable"))
+    place = places_in_groups(group, np.argsort(group, kind="stable"))
     order = np.argsort(place, kind="stable")
     first = np.empty((len(group), wanted.shape[1]), np.int64)
     for entries in np.split(order, np.flatnonzero(np.diff(place[order])) + 1):

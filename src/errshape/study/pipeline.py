@@ -101,7 +101,8 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
         trials = merge_classes(trials, settings.class_map)
     if settings.debias:
         trials = with_debiased(trials)
-    trials, blocks = binned(trials), split_blocks(trials)
+    narrow = binned(trials)
+    trials, blocks = narrow, split_blocks(trials, coarse=narrow is trials)
     if not any(block.trials for block in blocks):
         raise InputError("The input holds no trials.")
     if settings.levels is not None:
