@@ -67,7 +67,6 @@ SHARED_OUT: dict[str, tuple[Step, ...]] = {
     ),
     "Comparing": (
         for_classes(compare_signatures),
-        compare_experiments,
         match_trials,
     ),
 }
@@ -86,6 +85,8 @@ AFTERWARDS: tuple[Step, ...] = (
     score_leaderboard,
     draw_verdicts,
 )
+MEANWHILE: tuple[Step, ...] = (compare_experiments,)
+"""No other step needs these, so they occupy the workers while this process concludes."""
 ALWAYS = ("verdicts", "blocks", "pairs", "consistency", "comparisons")
 """The tables that keep their columns in `Results` even without rows."""
 ACCOUNTS = ["rows", "used", "filtered", "not_a_trial", "duplicate", "unanswered", "off_list"]
@@ -124,6 +125,8 @@ def run_study(
 
     Each process imports ``next_modules``, for the caller's tasks, while the others have work.
     """
+    for module in next_modules:
+        workers.expect(module)
     study = prepared(trials, settings, workers)
     assert study.trials is not None
 
@@ -133,9 +136,9 @@ def run_study(
         return Findings()
 
     found = study.run_at_once({"Likenesses": (*IN_THIS_PROCESS, import_next)} | SHARED_OUT)
-    for module in next_modules:
-        workers.expect(module)
-    found = replace(study, found=found).run(*AFTERWARDS)
+    found = replace(study, found=found).run_at_once(
+        {"Concluding": AFTERWARDS, "By experiment": MEANWHILE}
+    )
     trials, settings = study.trials, study.settings
     return Results(
         tables={

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
+from itertools import chain, repeat
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -101,16 +102,17 @@ class Study:
         return found
 
     def run_at_once(self, runs: Mapping[str, Sequence["Step"]]) -> Findings:
-        """Runs of steps, by the names of their stages. Each run sees only its own findings.
+        """Runs of steps, by the names of their stages.
 
-        The first has this process, and the others the workers; see `Workers.beside`.
+        The first has this process, and goes on from what was found before. The others have the
+        workers, and each sees only its own findings; see `Workers.beside`.
         """
-        run = replace(self, found=Findings()).run
-        jobs = [partial(run, *steps, stage=name) for name, steps in runs.items()]
+        studies = chain([self], repeat(replace(self, found=Findings())))
+        jobs = [partial(next(studies).run, *steps, stage=name) for name, steps in runs.items()]
         # A few blocks give a worker nothing to do, and runs at once would only add up their memory.
         few = len(self.blocks) < 2 * BATCHES_A_PROCESS
         first, others = (self.workers.local() if few else self.workers).beside(*jobs)
-        return sum(others, self.found + first)
+        return sum(others, first)
 
 
 Step = Callable[[Study], Findings]
