@@ -16,6 +16,7 @@ from errshape import (
 )
 from errshape.data import split_blocks
 from errshape.designs.screening import screen_subjects
+from tests.laboratory import Laboratory
 
 
 @pytest.fixture(scope="module")
@@ -188,6 +189,19 @@ def test_a_group_with_half_the_trials_is_not_set_apart_by_its_shape():
     name = "5 people, 20 images a class"
     covered = calibration_designs.subjects(calibration_designs.DESIGNS[name], name, 20)
     assert covered["sink_strength, unpaired"] >= 90
+
+
+def test_a_thin_group_whose_subjects_all_score_zero_is_not_taken_to_be_sure():
+    rng = np.random.default_rng(31)
+    people = Laboratory(subjects=10).frame(rng).query("system == 'humans'")
+    thin = people["subject"] >= 5
+    kept = ~thin | (rng.random(len(people)) < 0.5)
+    both = people.assign(system=np.where(thin, "thin", "full"))[kept]
+    row = compare_groups(both, "full", "thin").table.set_index("measure").loc["asymmetry_corrected"]
+    assert row["second_mean"] == pytest.approx(0) == row["second_sd"]
+    # On the other group's spread alone, this would be a clear difference.
+    assert row["first_mean"] > 4 * row["first_sd"] / np.sqrt(5)
+    assert row["low"] < 0 < row["high"]
 
 
 def observers(rng, system, truth, ease, subjects=10, images="i"):

@@ -38,6 +38,8 @@ class Scores:
     ----------
     values
         Of shape (subjects, measures); NaN where a measure is undefined.
+    least
+        Of the same shape: the least variance that each value has if the two sides are alike.
     by_fold
         Of shape (folds, subjects, measures): the jackknife deviations, from leaving out each fold
         of the images that only one side saw. They are zero where both saw the same.
@@ -45,14 +47,16 @@ class Scores:
 
     subjects: pd.Index
     values: Floats
+    least: Floats
     by_fold: Floats
 
     def of(self, subjects: pd.Index) -> "Scores":
         at = self.subjects.get_indexer(subjects)
-        return Scores(subjects, self.values[at], self.by_fold[:, at])
+        return Scores(subjects, self.values[at], self.least[at], self.by_fold[:, at])
 
     def __sub__(self, other: "Scores") -> "Scores":
-        return Scores(self.subjects, self.values - other.values, self.by_fold - other.by_fold)
+        values, by_fold = self.values - other.values, self.by_fold - other.by_fold
+        return Scores(self.subjects, values, self.least + other.least, by_fold)
 
 
 def score_sides(sides: Sequence[Side], trials: Trials, *, paired: bool) -> list[Scores]:
@@ -83,8 +87,8 @@ def _over_conditions(
     if paired:
         names = [names[0].intersection(names[1], sort=False)] * 2
     places = [own.get_indexer(side.subjects) for own, side in zip(names, sides, strict=True)]
-    # The sums of the values and of each fold's deviations, and the number of conditions in them.
-    sums = [np.zeros((1 + folds, len(own), len(MEASURES))) for own in names]
+    # The sums of what `_Condition.jackknifed` gives, and the number of conditions in them.
+    sums = [np.zeros((2 + folds, len(own), len(MEASURES))) for own in names]
     numbers = [np.zeros((len(own), len(MEASURES))) for own in names]
     seen, centres = [np.zeros(len(own), bool) for own in names], []
     for key in sorted(sides[0].conditions.keys() & sides[-1].conditions.keys()):
@@ -107,8 +111,8 @@ def _over_conditions(
     usual = _mean(np.reshape(centres, (-1, len(MEASURES))))
     means = (total / np.where(n, n, np.nan) for total, n in zip(sums, numbers, strict=True))
     return [
-        Scores(own[kept], mean[0, kept] + usual, mean[1:, kept])
-        for own, kept, mean in zip(names, seen, means, strict=True)
+        Scores(own[kept], mean[0, kept] + usual, _ratio(mean[1], n)[kept], mean[2:, kept])
+        for own, kept, mean, n in zip(names, seen, means, numbers, strict=True)
     ]
 
 
@@ -148,10 +152,10 @@ class _Condition:
         return self.jackknifed(self._folds(), FOLDS)
 
     def jackknifed(self, fold: list[Integers], folds: int, matrices: bool = True) -> list[Floats]:
-        """For each side, the values and under them any folds' deviations, on a first axis."""
+        """For each side, on a first axis: the values, `Scores.least` and any folds' deviations."""
         values = self._measured(self.sides, matched=True, matrices=matrices)
         if max(each.max() for each in fold) == UNKNOWN:
-            return [each[None] for each in values]
+            return values
         replicates = []
         for left_out in range(folds):
             rest = [
@@ -159,10 +163,12 @@ class _Condition:
                 for each, own in zip(self.sides, fold, strict=True)
             ]
             # These are not drawn down, or the draws' noise would pass for the images'.
-            replicates.append(self._measured(rest, matched=False, matrices=matrices))
+            replicates.append(
+                [each[0] for each in self._measured(rest, matched=False, matrices=matrices)]
+            )
         moves = (_mean(np.array(own)) - own for own in zip(*replicates, strict=True))
         return [
-            np.concatenate([value[None], move * np.sqrt(1 - 1 / folds)])
+            np.concatenate([value, move * np.sqrt(1 - 1 / folds)])
             for value, move in zip(values, moves, strict=True)
         ]
 
@@ -179,8 +185,9 @@ class _Condition:
         return [np.where(one_sided, fold, UNKNOWN)[each.image + 1] for each in self.sides]
 
     def _measured(self, sides: list[Answers], *, matched: bool, matrices: bool) -> list[Floats]:
-        """The `MEASURES` of each side's subjects."""
+        """The `MEASURES` of each side's subjects, and under them their least variances."""
         found = [np.full((size, len(MEASURES)), np.nan) for size in self.sizes]
+        between_draws = [np.zeros_like(own) for own in found]
         for own, means in zip(found, self._trial_means(sides), strict=True):
             own[:, : means.shape[1]] = means
         if self.classes == 2:
@@ -193,11 +200,17 @@ class _Condition:
             ]
             totals: list[Integers] = [urn.available for urn in urns]
             totals = _matched_totals(totals, self.paired) if matched else totals
-            for side, (own, urn) in enumerate(zip(found, urns, strict=True)):
-                own[:, -len(OF_MATRICES) :] = urn.measures(
+            columns = slice(-len(OF_MATRICES), None)
+            for side, urn in enumerate(urns):
+                found[side][:, columns], between_draws[side][:, columns] = urn.measures(
                     totals[side], stream(0, "subjects", *self.key[:2], side)
                 )
-        return found
+        # The side with more trials averages away the luck of its draws. The other has one draw,
+        # with all that luck, even where its few subjects happen to agree.
+        return [
+            np.array([values, np.fmax(_mean(theirs) - own, 0)])
+            for values, own, theirs in zip(found, between_draws, between_draws[::-1], strict=True)
+        ]
 
     def _mixes(self, sides: list[Answers]) -> Floats:
         """Each class's share of the trials, by side, and in pairs by subject too."""
@@ -279,7 +292,7 @@ class _Matrices:
         """The most trials that a draw can have, by subject and class."""
 
     def measures(self, totals: Integers, rng: np.random.Generator) -> Floats:
-        """Each subject's `OF_MATRICES`, as means over draws with these row totals."""
+        """Each subject's `OF_MATRICES` over draws with these row totals: means, then variances."""
         whole = bool((totals == self.available).all())
         draws = int(np.clip(DRAWN_CELLS // np.prod(self.shape), 1, MOST_DRAWS))
         draws = 1 if whole and not len(self.repeats) else draws
@@ -297,9 +310,10 @@ class _Matrices:
                 square = flat[..., :-1] * (flat.sum(axis=2) > 0)[:, None, :]
                 values[:, -len(SHAPES) :] = stack_measures(square)[:, wanted]
             enough = (np.count_nonzero(own, axis=1) > 1) & (own.max(axis=1) > 1)
-            means = _mean(values.reshape(draws, len(own), -1))
-            found.append(np.where(np.reshape(enough, (-1, 1)), means, np.nan))
-        return np.vstack(found)
+            means = _mean(by_draw := values.reshape(draws, len(own), -1))
+            moments = [means, _mean((by_draw - means) ** 2)]
+            found.append(np.where(np.reshape(enough, (-1, 1)), moments, np.nan))
+        return np.concatenate(found, axis=1)
 
     def _stacks(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[int, Integers]]:
         """A few subjects at a time: the first one's place, and counts (draws, n, K, K + 1)."""

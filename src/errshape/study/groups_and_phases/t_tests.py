@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from errshape.data import Floats, listed
+from errshape.data import Floats, Integers, listed, sums_by
 from errshape.stats.welch_regression import WelchRegression
 from errshape.study.curve_and_pair_verdicts import direction
 from errshape.study.groups_and_phases.scores import FOLDS, MEASURES, SHAPES, Scores
@@ -110,7 +110,9 @@ class Comparison:
         elif not fit.is_testable or np.abs(fit.deviations(outcome)).max() < 1e-12:
             note = "the subjects are too few, or all alike, to test the difference by"
         else:
+            least = np.concatenate([each.least[:, at] for each in samples])
             gap = Estimate(gap.value, _noise(fit, outcome, moves, group))
+            gap = gap.at_least(_least_variance(fit, outcome, least, group), np.zeros(1, int))
             accuracies = [each.values[:, MEASURES.index("accuracy")] for each in sides]
             if shape and max(map(np.min, accuracies)) > min(map(np.max, accuracies)):
                 note = "the sides' accuracies do not overlap, so equal accuracy is extrapolated"
@@ -148,6 +150,17 @@ def _noise(
         by_trial = float(np.square(fit.deviations(by_fold)).sum())
         noise[OVERLAP, IMAGES[0]] = Deviations.of_variance(by_trial)
     return noise
+
+
+def _least_variance(fit: WelchRegression, outcome: Floats, least: Floats, group: Integers) -> float:
+    """Each side's variance between subjects, or `Scores.least` where that is more.
+
+    With few trials, all of a side's subjects may score 0 on a shape, and show no spread at all.
+    """
+    shown, known = (
+        sums_by(group, each) for each in (fit.deviations(outcome) ** 2, fit.weights**2 * least)
+    )
+    return float(np.maximum(shown, known).sum())
 
 
 def with_verdicts(comparisons: Sequence[Comparison]) -> Tables:
