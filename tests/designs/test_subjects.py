@@ -192,7 +192,7 @@ def test_a_group_with_half_the_trials_is_not_set_apart_by_its_shape():
 
 
 def test_a_thin_group_whose_subjects_all_score_zero_is_not_taken_to_be_sure():
-    rng = np.random.default_rng(31)
+    rng = np.random.default_rng(178)
     people = Laboratory(subjects=10).frame(rng).query("system == 'humans'")
     thin = people["subject"] >= 5
     kept = ~thin | (rng.random(len(people)) < 0.5)

@@ -112,7 +112,9 @@ class Comparison:
         else:
             least = np.concatenate([each.least[:, at] for each in samples])
             gap = Estimate(gap.value, _noise(fit, outcome, moves, group))
-            gap = gap.at_least(_least_variance(fit, outcome, least, group), np.zeros(1, int))
+            floored = gap.at_least(_least_variance(fit, outcome, least, group), np.zeros(1, int))
+            # A known variance adds degrees of freedom, which must not narrow the interval.
+            gap = max(gap, floored, key=lambda each: each.interval[1])
             accuracies = [each.values[:, MEASURES.index("accuracy")] for each in sides]
             if shape and max(map(np.min, accuracies)) > min(map(np.max, accuracies)):
                 note = "the sides' accuracies do not overlap, so equal accuracy is extrapolated"
