@@ -15,7 +15,7 @@ from errshape.likeness.coded import MOST_OBSERVERS, Coded
 from errshape.likeness.inference import MANTEL_RANGE, Tested, degrees_of_freedom, tested
 from errshape.likeness.measure import REASONS, Batch, Compared, Likeness, Yardsticks
 from errshape.likeness.pairs import Side
-from errshape.likeness.wrong_answers import wrong_answers
+from errshape.likeness.wrong_answers import most_rows
 from errshape.parallel import Workers
 from errshape.uncertainty import IMAGES, Deviations, Estimate, Source, benjamini_hochberg
 from errshape.uncertainty.estimate import OVERLAP
@@ -249,7 +249,7 @@ def batches_of_pairs(
 def _most_columns(coded: Coded) -> int:
     every = coded.experiments
     # A side keeps about ten tables of items, and has one of wrong answers at a time.
-    answers = max((len(wrong_answers(each).item) for each in every), default=0)
+    answers = max((most_rows(each, len(coded.labels)) for each in every), default=0)
     rows = answers + 10 * sum(len(each.items) for each in every)
     sums = [FOLDS * len(each.conditions) + each.items.by_stratum.size for each in every]
     return min(TABLE_CELLS // max(rows, 1), int((SUM_CELLS / max(sums, default=1)) ** 0.5))

@@ -134,6 +134,13 @@ def _in_parts(rows: int, table: Floats) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
+def most_rows(answers: Answers, labels: int) -> int:
+    """A bound on the rows of `wrong_answers`. With few labels, it spares listing them."""
+    if labels <= COMMON_ANSWERS:
+        return (labels - 1) * answers.items.shared
+    return len(wrong_answers(answers).item)
+
+
 @once
 def wrong_answers(answers: Answers) -> WrongAnswers:
     items = answers.items
