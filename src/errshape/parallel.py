@@ -215,18 +215,26 @@ class Workers:
                 for _ in range(1 + (len(batches) > FEW_BATCHES)):
                     free.put(partial(call, _run_remotely, run))
 
-            def anywhere(batch: Task) -> Answer:
+            answers: list[Future[Answer]] = [Future() for _ in batches]
+            waiting = zip(batches, answers, strict=True)
+
+            def next_anywhere() -> None:
+                # The place comes first, or a batch could wait for one while later ones overtook it.
                 place = free.get()
+                batch, answer = next(waiting)
                 try:
                     turn.go_on()
-                    return place(batch)
-                finally:
-                    free.put(place)
+                    answer.set_result(place(batch))
+                except BaseException as error:
+                    answer.set_exception(error)
+                free.put(place)
 
             processes.when_ready(others, run, join)
             pool = ThreadPoolExecutor(here + 2 * others)
             try:
-                yield from pool.map(anywhere, batches)
+                for _ in batches:
+                    pool.submit(next_anywhere)
+                yield from map(Future.result, answers)
             finally:
                 pool.shutdown(cancel_futures=True)
 

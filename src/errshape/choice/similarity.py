@@ -80,18 +80,21 @@ def _fitted(stack: Stack, folds: Folds, weights: Floats) -> Iterator[tuple[Float
 def _alternate(seen: Floats, lost: Floats, gained: Floats) -> tuple[Floats, Floats]:
     """Iterative scaling, to each block's errors by class and by response, and to each pair's."""
     apart = 1 - np.eye(seen.shape[-1], dtype=np.float32)
-    similarity: Floats = np.broadcast_to(apart, seen.shape)
+    similarity = np.tile(apart, (len(seen), 1, 1))
     seen, (fits, blocks, size) = (seen + SMOOTHING) * apart, lost.shape
+    stimulus, response = np.ones((2, *lost.shape), np.float32)
     # One product, [a c 1]' [c a smoothing], gives both directions of each pair and the smoothing.
-    left = np.ones((2 * blocks + 1, fits, size), np.float32)
+    left, smoothed = np.ones((fits, 2 * blocks + 1, size), np.float32), np.empty_like(similarity)
     right = SMOOTHING * left
-    stimulus, response = (each.swapaxes(0, 1) for each in (left[:blocks], left[blocks:-1]))
     for _ in range(ROUNDS):
-        np.divide(lost, response @ similarity + TINY, out=stimulus)
-        np.divide(gained, stimulus @ similarity + TINY, out=response)
-        right[:blocks], right[blocks:-1] = left[blocks:-1], left[:blocks]
-        smoothed = left.transpose(1, 2, 0) @ right.swapaxes(0, 1)
-        similarity = seen / smoothed
+        for own, other, margin in (stimulus, response, lost), (response, stimulus, gained):
+            np.matmul(other, similarity, out=own)
+            own += TINY
+            np.divide(margin, own, out=own)
+        left[:, :blocks] = right[:, blocks:-1] = stimulus
+        left[:, blocks:-1] = right[:, :blocks] = response
+        np.matmul(left.swapaxes(1, 2), right, out=smoothed)
+        np.divide(seen, smoothed, out=similarity)
     return similarity, np.maximum(smoothed - SMOOTHING, 0)
 
 
