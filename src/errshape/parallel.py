@@ -263,9 +263,12 @@ class Workers:
             await_worker()
             ask = resolve_name, "errshape.version:__version__"
             try:
-                versions = {client.run_on_scheduler(*ask), *client.run(*ask).values()}
+                versions = {client.run_on_scheduler(*ask)}
             except ImportError:
-                versions = set()
+                versions = {None}
+            # A worker that is lost just now has no version, and costs only time.
+            replies = client.run(*ask, on_error="return").values()
+            versions |= {reply for reply in replies if not isinstance(reply, OSError)}
             if versions != {__version__}:
                 raise InputError(
                     f"The dask scheduler at {self.scheduler} and all its workers need errshape "
