@@ -163,9 +163,10 @@ def test_probabilities_answer_the_references_two_way_questions():
     assert error_consistency(sim.probabilities(model), likelier).value == pytest.approx(1)
 
 
-def test_bare_labels_are_not_taken_for_right_and_wrong():
+@pytest.mark.parametrize("side", [[0, 1, 2], pd.Series([True, None, False], dtype="boolean")])
+def test_bare_labels_and_gaps_are_not_taken_for_right_and_wrong(side):
     with pytest.raises(InputError, match="y_true, y_pred"):
-        error_consistency([0, 1, 2], [0, 1, 1])
+        error_consistency(side, [0, 1, 1])
 
 
 def test_shape_bias_counts_only_conflicting_cues():

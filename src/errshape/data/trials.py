@@ -181,7 +181,9 @@ def _complete_table(table: pd.DataFrame) -> pd.DataFrame:
         else:
             names = [defaults[name]] if name in defaults else []
             codes = np.full(size, len(names) - 1, dtype=np.int8)
-            columns[name] = pd.Categorical.from_codes(codes, pd.Index(names, dtype=str))
+            columns[name] = pd.Categorical.from_codes(
+                codes, pd.Index(names, dtype=str), validate=False
+            )
     columns["count"] = table["count"].to_numpy(np.float64) if "count" in table else np.ones(size)
     columns["unweighted"] = (
         table["unweighted"].to_numpy(bool) if "unweighted" in table else np.zeros(size, bool)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from errshape.data import Record, Trials, TrialsLike
-from errshape.data.plain_labels import is_vector, marked_trials, plain_trials
+from errshape.data import Integers, Mask, Record, TrialsLike
+from errshape.data.plain_labels import is_vector, plain_codes, right_answers
 from errshape.errors import InputError
 from errshape.likeness.like_items import by_outcome
 from errshape.likeness.path import compare
@@ -91,12 +91,12 @@ def error_consistency(
     0.5
     """
     chosen = {"experiment": experiment, "condition": condition}
-    if (listed := _on_one_list(trials, reference)) is None:
-        coded, system, other = coded_pair(trials, reference, system, **chosen)
-    elif any(name is not None for name in (system, experiment, condition)):
-        coded, system, other = coded_pair(listed, "reference", system, **chosen)
+    whole = all(name is None for name in (system, *chosen.values()))
+    if whole and (listed := _on_one_list([reference, trials])):
+        other, system = "reference", "system"
+        coded = by_outcome((other, system), *listed)
     else:
-        coded, system, other = by_outcome(listed), "system", "reference"
+        coded, system, other = coded_pair(trials, reference, system, **chosen)
     if not coded.counted[[coded.systems.index(name) for name in (system, other)]].all():
         raise InputError("Error consistency needs whole trials, and these are proportions.")
     found = compare(coded, agreement_measures(), reference=other, among=[system])
@@ -115,14 +115,17 @@ def error_consistency(
     )
 
 
-def _on_one_list(trials: Any, reference: Any) -> Trials | None:
-    """The trials, if both sides are plain arrays with an answer to each of the same items."""
-    sides = {"reference": reference, "system": trials}
-    if not any(flags := [is_vector(side) for side in sides.values()]):
-        return plain_trials(sides, numbered=True)
-    if not all(flags):
+def _on_one_list(sides: list[Any]) -> tuple[Mask, Integers] | None:
+    """Which items each got right, and their classes, if both are plain arrays on the same items."""
+    if not any(map(is_vector, sides)):
+        if (found := plain_codes(sides)) is None:
+            return None
+        _, truth, responses = found
+        return np.equal(responses, truth), truth
+    if not all(map(is_vector, sides)):
         raise InputError(
             "An array of which trials were right needs another such array as the reference. "
             "For labels, pass two pairs: (y_true, y_pred)."
         )
-    return marked_trials(sides)
+    right = right_answers(sides)
+    return right, np.zeros(right.shape[1], np.int8)

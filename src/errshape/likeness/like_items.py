@@ -7,16 +7,15 @@ fold it is in. So a million items are 4 x `FOLDS` rows, and give the same value 
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Trials
+from errshape.data import UNKNOWN, Integers, Mask
 from errshape.likeness.answers import FOLDS, Answers, Items
 from errshape.likeness.coded import Coded, dealing_order
 
 
-def by_outcome(trials: Trials) -> Coded:
-    """Of two systems' `plain_trials` or `marked_trials`, for the `agreement_measures` alone."""
-    truth, response = (trials.table[role].array.codes for role in ("truth", "response"))
-    wrong = (truth != response).view(np.uint8).reshape(2, -1)
-    outcomes = (2 * wrong[0] + wrong[1]).take(dealing_order(truth[: wrong.shape[1]]))
+def by_outcome(systems: tuple[str, str], right: Mask, truth: Integers) -> Coded:
+    """For the `agreement_measures` alone. ``right`` has a row for each system."""
+    wrong = (~right).view(np.uint8)
+    outcomes = (2 * wrong[0] + wrong[1]).take(dealing_order(truth))
     # The items are dealt in turn, so a fold has every FOLDS-th of them.
     counts = np.array([np.bincount(outcomes[at::FOLDS], minlength=4) for at in range(FOLDS)])
     fold, outcome = np.nonzero(counts)
@@ -41,7 +40,7 @@ def by_outcome(trials: Trials) -> Coded:
         count=np.ones(2 * size),
     )
     return Coded(
-        systems=tuple(trials.table["system"].array[[0, -1]]),
+        systems=systems,
         labels=("right", "wrong"),
         answers="marks",
         images=pd.Index([]),
