@@ -71,7 +71,7 @@ def plain_codes(given: Sequence[Any]) -> tuple[pd.Index, Integers, list[Integers
     if not all(same_truths(given[0][0], pair[0]) for pair in given):
         return None
     pairs = [label_pair(*pair) for pair in given]
-    codes, distinct = pd.factorize(pairs[0]["truth"].to_numpy(), size_hint=MAX_CLASSES)
+    codes, distinct = pd.factorize(pairs[0]["truth"].to_numpy())
     if len(distinct) > MAX_CLASSES or codes.min() < 0:
         return None
     shown = _texts(distinct)
@@ -127,7 +127,7 @@ def marked_trials(systems: Mapping[str, Any]) -> Trials:
 
 def _coded(response: pd.Series, classes: pd.Index) -> Integers | None:
     """Each response's place among the classes, if all have one."""
-    codes, distinct = pd.factorize(response.to_numpy(), size_hint=len(classes))
+    codes, distinct = pd.factorize(response.to_numpy())
     if len(distinct) > len(classes) or codes.min() < 0:
         return None
     given = _texts(distinct)
