@@ -24,7 +24,7 @@ from errshape.reading import read_trials
 from errshape.reading.options import several
 from errshape.reading.side_tables import read_attributes, read_class_map, read_grains
 from errshape.results import Results, read_stored, save
-from errshape.results.folder import Location, check_target, publishing
+from errshape.results.folder import Location, check_inputs, check_target, publishing
 from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
 
@@ -109,7 +109,7 @@ def analyze(
     )
     files = side_files + [source.path for source in trials.sources if source.sha256]
     if out is not None:
-        check_target(out, files)
+        check_inputs(out, files)
 
     release_memory()
     results = run_study(

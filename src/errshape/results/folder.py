@@ -22,6 +22,7 @@ from errshape.results.manifest import PENDING, RUN, file_hashes, read_run, write
 
 LITTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini", "~$*", ".~lock.*#", ".ipynb_checkpoints")
 """What file browsers, Excel, LibreOffice and Jupyter leave where they merely show a file."""
+ELSEWHERE = "Give `out=` a new or empty folder."
 
 Location = str | os.PathLike[str]
 
@@ -32,15 +33,22 @@ def check_target(out: Location, inputs: Iterable[Location] = ()) -> None:
         _check(target, inputs)
 
 
+def check_inputs(out: Location, inputs: Iterable[Location]) -> None:
+    """The part of `check_target` that needs the inputs, for when those are found later."""
+    if (target := Path(out).resolve()).exists() and (
+        inside := [path for path in inputs if Path(path).resolve().is_relative_to(target)]
+    ):
+        raise InputError(f"The results would replace the input {listed(inside)}. {ELSEWHERE}")
+
+
 @contextmanager
 def publishing(out: Location, inputs: Iterable[Location] = ()) -> Iterator[Path]:
     """Yield an empty folder to fill, ``run.json`` included, and then make it ``out``.
 
-    ``out`` must be absent, empty, or earlier results that hold none of ``inputs``.
+    ``out`` must be absent, empty, or earlier results that hold none of ``inputs``. That is
+    checked at the last moment; `check_target` tells before the work is done.
     """
-    inputs = list(inputs)
     with _turn(out) as target:
-        _check(target, inputs)
         staging = _beside(target, "writing")
         staging.mkdir()
         yield staging
@@ -171,13 +179,11 @@ def _tidy(target: Path) -> None:
 
 
 def _check(target: Path, inputs: Iterable[Location]) -> None:
-    remedy = "Give `out=` a new or empty folder."
     if not target.exists():
         return
-    if inside := [path for path in inputs if Path(path).resolve().is_relative_to(target)]:
-        raise InputError(f"The results would replace the input {listed(inside)}. {remedy}")
+    check_inputs(target, inputs)
     if not target.is_dir():
-        raise InputError(f"{target} is a file. {remedy}")
+        raise InputError(f"{target} is a file. {ELSEWHERE}")
     if Path.cwd().is_relative_to(target) or os.path.ismount(target):
         raise InputError(
             f"{target} is the current folder, above it or a mount point, so it cannot be replaced "
@@ -186,7 +192,7 @@ def _check(target: Path, inputs: Iterable[Location]) -> None:
     if foreign := _foreign_files(target):
         raise InputError(
             f"{target} holds {listed(foreign, 4)}, which errshape did not write or which changed "
-            f"since. Nothing was removed. {remedy}"
+            f"since. Nothing was removed. {ELSEWHERE}"
         )
 
 
