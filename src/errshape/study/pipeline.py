@@ -63,14 +63,11 @@ SHARED_OUT: dict[str, tuple[Step, ...]] = {
         for_classes(find_sinks),
         for_classes(measure_detection),
         for_classes(measure_statistics),
-        find_departures,
     ),
-    "Comparing": (
-        for_classes(compare_signatures),
-        match_trials,
-    ),
+    "Comparing signatures": (for_classes(compare_signatures), find_departures),
+    "Comparing matrices": (match_trials,),
 }
-"""Their tasks go to the workers. With two runs, one has tasks while the other makes tables."""
+"""Their tasks go to the workers. While one run makes its tables, the others have tasks."""
 AFTERWARDS: tuple[Step, ...] = (
     measure_ordered_errors,
     for_classes(auc_intervals),
