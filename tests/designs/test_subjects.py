@@ -157,6 +157,11 @@ def test_kars_autistic_group_is_less_accurate_and_less_sensitive(data):
         assert sorted(scores) == pytest.approx(sorted(expected[measure]))
 
 
+def test_a_pool_with_two_classes_is_analysed_without_a_numerical_warning(data):
+    profile = analyze(data / "two-choice" / "kar2021_trials.csv").tables["profile"]
+    assert profile.set_index("measure").loc["same_wrong_answer", "verdict"] == "untested"
+
+
 def perceivers(rng, skills, biases, subjects=12):
     """Counts of two sides, a and b, who choose among five classes by the most evidence."""
     side, subject, trial = np.indices((2, subjects, 200)).reshape(3, -1)

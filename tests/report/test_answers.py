@@ -67,6 +67,9 @@ def test_shared_items_are_counted_with_the_conditions_that_hold_them():
     view = View(analyze(pd.concat(parts), reference="model-0"))
     said = words(first_screen.what_was_compared(view))
     assert "on 300 image\N{EN DASH}condition pairs in 2 of the 4 conditions." in said
+    items = [item for section in sections(view) for item in unfolded(section.items)]
+    captions = " ".join(words(item.caption) for item in items if isinstance(item, Table))
+    assert "On 300 shared image\N{EN DASH}condition pairs." in captions
 
 
 def test_a_highlighted_system_gets_the_title_and_every_sentence(study):

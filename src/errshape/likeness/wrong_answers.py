@@ -57,8 +57,8 @@ def same_wrong_answer(batch: Batch) -> Compared:
     shortfall = np.maximum(ratio(1 - room, np.maximum(observed, ratio(1, events))), 1)
     # Even perfect agreement on n errors is unsure by about 1 / n.
     kappa = (beyond / by_chance).widened(np.sqrt(np.nan_to_num(shortfall, nan=1)))
-    kappa = kappa.at_least(ratio(1.5, events * room) ** 2, IMAGES)
     enough, open_ended = events >= FEWEST_JOINT_ERRORS, room > 1e-3
+    kappa = kappa.at_least(ratio(1.5, events * room * open_ended) ** 2, IMAGES)
     columns = {
         "observed": observed,
         "expected": 1 - room,

@@ -13,7 +13,7 @@ from functools import partial
 import pandas as pd
 from markupsafe import Markup, escape
 
-from errshape.likeness.sentences import compared_accuracies, what_is_counted
+from errshape.likeness.sentences import compared_accuracies
 from errshape.report.document import Item, Paragraph, Plot, Statements
 from errshape.report.figures.confusions import confusion_maps
 from errshape.report.figures.heat import heat_maps
@@ -72,8 +72,7 @@ def _extent(view: View) -> Iterator[str]:
         view.profile.query("measure == 'accuracy'")["items"] if view.profile is not None else ()
     )
     if view.profile is not None and len(shared) and min(shared) > 0:
-        noun = what_is_counted(view.profile, view.noun, view.run.get("recurring", False))
-        yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), noun)}"
+        yield f"on {'up to ' * (min(shared) < max(shared))}{counted(max(shared), view.counted)}"
         blocks = _compared_blocks(view)
     elif (trials := blocks["trials"].sum()) > 0:
         yield f"on {counted(trials, 'trial')}"

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from errshape.data import BLOCK_KEYS, label_order
 from errshape.data.spelling import find_name
+from errshape.likeness.sentences import what_is_counted
 from errshape.registry import RUNGS
 from errshape.report.labels import shortened, visible
 from errshape.report.style import palette
@@ -158,6 +159,12 @@ class View:
 
         text = text if self.has_classes else _OF_A_CLASS.sub("", text)
         return _ITEM.sub(noun, text)
+
+    @property
+    def counted(self) -> str:
+        """The noun for what the profile's ``items`` count, such as image and condition together."""
+        assert self.profile is not None
+        return what_is_counted(self.profile, self.noun, self.run.get("recurring", False))
 
     def title(self, measure: str) -> str:
         return self.worded(title(measure))

@@ -114,7 +114,7 @@ def _table(view: View, measure: str, rows: pd.DataFrame) -> Table:
     }
     if rows["without_misleading"].notna().any():
         columns[f"Without misleading {view.noun}s"] = list(map(fixed, rows["without_misleading"]))
-    counts = {f"Shared {view.noun}s": rows["items"], "Experiments": rows["experiments"]}
+    counts = {f"Shared {view.counted}s": rows["items"], "Experiments": rows["experiments"]}
     sizes = []
     for heading, cells in counts.items():
         if cells.nunique() > 1:
