@@ -112,9 +112,8 @@ def analyze(
         check_inputs(out, files)
 
     release_memory()
-    results = run_study(
-        trials, settings, workers, next_modules=["errshape.report"] * (out is not None)
-    )
+    next_module = run_study.__module__ if out is None else "errshape.report"
+    results = run_study(trials, settings, workers, next_module=next_module)
     results.run["options"].update(json.loads(json.dumps(reading, default=_plain)))
     if out is not None:
         with publishing(out, files) as staging:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from errshape.analysis import write_results
-from errshape.data import Trials, listed
+from errshape.data import CONDITION_KEYS, Trials, listed
 from errshape.data.spelling import find_name
 from errshape.datasets import fetch
 from errshape.datasets.download import cache_folder
@@ -23,7 +23,7 @@ from errshape.reading.geirhos import PEOPLE
 from errshape.results import Results
 from errshape.results.folder import Location, check_target, publishing
 from errshape.study.debiasing import with_debiased
-from errshape.study.leaderboard import CONDITION, LEFT_OUT
+from errshape.study.leaderboard import LEFT_OUT
 from errshape.study.pipeline import run_study
 from errshape.study.settings import Settings
 
@@ -36,7 +36,7 @@ FETCHED = {
     "cue-conflict": ("cue-conflict", "style-transfer-preprocessed-512"),
 }
 """For the data sets whose images can be downloaded: what `fetch` calls them, and their folder."""
-ITEM = [*CONDITION, "image"]
+ITEM = [*CONDITION_KEYS, "image"]
 
 
 def benchmark(

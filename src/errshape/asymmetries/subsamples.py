@@ -7,6 +7,7 @@ from errshape.asymmetries.measures import index_of_squares
 from errshape.asymmetries.null import CHUNK
 from errshape.data import UNKNOWN, Floats, Integers
 from errshape.data.arrays import row_sums
+from errshape.data.codes import run_starts
 from errshape.uncertainty.sample import Sample
 
 STACK_MEASURES = ["asymmetry", "breadth", "strength", "asymmetry_corrected", "sink_strength"]
@@ -35,7 +36,7 @@ class Urn:
         self._single = np.round(single / max(single.sum() / MOST_TRIALS, 1)).astype(np.int64)
 
         order = np.flatnonzero(repeated)[np.argsort(sample.image[repeated], kind="stable")]
-        first = order[np.diff(sample.unit[order], prepend=-1) != 0]
+        first = order[run_starts(sample.unit[order])]
         self._cells, self._sizes, count = cell[order], sample.size[first], sample.count[order]
         self._starts = np.cumsum(self._sizes) - self._sizes
         # A list of every trial spares the search for the entry that a drawn trial is in.

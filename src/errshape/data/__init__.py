@@ -6,10 +6,19 @@ from errshape.data.codes import UNKNOWN
 from errshape.data.confusion import MAX_CLASSES, Confusion
 from errshape.data.labels import label_order, label_text, listed
 from errshape.data.record import Record
-from errshape.data.trials import BLOCK_KEYS, MatrixLike, Probabilities, Source, Trials, TrialsLike
+from errshape.data.trials import (
+    BLOCK_KEYS,
+    CONDITION_KEYS,
+    MatrixLike,
+    Probabilities,
+    Source,
+    Trials,
+    TrialsLike,
+)
 
 __all__ = [
     "BLOCK_KEYS",
+    "CONDITION_KEYS",
     "MAX_CLASSES",
     "UNKNOWN",
     "Block",

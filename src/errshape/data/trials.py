@@ -17,6 +17,7 @@ from errshape.data.spelling import find_name
 from errshape.errors import InputError
 
 BLOCK_KEYS = ["experiment", "condition", "system"]
+CONDITION_KEYS = BLOCK_KEYS[:2]
 LABEL_COLUMNS = [*BLOCK_KEYS, "group", "subject", "image", "truth", "response", "distractor"]
 OWN = "own:"
 """Stands before the name of each of the user's own columns that a trial table keeps."""

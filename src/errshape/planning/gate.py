@@ -9,7 +9,7 @@ import pandas as pd
 from errshape.changes.rates import PairedChange
 from errshape.changes.result import Diff
 from errshape.changes.sample_size import POWER, items_needed
-from errshape.data import Floats, Trials, listed
+from errshape.data import CONDITION_KEYS, Floats, Trials, listed
 from errshape.designs.components import TAIL, Components, Design
 from errshape.diffing import diff
 from errshape.errors import InputError
@@ -115,7 +115,7 @@ def seed_components(trials: Trials, versions: Versions) -> Found:
 def single_runs(trials: Trials, versions: Versions, limit: float) -> pd.DataFrame:
     """At several powers, the items with which each new version passes."""
     classes = trials.table["truth"].nunique() if trials.answers == "classes" else 1
-    cells = classes * trials.table.groupby(["experiment", "condition"], observed=True).ngroups
+    cells = classes * trials.table.groupby(CONDITION_KEYS, observed=True).ngroups
     rows, noun = [], trials.noun
     for (old, new), found in versions.items():
         assert found.broken is not None

@@ -47,7 +47,8 @@ def _off_list(assembly: Assembly) -> Mask:
     if assembly.answers != "classes":  # Free text and marks have no list to be off.
         return off_list & (assembly.answers == "options")
     # Blocks are slow to make, and needed only if a class lacks its row in one of them.
-    some = assembly.cells[1][assembly.names_a_class[assembly.cells[1]]]
+    _, examples = assembly.cells
+    some = examples[assembly.names_a_class[examples]]
     block, _ = distinct_rows(*(table[key].array.codes[some] for key in BLOCK_KEYS))
     with_row = assembly.keys(block, truth[some])[assembly.count[some] > 0]
     if not np.isin(assembly.keys(block, response[some]), with_row).all():

@@ -13,6 +13,7 @@ from functools import partial
 import pandas as pd
 from markupsafe import Markup, escape
 
+from errshape.data import CONDITION_KEYS
 from errshape.likeness.sentences import compared_accuracies
 from errshape.report.document import Item, Paragraph, Plot, Statements
 from errshape.report.figures.confusions import confusion_maps
@@ -26,7 +27,6 @@ from errshape.report.wording import aside, counted, joined, lines, paragraph, pe
 
 AT_A_GLANCE = "at-a-glance"
 MOST_FOCUSED = 2
-CONDITION = ["experiment", "condition"]
 ANSWERS = {
     "options": "Answers are chosen among each {noun}'s own options.",
     "text": "Answers are compared as text, with no list of classes.",
@@ -76,8 +76,11 @@ def _extent(view: View) -> Iterator[str]:
         blocks = _compared_blocks(view)
     elif (trials := blocks["trials"].sum()) > 0:
         yield f"on {counted(trials, 'trial')}"
-    conditions, experiments = len(blocks.drop_duplicates(CONDITION)), blocks["experiment"].nunique()
-    every = len(view.blocks.drop_duplicates(CONDITION))
+    conditions, experiments = (
+        len(blocks.drop_duplicates(CONDITION_KEYS)),
+        blocks["experiment"].nunique(),
+    )
+    every = len(view.blocks.drop_duplicates(CONDITION_KEYS))
     if conditions < every:
         yield f"in {conditions:,} of the {every:,} conditions"
     elif conditions > experiments:
@@ -89,8 +92,8 @@ def _extent(view: View) -> Iterator[str]:
 def _compared_blocks(view: View) -> pd.DataFrame:
     """Those of the conditions that two systems saw, one of them the reference; else all."""
     blocks = view.blocks
-    counts = blocks[CONDITION].assign(systems=1, reference=blocks["system"] == view.reference)
-    found = counts.groupby(CONDITION).transform("sum")
+    counts = blocks[CONDITION_KEYS].assign(systems=1, reference=blocks["system"] == view.reference)
+    found = counts.groupby(CONDITION_KEYS).transform("sum")
     kept = (found["systems"] > 1) & ((found["reference"] > 0) | (view.reference is None))
     return blocks[kept] if kept.any() else blocks
 

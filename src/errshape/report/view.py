@@ -86,7 +86,6 @@ class View:
         """What a colour stands for."""
         self.varying = [key for key in BLOCK_KEYS[:2] if self.blocks[key].nunique() > 1]
         """The keys besides the system that tell blocks apart."""
-        self._rows: dict[tuple[str, tuple[str, ...]], pd.DataFrame] = {}
         self.profile = self.table("profile")
 
     def _known(self, names: Names) -> list[str]:
@@ -126,9 +125,8 @@ class View:
         table = self.results.tables.get(name)
         if table is None or not set(defined) <= set(table):
             return None
-        if (name, defined) not in self._rows:
-            self._rows[name, defined] = table.dropna(subset=list(defined)) if defined else table
-        return rows if len(rows := self._rows[name, defined]) else None
+        table = table.dropna(subset=list(defined)) if defined else table
+        return table if len(table) else None
 
     def means(self, measure: str) -> pd.Series:
         """Each system's mean of a column of ``blocks``, over conditions and then experiments."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from errshape.data import UNKNOWN, Floats, Integers, Trials, sums_by
+from errshape.data import CONDITION_KEYS, UNKNOWN, Floats, Integers, Trials, sums_by
 from errshape.data.codes import distinct_rows
 from errshape.likeness.coded import Coded
 from errshape.likeness.path import compare
@@ -47,15 +47,16 @@ FITTED = r"\+(?:decoder|debiased)\b"
 """In the name of a system that was fitted to these stimuli, and so takes no rank."""
 ENDS = ("", "_low", "_high")
 NO_RANKING = pd.DataFrame(columns=["measure"])
-CONDITION = ["experiment", "condition"]
 
 
 def excluded(rows: pd.DataFrame) -> np.ndarray:
     """Which rows are of a condition that the leaderboard leaves out."""
-    codes, some = distinct_rows(*(rows[key].astype("category").array.codes for key in CONDITION))
+    codes, some = distinct_rows(
+        *(rows[key].astype("category").array.codes for key in CONDITION_KEYS)
+    )
     out = [
         _condition_key(level) in map(_condition_key, LEFT_OUT.get(name, ()))
-        for name, level in rows[CONDITION].take(some).to_numpy()
+        for name, level in rows[CONDITION_KEYS].take(some).to_numpy()
     ]
     return np.array(out, bool)[codes]
 
@@ -68,7 +69,7 @@ def with_exclusions(trials: Trials, applied: bool) -> Trials:
     left_out = table[excluded(table)]
     if left_out.empty:
         return trials
-    conditions = len(left_out.drop_duplicates(CONDITION))
+    conditions = len(left_out.drop_duplicates(CONDITION_KEYS))
     which = f"{conditions} undistorted or very hard condition{'s' * (conditions > 1)}"
     note = (
         f"The model-vs-human leaderboard leaves out {which}, and this analysis has not, so its "
@@ -92,9 +93,9 @@ def score_leaderboard(study: Study) -> Findings:
         return Findings(
             omitted=[Omission("Leaderboard", "it needs a reference and another system")]
         )
-    seen = trials.table.groupby(CONDITION, observed=True)["system"].nunique()
+    seen = trials.table.groupby(CONDITION_KEYS, observed=True)["system"].nunique()
     common = seen.index[seen == len(trials.systems)]
-    trials = trials.select(lambda rows: pd.MultiIndex.from_frame(rows[CONDITION]).isin(common))
+    trials = trials.select(lambda rows: pd.MultiIndex.from_frame(rows[CONDITION_KEYS]).isin(common))
     counted = len(common) and not excluded(trials.table).all()
     board = leaderboard(trials, reference) if counted else None
     if board is None or board["error_consistency"].isna().all():

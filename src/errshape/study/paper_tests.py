@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from errshape.data import CONDITION_KEYS
 from errshape.stats.correlations import spearman_by_group
 from errshape.stats.regressions import MODELS, regress_by_group
 from errshape.stats.two_samples import group_tests
@@ -13,7 +14,6 @@ FEWEST_BLOCKS = 5
 
 MEASURES = ["asymmetry", "breadth", "strength", "mean_diagonal"]
 SIGNATURES = ["auc", "slope", "log_curvature"]
-CONDITION = ["experiment", "condition"]
 
 _METHODS = {
     "group_tests": "unmatched: all of each group's blocks, whatever their conditions and trial "
@@ -38,7 +38,7 @@ def run_paper_tests(study: Study) -> Findings:
         _in_large_groups(table, "asymmetry"),
         _in_large_groups(with_frontiers(table), "auc"),
     )
-    shared = fitted[fitted.duplicated(CONDITION, keep=False)]
+    shared = fitted[fitted.duplicated(CONDITION_KEYS, keep=False)]
     shared = _in_large_groups(shared, "auc")
     found, omitted = {}, []
 

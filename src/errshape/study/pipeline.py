@@ -1,6 +1,5 @@
 """The steps of an analysis, in order."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from importlib import import_module
 
@@ -116,20 +115,18 @@ def prepared(trials: Trials, settings: Settings, workers: Workers) -> Study:
 
 
 def run_study(
-    trials: Trials, settings: Settings, workers: Workers, *, next_modules: Sequence[str] = ()
+    trials: Trials, settings: Settings, workers: Workers, *, next_module: str = __name__
 ) -> Results:
     """The results of trials that have been read. `errshape.analyze` reads and stores too.
 
-    Each process imports ``next_modules``, for the caller's tasks, while the others have work.
+    Each process imports ``next_module``, for the caller's tasks, while the others have work.
     """
-    for module in next_modules:
-        workers.expect(module)
+    workers.expect(next_module)
     study = prepared(trials, settings, workers)
     assert study.trials is not None
 
     def import_next(_: Study) -> Findings:
-        for module in next_modules:
-            import_module(module)
+        import_module(next_module)
         return Findings()
 
     found = study.run_at_once({"Likenesses": (*IN_THIS_PROCESS, import_next)} | SHARED_OUT)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, wraps
-from itertools import chain, repeat
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -107,8 +106,11 @@ class Study:
         The first has this process, and goes on from what was found before. The others have the
         workers, and each sees only its own findings; see `Workers.beside`.
         """
-        studies = chain([self], repeat(replace(self, found=Findings())))
-        jobs = [partial(next(studies).run, *steps, stage=name) for name, steps in runs.items()]
+        fresh = replace(self, found=Findings())
+        jobs = [
+            partial((fresh if at else self).run, *steps, stage=name)
+            for at, (name, steps) in enumerate(runs.items())
+        ]
         # A few blocks give a worker nothing to do, and runs at once would only add up their memory.
         few = len(self.blocks) < 2 * BATCHES_A_PROCESS
         first, others = (self.workers.local() if few else self.workers).beside(*jobs)

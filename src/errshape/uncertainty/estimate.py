@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from errshape.data import Floats, Integers
-from errshape.data.codes import dense_codes
 
 LEVEL = 0.05
 """The level of every test, and one minus the coverage of every interval."""
@@ -249,9 +248,7 @@ def _summed(terms: list[tuple[Deviations, float]]) -> Deviations:
     if all(each.units is first.units for each, _ in terms):
         values = np.asarray(sum(each.values * weight for each, weight in terms))
         return Deviations(first.units, values, first.dof)
-    codes = np.concatenate([each.units for each, _ in terms])
-    # Trials without an image have negative codes, which are far apart.
-    which, units = pd.factorize(codes) if codes.min(initial=0) < 0 else dense_codes(codes)
+    which, units = pd.factorize(np.concatenate([each.units for each, _ in terms]))
     values = np.bincount(which, np.concatenate([each.values * weight for each, weight in terms]))
     # Separate units add their degrees of freedom, and shared ones count once.
     dof = sum(each.dof for each, _ in terms) * len(units) / max(len(which), 1)

@@ -116,11 +116,9 @@ def _conditions(view: View) -> list[str]:
 
 def _matrices(arrays: BlockResult, labels: Key) -> dict[str, Any]:
     assert arrays.confusion is not None
-    shown: Any = slice(None)
-    cells: Any = ...
-    if labels != arrays.confusion.labels:
-        shown = pd.Index(arrays.confusion.labels).get_indexer(labels)
-        cells = np.ix_(shown, shown)
+    place = {label: index for index, label in enumerate(arrays.confusion.labels)}
+    shown = [place[label] for label in labels]
+    cells = np.ix_(shown, shown)
     matrices = {
         "counts": _compact(arrays.confusion.counts[cells]),
         "totals": _compact(arrays.confusion.totals[shown]),

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from errshape.data import CONDITION_KEYS
 from errshape.errors import as_flags
 from errshape.likeness.measure import REASONS
 from errshape.likeness.sentences import QUESTIONS
@@ -88,7 +89,7 @@ def _flagged(view: View) -> pd.DataFrame:
 
 def _unlike_designs(view: View) -> list[str]:
     blocks, parts = view.blocks, []
-    conditions = len(blocks.drop_duplicates(["experiment", "condition"]))
+    conditions = len(blocks.drop_duplicates(CONDITION_KEYS))
     if view.reference is not None and len(blocks) < conditions * len(view.systems):
         parts.append(
             "Not every system saw every condition. Two are compared on those that both saw."

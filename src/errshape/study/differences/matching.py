@@ -69,15 +69,19 @@ def shared_by(first: CodedBlock, second: CodedBlock) -> Shared | None:
     """None where the two have fewer than two classes in common."""
     sides = first, second
     size = max(side.row.max() for side in sides) + 1
-    in_both = np.logical_and(*(np.bincount(side.row, minlength=size) for side in sides))
+
+    def shown_to_both(*rows: Integers) -> NDArray[np.bool_]:
+        return np.logical_and(*(np.bincount(own, minlength=size) for own in rows))
+
+    in_both = shown_to_both(first.row, second.row)
     seen = [sorted_unique(s.image[in_both[s.row] & (s.image != UNKNOWN)]) for s in sides]
     images = np.intersect1d(seen[0], seen[1], assume_unique=True)
     if len(images) < MIN_SHARE * min(map(len, seen)):
         images = images[:0]
     shared = Shared(np.flatnonzero(in_both), images)
     if 0 < len(images) < max(map(len, seen)):
-        shown = (np.bincount(s.row[shared.has(s.image)], minlength=size) for s in sides)
-        shared = Shared(np.flatnonzero(np.logical_and(*shown)), images)
+        in_both = shown_to_both(*(side.row[shared.has(side.image)] for side in sides))
+        shared = Shared(np.flatnonzero(in_both), images)
     return shared if len(shared.classes) >= 2 else None
 
 

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 
 from errshape.data import UNKNOWN, Floats, Integers, sums_by
 from errshape.data.arrays import row_sums
-from errshape.data.codes import dense_codes, distinct_rows
+from errshape.data.codes import dense_codes, distinct_rows, run_starts
 from errshape.study.differences.matching import CodedBlock, Shared
 from errshape.study.differences.noise import IMAGE_FOLDS, SUBJECT_FOLDS, Sums
 
@@ -54,7 +54,7 @@ class Observers:
         repeated = (np.bincount(sitting, count)[sitting] > 1) & (image != UNKNOWN)
         self._once = self._summed(~repeated) if repeated.any() else self.counts
         order = np.flatnonzero(repeated)[np.lexsort((self._cell[repeated], sitting[repeated]))]
-        self._repeats, self._starts = order, np.flatnonzero(np.diff(sitting[order], prepend=-1))
+        self._repeats, self._starts = order, np.flatnonzero(run_starts(sitting[order]))
         rows = np.bincount(self._row[order[self._starts]], None, math.prod(shape[:3]))
         self.totals = self._once[0].sum(axis=-1) + rows.reshape(shape[:3])[0]
         """Each subject's trials in each class, with one trial of each image."""

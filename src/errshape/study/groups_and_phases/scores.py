@@ -13,6 +13,7 @@ from scipy.special import ndtri
 
 from errshape.asymmetries.subsamples import STACK_MEASURES, draw_from_rows, stack_measures
 from errshape.data import UNKNOWN, Floats, Integers, Trials, sums_by
+from errshape.data.codes import run_starts
 from errshape.parallel import stream
 from errshape.registry import STATISTICS
 from errshape.study.groups_and_phases.sides import Answers, Condition, Side
@@ -283,7 +284,7 @@ class _Matrices:
             repeated = known & (sums_by(unit, answers.count)[unit] > 1)
         self.cells, self.counts = cell[~repeated], np.round(answers.count[~repeated])
         order = np.flatnonzero(repeated)[np.lexsort((cell[repeated], unit[repeated]))]
-        first = np.flatnonzero(np.diff(unit[order], prepend=-1))
+        first = np.flatnonzero(run_starts(unit[order]))
         self.repeats, self.ends = cell[order], np.cumsum(answers.count[order])
         self.edges = np.append(0, self.ends)[np.append(first, len(order))]
         rows = sums_by(self.cells // width, self.counts, subjects * classes)

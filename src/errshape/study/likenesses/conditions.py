@@ -7,7 +7,7 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from errshape.data import Integers
+from errshape.data import CONDITION_KEYS, Integers
 from errshape.inputs import within
 from errshape.parallel import Workers
 from errshape.registry import LIKENESSES, MEASURES
@@ -27,7 +27,7 @@ def compare_conditions(study: Study) -> Findings:
     tables, omitted = [parts.by_condition(study.coded, reference)], []
 
     if slow := [name for name in asked if not LIKENESSES[name].by_condition]:
-        members = study.trials.table.groupby(["experiment", "condition"], observed=True).indices
+        members = study.trials.table.groupby(CONDITION_KEYS, observed=True).indices
         conditions = [
             (each.name, condition, members[each.name, condition])
             for each in experiments
